@@ -1,12 +1,10 @@
 """A design for a campaign file, inside its safety limits, budget and batch size."""
 
-from pathlib import Path
 from typing import Any, cast
 
 from labtrio.agents.batches import in_batches
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
-from labtrio.formats.writing import write_table
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import Spec
 from labtrio.skills import load_skill
@@ -36,10 +34,3 @@ def _in_batches(inputs: dict[str, Any], spec: Spec) -> Output:
 
     as_given = "blocks" in inputs or "batch" not in spec.model_fields_set
     return cast("Output", design(**inputs) if as_given else in_batches(design, inputs, spec.batch))
-
-
-def save_sheet(design: Output, spec: Spec, path: str) -> None:
-    """With an empty column for each response. A file that exists may hold results, so it is left alone."""
-    if Path(path).exists():
-        raise LabtrioError(f"{path} exists already; choose another name, or remove it")
-    write_table(design.table.reindex(columns=[*design.table.columns, *spec.responses]), path)

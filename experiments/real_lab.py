@@ -10,10 +10,10 @@ from labtrio.experiments.journal import Journal
 from labtrio.experiments.record import Listener
 from labtrio.experiments.rulebook import DOMAINS
 from labtrio.experiments.sources import checked
-from labtrio.formats.campaign_file import read_campaign
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.formats.saving import write_file
 from labtrio.formats.table import Table
+from labtrio.formats.toml_file import read_toml
 from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
@@ -53,7 +53,7 @@ def init(target: Path) -> Started:
     if path.exists():
         raise LabtrioError(f"{path} is already there; edit it, or name another folder")
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, (Path(__file__).parent / "templates" / FILE).read_bytes())
+    write_file(path, Path(__file__).with_name("campaign_template.toml").read_bytes())
     return Started(file=str(path))
 
 
@@ -106,7 +106,7 @@ def open_folder(folder: Path, seed: int | None = None, listener: Listener | None
         # Only what changed in the file counts, so that it does not undo an amendment made from Python.
         with campaign.record.journal.reading() as pages:
             seen = pages.about(FILE)
-        written = read_campaign(path)
+        written = read_toml(path, Spec)
         before, now = Spec.model_validate_json(seen) if seen else first.spec, checked(written)
         for key in ("factors", "responses"):
             if gone := [name for name in getattr(before, key) if name not in getattr(now, key)]:

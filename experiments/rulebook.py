@@ -5,13 +5,14 @@ from pathlib import Path
 
 from labtrio.formats.page import Grid, Page
 from labtrio.formats.saving import write_file
-from labtrio.formats.toml_file import read_toml
+from labtrio.formats.text import decoded
+from labtrio.formats.toml_file import read_toml, shipped
 from labtrio.schema.base import Typed
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.messages import counted
 from labtrio.schema.rules import Rule
 
-DOMAINS = {path.stem: path for path in sorted(Path(__file__).with_name("domains").glob("*.toml"))}
+DOMAINS = shipped(Path(__file__).with_name("domains"))
 
 
 class Rulebook(Typed):
@@ -58,8 +59,8 @@ def propose(rules: Sequence[Rule], file: Path) -> Rulebook:
             {"id": rule.id, "status": rule.status} | rule.model_dump(mode="json", exclude_defaults=True)
             for rule in new
         ]
-        held = file.read_bytes() if file.exists() else b""
-        write_file(file.resolve(), held + b"\n" + tomlkit.dumps({"rules": entries}).encode())
+        held = decoded(file.read_bytes()) if file.exists() else ""
+        write_file(file.resolve(), held + "\n" + tomlkit.dumps({"rules": entries}))
     return Rulebook(rules=tuple(new))
 
 
@@ -70,7 +71,7 @@ def decide(file: Path, name: str, status: str, reason: str) -> Rulebook:
     names = [rule.id for rule in read_rules(str(file.absolute())).rules]
     if name not in names:
         raise LabtrioError(unknown("rule", name, names))
-    document = tomlkit.parse(file.read_text(encoding="utf-8-sig"))
+    document = tomlkit.parse(decoded(file.read_bytes()))
     document["rules"][names.index(name)].update(status=status, decided=reason)
     write_file(file.resolve(), tomlkit.dumps(document))
     return Rulebook(rules=(read_rules(str(file.absolute())).rules[names.index(name)],))

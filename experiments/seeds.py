@@ -71,7 +71,7 @@ def run_seeds(source: str, seeds: range, out: Path, **where: Any) -> Many:
         }
         for each in done
     ]
-    write_table(pd.DataFrame(rows), out / "seeds.csv")
+    write_table(pd.DataFrame(rows), out / "seeds.csv", overwrite=True)
     return Many(campaigns=done, table=str(out / "seeds.csv"))
 
 

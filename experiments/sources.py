@@ -11,10 +11,10 @@ from labtrio.experiments.lessons import settled
 from labtrio.experiments.notebook import Notebook
 from labtrio.experiments.rulebook import approved
 from labtrio.experiments.sheets import read_history
-from labtrio.formats.campaign_file import read_campaign
 from labtrio.formats.table import as_table
+from labtrio.formats.toml_file import read_toml, shipped_or_own
 from labtrio.schema.base import validated
-from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.messages import Brief
 from labtrio.schema.spec import Spec
@@ -37,11 +37,8 @@ def load_spec(source: Source) -> tuple[Spec, Path]:
         raise LabtrioError(
             f"a campaign should be a dict, a file's path or a built-in name, not {type(source).__name__}"
         )
-    built_in = {path.stem: path for path in sorted(CAMPAIGNS.glob("*.toml"))}
-    path = built_in.get(source, Path(source)) if isinstance(source, str) else Path(source)
-    if not path.suffix and not path.exists():
-        raise LabtrioError(unknown("campaign", str(source), [*built_in, "FILE.toml"]))
-    return read_campaign(path), path.resolve().parent
+    path = shipped_or_own("campaign", source, CAMPAIGNS)
+    return read_toml(path, Spec), path.resolve().parent
 
 
 def runnable(source: Source) -> None:

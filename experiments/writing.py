@@ -6,8 +6,8 @@ from pathlib import Path
 
 from labtrio.agents.models import configured
 from labtrio.agents.state import State
-from labtrio.experiments import plots
 from labtrio.experiments.record import Record
+from labtrio.experiments.report import plots
 from labtrio.formats.figures import Column
 from labtrio.formats.forest import Line, draw_forest, forest_height
 from labtrio.formats.page import Block, Bullets, Heading, Page, Picture, Text

@@ -11,7 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from labtrio.formats.saving import write_file
+from labtrio.formats.saving import in_the_way, write_file
+from labtrio.schema.errors import LabtrioError
+
+_TEMPLATE = Path(__file__).with_name("page.html.jinja")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Bullets:
 class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+
+    def without_empty_columns(self) -> "Grid":
+        used = [i for i in range(len(self.header)) if any(row[i] is not None for row in self.rows)]
+        return Grid([self.header[i] for i in used], [[row[i] for i in used] for row in self.rows])
 
 
 @dataclass(frozen=True)
@@ -73,12 +80,17 @@ class Page:
     def html(self) -> str:
         from jinja2 import Template
 
-        source = Path(__file__).with_name("page.html.jinja").read_text(encoding="utf-8")
-        template: Template = Template(source, autoescape=True, trim_blocks=True)
+        template: Template = Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True)
         return template.render(page=self, cell=cell, kind=lambda block: type(block).__name__)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_file(Path(path), self.html())
+        """It takes the place of an earlier page, and of nothing else."""
+        target, html = Path(path), self.html().encode()
+        if not is_page(target) and in_the_way({target: html}):
+            raise LabtrioError(
+                f"{target} exists and is no page of labtrio's; choose another name, or move it"
+            )
+        write_file(target, html)
 
     def markdown(self) -> str:
         """Pictures are linked as `figures/NAME.svg`."""
@@ -110,6 +122,15 @@ class Page:
                     for row in block.rows:
                         table.add_row(*(printable(cell(value)) for value in row))
                     console.print(table)
+
+
+def is_page(path: Path) -> bool:
+    """Whether `Page.save` wrote this file, going by all that comes before the title."""
+    opening = _TEMPLATE.read_text("utf-8").partition("<title>")[0].encode()
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(opening)) == opening
 
 
 def _escaped(text: str) -> str:

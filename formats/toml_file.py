@@ -1,27 +1,45 @@
 """TOML files that people write, read into a model."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 
+from labtrio.formats.text import decoded
 from labtrio.schema.base import ModelT, validated
-from labtrio.schema.errors import LabtrioError
+from labtrio.schema.errors import LabtrioError, unknown
 
-MAX_LETTERS = 5_000_000
+MAX_BYTES = 5_000_000
+# The parser's memory grows with the square of a dotted key's length.
+_DEEP_KEY = re.compile(r"""(?<![\w-])(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){100}""")
 
 
 def read_toml(path: str | os.PathLike[str], model: type[ModelT]) -> ModelT:
     path = Path(path)
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            if len(text := file.read(MAX_LETTERS + 1)) > MAX_LETTERS:
-                raise LabtrioError(f"it is longer than the limit of {MAX_LETTERS:,} characters")
+        with path.open("rb") as file:
+            if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+                raise LabtrioError(f"it is longer than the limit of {MAX_BYTES // 10**6} MB")
+        if _DEEP_KEY.search(text := decoded(data)):
+            raise RecursionError
         return validated(model, tomllib.loads(text))
     except OSError as error:
         raise LabtrioError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise LabtrioError(f"{path.name}: a TOML file has to be saved as UTF-8") from None
     except RecursionError:
-        raise LabtrioError(f"{path.name}: its brackets are nested too deeply") from None
+        raise LabtrioError(f"{path.name}: its keys or brackets are nested too deeply") from None
     except (ValueError, LabtrioError) as error:
         raise LabtrioError(f"{path.name}: {error}") from None
+
+
+def shipped(folder: Path) -> dict[str, Path]:
+    """The TOML files that come with labtrio in this folder, by name."""
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def shipped_or_own(kind: str, source: str | os.PathLike[str], folder: Path) -> Path:
+    """The shipped file of that name, or else the user's own at that path."""
+    names = shipped(folder)
+    path = names.get(source, Path(source)) if isinstance(source, str) else Path(source)
+    if not path.suffix and not path.exists():
+        raise LabtrioError(unknown(kind, os.fspath(source), [*names, "FILE.toml"]))
+    return path

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labtrio.formats.saving import drafted
+from labtrio.formats.saving import save_files
 from labtrio.schema.errors import LabtrioError
 
 # Text that a spreadsheet would run gets an apostrophe in front. So does such text that already has
@@ -19,21 +19,22 @@ FORMULA = r"'*(?:[=@\t\r]|\s+[=@]|\s*[+-](?![+-]*$|[\d.]+(?:[eE][+-]?\d+)?$))"
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_TEXT = 1_048_575, 16_384, 32_767
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write CSV, TSV or xlsx, by the suffix. The file appears whole or not at all."""
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+    """Write CSV, TSV or xlsx, by the suffix. Another table that is there already may hold results."""
     target = Path(path)
     suffix = target.suffix.lower()
     if suffix not in (".csv", ".tsv", ".xlsx"):
         raise LabtrioError(f"cannot write {target.name!r}: the name should end in .csv, .tsv or .xlsx")
     if not target.parent.is_dir():
         raise LabtrioError(f"cannot write {target.name!r}: there is no folder {str(target.parent)!r}")
-    with drafted(target) as draft:
-        if suffix == ".xlsx":
-            draft.write_bytes(_workbook(table))
-        else:
-            text = csv_text(table, "\t" if suffix == ".tsv" else ",")
-            # Without the byte-order mark, Excel garbles µ and every other letter beyond ASCII.
-            draft.write_text(text, encoding="utf-8" if text.isascii() else "utf-8-sig", newline="")
+    content = _workbook(table) if suffix == ".xlsx" else csv_bytes(table, "\t" if suffix == ".tsv" else ",")
+    save_files({target: content}, overwrite)
+
+
+def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:
+    """Without a byte-order mark, Excel garbles µ and every other letter beyond ASCII."""
+    text = csv_text(table, separator)
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
@@ -60,8 +61,8 @@ def _workbook(table: pd.DataFrame) -> bytes:
 
     try:
         return _xlsx(table)
-    except FileCreateError as error:  # its scratch files met a full disk
-        raise error.args[0] from None
+    except (FileCreateError, OSError) as error:
+        raise LabtrioError(f"cannot write a workbook's scratch files: {error}") from None
 
 
 def _xlsx(table: pd.DataFrame) -> bytes:

@@ -64,6 +64,7 @@ def print_result(text: str) -> None:
 json_option = click.option(
     "--json", "as_json", is_flag=True, callback=_keep_stdout, help="Print only the result, as JSON."
 )
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a file that is already there.")
 report_option = click.option("--report", type=click.Path(dir_okay=False), help="Write an HTML page here.")
 
 

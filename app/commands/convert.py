@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from labtrio.commands._shared import emit, json_option, read_file, table_options
+from labtrio.commands._shared import emit, json_option, overwrite_option, read_file, table_options
 from labtrio.formats.page import Page
 
 
 @click.command("convert")
 @click.argument("file")
 @click.argument("out")
-@click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+@overwrite_option
 @table_options
 @json_option
 def command(file: str, out: str, overwrite: bool, as_json: bool, **options: Any) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from labtrio.commands._shared import emit, given, json_option
+from labtrio.commands._shared import emit, given, json_option, overwrite_option
 
 
 @click.command()
@@ -23,17 +23,20 @@ from labtrio.commands._shared import emit, given, json_option
 @click.option("--block-column", help="The column with the existing runs' blocks, if not 'block'.")
 @click.option("--seed", type=int)
 @click.option(
-    "--out", type=click.Path(dir_okay=False), help="Write the run sheet to a new .csv or .xlsx file."
+    "--out", type=click.Path(dir_okay=False), help="Write the run sheet to this .csv or .xlsx file."
 )
+@overwrite_option
 @json_option
-def command(file: str, out: str | None, as_json: bool, **options: Any) -> None:
+def command(file: str, out: str | None, overwrite: bool, as_json: bool, **options: Any) -> None:
     """A randomised run sheet for the factors of a campaign FILE."""
-    from labtrio.experiments.file_design import design_for, save_sheet
-    from labtrio.formats.campaign_file import read_campaign
+    from labtrio.experiments.file_design import design_for
+    from labtrio.formats.toml_file import read_toml
+    from labtrio.formats.writing import write_table
+    from labtrio.schema.spec import Spec
     from labtrio.skills.design.page import page
 
-    spec = read_campaign(file)
+    spec = read_toml(file, Spec)
     result = design_for(spec, given(options))
     if out:
-        save_sheet(result, spec, out)
+        write_table(result.table.reindex(columns=[*result.table.columns, *spec.responses]), out, overwrite)
     emit(result, as_json, lambda: page(result))

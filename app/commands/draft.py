@@ -6,7 +6,7 @@ import click
 
 from labtrio.commands._campaigns import folder_argument
 from labtrio.commands._models import models_option
-from labtrio.commands._shared import emit, json_option
+from labtrio.commands._shared import emit, json_option, overwrite_option
 
 
 @click.command("draft")
@@ -16,7 +16,7 @@ from labtrio.commands._shared import emit, json_option
 @click.option("--unit", "units", multiple=True, help="Only print this paragraph, such as design.")
 @click.option("--polish", is_flag=True, help="Have a language model improve the wording.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: FOLDER/manuscript]")
-@click.option("--overwrite", is_flag=True, help="Replace a manuscript that is already there.")
+@overwrite_option
 @models_option
 @json_option
 def command(

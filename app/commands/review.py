@@ -9,6 +9,7 @@ import click
 from labtrio.commands._shared import (
     given,
     json_option,
+    overwrite_option,
     print_result,
     read_file,
     report_option,
@@ -61,19 +62,18 @@ def _claims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
 @click.option("--closed", multiple=True, help="For --fix: a block that cannot be had again, such as a day.")
 @click.option("--max-runs", type=int, help="For --fix: the most runs to add.")
 @click.option("--seed", type=int, help="For --fix: the seed of the randomisation.  [default: 0]")
+@overwrite_option
 @table_options
 @report_option
 @json_option
-def command(file: str, fix: Path | None, report: str | None, as_json: bool, **options: Any) -> None:
+def command(
+    file: str, fix: Path | None, overwrite: bool, report: str | None, as_json: bool, **options: Any
+) -> None:
     """Find what is wrong with a run sheet or a table of results. Exits with 1 if there is a blocker."""
-    from labtrio.schema.errors import LabtrioError
     from labtrio.skills import load_skill
     from labtrio.skills.review.page import page
 
     table = read_file(file, options)
-    for target in (fix, report):
-        if target and Path(target).exists() and Path(target).samefile(file):
-            raise LabtrioError(f"{target} is the file under review; write to another, so that it is not lost")
     wishes = given({name: options.pop(name) for name in ("closed", "max_runs", "seed")})
     request = given(options) | {"table": table}
     review = load_skill("review").execute(request)
@@ -83,11 +83,9 @@ def command(file: str, fix: Path | None, report: str | None, as_json: bool, **op
         from labtrio.skills.repair.page import blocks
 
         repair = load_skill("repair").execute(request | wishes)
-        write_table(repair.table, fix)
-        result["repair"], repaired = (
-            repair.model_dump(mode="json", exclude={"table"}),
-            blocks(repair, str(fix)),
-        )
+        write_table(repair.table, fix, overwrite)
+        result["repair"] = repair.model_dump(mode="json", exclude={"table"})
+        repaired = blocks(repair, str(fix))
     if report:
         from labtrio.skills.review.pictures import picture
 

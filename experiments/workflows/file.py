@@ -9,9 +9,8 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
 from labtrio.formats.page import Grid, Page, Text
-from labtrio.formats.toml_file import read_toml
+from labtrio.formats.toml_file import read_toml, shipped_or_own
 from labtrio.schema.base import Frozen, Typed
-from labtrio.schema.errors import LabtrioError, unknown
 
 SHIPPED = Path(__file__).with_name("shipped")
 INPUTS, OUT = "inputs", "$out/"
@@ -76,10 +75,7 @@ class Workflow(Typed):
 
 def load_workflow(source: str | os.PathLike[str]) -> tuple[Workflow, Path]:
     """A shipped workflow or a file, and the folder that its own paths start from."""
-    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
-    path = shipped.get(os.fspath(source), Path(source))
-    if not path.suffix and not path.exists():
-        raise LabtrioError(unknown("workflow", os.fspath(source), [*shipped, "FILE.toml"]))
+    path = shipped_or_own("workflow", source, SHIPPED)
     return read_toml(path, Workflow), path.resolve().parent
 
 

@@ -16,16 +16,11 @@ from labtrio.formats.reading.documents import html_grids, json_grid, markdown_gr
 from labtrio.formats.reading.grid import MAX_BYTES, Grid
 from labtrio.formats.reading.region import find_table
 from labtrio.formats.reading.workbook import sheet_grids
+from labtrio.formats.text import decoded
 from labtrio.schema.base import Typed, validated
 from labtrio.schema.errors import LabtrioError, unknown
 
 Sheets = Mapping[str, Callable[[], Grid]]
-
-_NO_DIGITS = bytes.maketrans(b"0123456789,;.-\x1b", b" " * 15)
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "gb18030", "big5", "cp932", "cp949"),
-)
 
 
 class Options(Typed):
@@ -81,9 +76,9 @@ def _sheets(data: bytes, suffix: str, encoding: str | None) -> Sheets:
     """By the content first, because instruments give text files the suffix .xls and the like."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return sheet_grids(data)
-    text = decoded(data, encoding)
+    text = unicodedata.normalize("NFC", decoded(data, encoding))
     if text[:200].lstrip().startswith("```"):  # pasted from a chat or a README
-        text = re.sub(r"^```\w*\r?$", "", text, flags=re.MULTILINE)
+        text = re.sub(r"^```\w*$", "", text, flags=re.MULTILINE)
     if not text or text.isspace():
         raise LabtrioError("it is empty")
     start = text[:2000].lstrip()
@@ -91,33 +86,11 @@ def _sheets(data: bytes, suffix: str, encoding: str | None) -> Sheets:
         return {"1": lambda: json_grid(text)}
     if suffix in (".html", ".htm") or re.match(r"<(!doctype html|html|table|meta)\b", start, re.IGNORECASE):
         grids = html_grids(text)
-    elif suffix in (".md", ".markdown") or re.search(r"^[ |:]*--[-: ]*\|[-|: ]*\r?$", start, re.MULTILINE):
+    elif suffix in (".md", ".markdown") or re.search(r"^[ |:]*--[-: ]*\|[-|: ]*$", start, re.MULTILINE):
         grids = markdown_grids(text)
     else:
         grids = [lambda: delimited_grid(text)]
     return {str(number): grid for number, grid in enumerate(grids, start=1)}
-
-
-def decoded(data: bytes, encoding: str | None) -> str:
-    import chardet
-
-    # A table is mostly digits, which would drown the few words that tell encodings apart.
-    words = b" ".join(dict.fromkeys(data.translate(_NO_DIGITS).split()))
-    encoding = (
-        encoding or chardet.detect(words, max_bytes=len(words) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
-    if encoding is None:
-        raise LabtrioError("it is not text or a workbook; if it is text, give its encoding (--encoding)")
-    try:
-        text = data.decode(encoding)
-    except LookupError:
-        raise LabtrioError(f"there is no encoding {encoding!r}; try utf-8, cp1252 or gbk") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise LabtrioError(
-            f"line {line} is not {encoding} text; give the right encoding (--encoding)"
-        ) from None
-    return unicodedata.normalize("NFC", text.lstrip("\ufeff").replace("\0", "").rstrip("\x1a"))
 
 
 def _table(sheets: Sheets, options: Options) -> pd.DataFrame:

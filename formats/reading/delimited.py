@@ -16,8 +16,6 @@ _END = "\0"  # no decoded text holds it, so it shows whether the last quote was 
 
 
 def delimited_grid(text: str) -> Grid:
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_size(text.count("\n") - 1, 1)
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', text):
         separator, text = declared[1], text[declared.end() - 1 :]

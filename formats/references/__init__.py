@@ -2,18 +2,20 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from labtrio.formats.reading import decoded, read_table
+from labtrio.formats.reading import read_table
 from labtrio.formats.reading.documents import json_values
 from labtrio.formats.references.paper import Fields, Paper
 from labtrio.formats.references.structured import bibtex_records, json_records, record_fields, xml_records
 from labtrio.formats.references.tagged import opening_tag, tagged_records
 from labtrio.formats.table import to_records
+from labtrio.formats.text import decoded
 from labtrio.schema.errors import LabtrioError
 
 MAX_BYTES, MAX_PAPERS = 200_000_000, 100_000
@@ -41,7 +43,7 @@ def read_references(path: str | os.PathLike[str], encoding: str | None = None) -
 
 def _records(file: Path, encoding: str | None) -> Iterator[tuple[str, Fields]]:
     if file.suffix.lower() not in (".xlsx", ".xls"):
-        text = re.sub(r"\r\n?", "\n", decoded(file.read_bytes() or b" ", encoding))
+        text = unicodedata.normalize("NFC", decoded(file.read_bytes(), encoding))
         text = re.sub(r"(?m)^```\w*$", "", text)  # pasted from a chat
         if not (start := text[:20_000].lstrip()):
             raise LabtrioError("it is empty, as a failed export would be")

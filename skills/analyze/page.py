@@ -85,9 +85,8 @@ def _terms(result: Output) -> Iterator[Block]:
         (["term", "df", "error df", "SS", "F", "p", "p, adjusted", "stratum"], tests),
         (["term", "contrast", "effect", "95% interval", "in SDs", "size", ratio, "its interval"], effects),
     ):
-        used = [i for i in range(len(header)) if any(row[i] is not None for row in rows)]
         if rows:
-            yield Grid([header[i] for i in used], [[row[i] for i in used] for row in rows])
+            yield Grid(header, rows).without_empty_columns()
     by_note: dict[str, list[str]] = {}
     for name, term in terms:
         by_note.setdefault(term.note, []).append(name)

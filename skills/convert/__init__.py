@@ -1,7 +1,5 @@
 """Any readable table as clean CSV or xlsx, with ISO dates."""
 
-from pathlib import Path
-
 from pydantic import Field
 
 from labtrio.formats.table import Table
@@ -30,10 +28,8 @@ def run(request: Input) -> Output:
     table = request.table
     if ambiguous := table.attrs.get("ambiguous"):
         raise LabtrioError(ambiguous[0])
-    if request.out is not None and Path(request.out).exists() and not request.overwrite:
-        raise LabtrioError(f"{request.out} exists; choose another name, or replace it (--overwrite)")
     if request.out is not None:
-        write_table(table, request.out)
+        write_table(table, request.out, request.overwrite)
     text = csv_text(table) if request.out is None else None
     notes = list(table.attrs.get("notes", ()))
     return Output(out=request.out, text=text, rows=len(table), columns=list(table.columns), notes=notes)

@@ -6,8 +6,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from labtrio.formats.reading import decoded, html_tables
+from labtrio.formats.reading import html_tables
 from labtrio.formats.table import Table
+from labtrio.formats.text import decoded
 from labtrio.formats.web import PRIVATE_HOSTS, Limits, get
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.errors import LabtrioError
@@ -52,7 +53,7 @@ def run(request: Input) -> Output:
         kind = reply.headers.get("content-type", "text/html").split(";")[0].strip().lower()
         if not kind.startswith("text/") and kind != "application/xhtml+xml":
             raise LabtrioError(f"it is {kind}, and only HTML and plain text can be read")
-        text = decoded(reply.body or b" ", reply.charset)
+        text = decoded(reply.body, reply.charset)
     except LabtrioError as error:
         raise LabtrioError(f"{request.url[:200]!r}: {error}") from None
     return _page(reply.url, text) if "html" in kind else Output(url=reply.url, title="", text=text, tables=[])

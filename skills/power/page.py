@@ -6,30 +6,20 @@ from labtrio.formats.page import Block, Bullets, Grid, Page, Picture, Text, cell
 from labtrio.skills.power import Output
 
 _MOST_CURVES = 6
+_HEADER = ("term", "df", "error df", "stratum", "power", "detectable effect", "runs needed", "exaggeration")
 
 
 def page(result: Output, with_picture: bool = False) -> Page:
-    header = [
-        "term",
-        "df",
-        "error df",
-        "stratum",
-        "power",
-        "detectable effect",
-        "runs needed",
-        "exaggeration",
-    ]
+    strata = {name: None if t.stratum == "rows" else t.stratum for name, t in result.terms.items()}
     rows = [
-        [name, t.df, t.df_error, t.stratum, t.power, t.detectable_effect, t.runs_needed, t.exaggeration]
+        [name, t.df, t.df_error, strata[name], t.power, t.detectable_effect, t.runs_needed, t.exaggeration]
         for name, t in result.terms.items()
     ]
-    units = any(term.stratum != "rows" for term in result.terms.values())
-    used = [i for i in range(len(header)) if any(row[i] is not None for row in rows) and (i != 3 or units)]
     given = {"effect": result.effect, "sd": result.sd, "unit sd": result.unit_sd, "alpha": result.alpha}
     assumed = ", ".join(f"{name} {cell(value)}" for name, value in given.items() if value is not None)
     blocks: list[Block] = [
         Text(_answer(result), "answer"),
-        Grid([header[i] for i in used], [[row[i] for i in used] for row in rows]),
+        Grid(_HEADER, rows).without_empty_columns(),
         Text(
             f"For {assumed} and the {result.model} model. The detectable effect and the runs needed are for "
             f"{result.target:.0%} power. Exaggeration is how many times too large a significant "

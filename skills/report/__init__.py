@@ -1,18 +1,15 @@
 """Other skills' outputs as one self-contained HTML page."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Picture, Text
 from labtrio.schema.base import Frozen, Interval, Typed
-from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
 
 MOST_ROWS = 200
-_MARK = "Assembled by the report skill of labtrio."
 
 
 class Section(Typed):
@@ -41,9 +38,7 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    out, findings = Path(request.out), request.findings or []
-    if out.exists() and _MARK.encode() not in out.read_bytes():
-        raise LabtrioError(f"{out} exists and is not one of these reports; choose another name")
+    findings = request.findings or []
     blockers = [each for each in findings if each.severity == "blocker"]
     blocks: list[Block] = [Text(f"From {request.rows:,} rows.", "small")] if request.rows is not None else []
     blocks += [Text(f"{each.message} {each.fix}", "blocker") for each in blockers]
@@ -58,13 +53,11 @@ def run(request: Input) -> Output:
         ]
     missing = [s.heading for s in request.sections if (s.items, s.records, s.figures) == (None, None, None)]
     for section in request.sections:
-        if (
-            content := [Text("Missing.", "warning")]
-            if section.heading in missing
-            else list(_content(section))
-        ):
+        if section.heading in missing:
+            blocks += [Heading(section.heading), Text("Missing.", "warning")]
+        elif content := list(_content(section)):
             blocks += [Heading(section.heading), *content]
-    Page(request.title, [*blocks, Text(_MARK, "small")]).save(out)
+    Page(request.title, blocks).save(request.out)
     return Output(out=request.out, rows=request.rows, missing=missing)
 
 

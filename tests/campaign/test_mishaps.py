@@ -143,7 +143,7 @@ def test_a_report_follows_no_link_out_of_someone_elses_folder(bench):
     campaign = bench.start()
     (mine := bench.folder / "thesis.md").write_text("years of work")
     (campaign.directory / "report.md").symlink_to(mine)
-    with pytest.raises(LabtrioError, match="it is a link"):
+    with pytest.raises(LabtrioError, match="md is a link"):
         campaign.report()
     assert mine.read_text() == "years of work"
 

@@ -253,3 +253,18 @@ def test_a_response_far_from_zero_loses_nothing(bench):
     bench.drive(campaign, lambda sheet: sheet.assign(y=1e10 + bench.measure(sheet).y))
     assert bench.shortfall(campaign) < 0.1
     assert campaign.recommendation().predicted["y"].value - 1e10 == pytest.approx(10, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n"), ("utf-8", "\r")]
+)
+def test_a_campaign_file_as_editors_save_it(tmp_path, encoding, newline):
+    text = 'budget = 8\nresponses.y.goal = "maximize"\nfactors."Höhe" = {low = 0, high = 1, unit = "µm"}\n'
+    digests = []
+    for name, options in (
+        ("plain", {"encoding": "utf-8"}),
+        ("other", {"encoding": encoding, "newline": newline}),
+    ):
+        (tmp_path / f"{name}.toml").write_text(text, **options)
+        digests.append(labtrio.Campaign.create(tmp_path / f"{name}.toml", tmp_path / name).digest)
+    assert digests[0] == digests[1]

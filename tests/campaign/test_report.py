@@ -8,6 +8,8 @@ import sys
 import pandas as pd
 import pytest
 
+import labtrio
+
 NASTY = '=1+1 <script>document.title="owned"</script> $x^$ "é" 温度'
 
 
@@ -66,3 +68,27 @@ def test_in_a_browser_the_figures_show_and_users_text_stays_text(bench):
     assert json.loads(re.search(r"<title>(.*?)</title>", dom)[1]) == [[True] * 4, 0, "campaign"]
     assert "'=1+1" in (report.parent / "data" / "readings.csv").read_text(encoding="utf-8")
     assert NASTY not in (report.parent / "reproduce.py").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["data/runs.csv", "report.md", "report.html", "reproduce.py"])
+def test_a_first_report_replaces_no_file_of_the_users(bench, name):
+    campaign = bench.start()
+    own = campaign.directory / name
+    own.parent.mkdir(exist_ok=True)
+    own.write_text("mine")
+    with pytest.raises(labtrio.LabtrioError, match=f"would replace .*{own.name}"):
+        campaign.report()
+    assert own.read_text() == "mine"
+    own.unlink()
+    before = campaign.report().read_text(encoding="utf-8")
+    campaign.ask()
+    assert campaign.report().read_text(encoding="utf-8") != before
+
+
+def test_nothing_is_written_through_a_linked_folder(bench):
+    campaign, elsewhere = bench.start(), bench.folder / "elsewhere"
+    elsewhere.mkdir()
+    (campaign.directory / "data").symlink_to(elsewhere)
+    with pytest.raises(labtrio.LabtrioError, match="data is a link"):
+        campaign.report()
+    assert not any(elsewhere.iterdir())

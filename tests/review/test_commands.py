@@ -28,10 +28,33 @@ def test_review_fix_and_report(command, tmp_path):
     assert again.returncode == 0 and "No blocker or warning" in again.stdout
 
 
-def test_fix_never_overwrites_its_input(command, tmp_path):
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("review", "--fix"),
+        ("review", "--report"),
+        ("power", "--report"),
+        ("analyze", "--response=y", "--report"),
+    ],
+    ids=" ".join,
+)
+def test_no_output_takes_the_place_of_a_persons_table(command, tmp_path, words):
+    results = "coat,day,y\n" + "".join(
+        f"{'old,Mon' if run < 4 else 'new,Tue'},{run**0.5}\n" for run in range(8)
+    )
+    (tmp_path / "results.csv").write_text(results)
+    done = command(words[0], "results.csv", "--factor=coat", "--nuisance=day", *words[1:], "./results.csv")
+    assert (done.returncode, (tmp_path / "results.csv").read_text()) == (2, results)
+    assert "results.csv exists" in done.stderr
+
+
+def test_a_repaired_sheet_that_was_filled_in_is_replaced_only_on_request(command, tmp_path):
     (tmp_path / "plan.csv").write_text(PLAN)
-    done = command("review", "plan.csv", *ROLES, "--fix", "./plan.csv")
-    assert done.returncode == 2 and (tmp_path / "plan.csv").read_text() == PLAN
+    (tmp_path / "new.csv").write_text("results")
+    words = ("review", "plan.csv", *ROLES, "--fix", "new.csv", "--report", "r.html")
+    assert command(*words).returncode == 2 and (tmp_path / "new.csv").read_text() == "results"
+    assert command(*words, "--overwrite").returncode == 1 and len(pd.read_csv(tmp_path / "new.csv")) == 8
+    assert command(*words).returncode == 1  # the same sheet again, and a page over a page
 
 
 @pytest.mark.parametrize("kind", ["simpson", "alias", "same_order", "shift", "no_error_df", "overreach"])

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from labtrio.formats.campaign_file import read_campaign
+from labtrio.formats.toml_file import read_toml
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import Batch, stream
+from labtrio.schema.spec import Spec
 from labtrio.simulators.floor import Load, Station, Step, schedule
 from labtrio.simulators.inputs import Dial
 from labtrio.simulators.nuisance import Nuisance
@@ -21,7 +22,7 @@ def lab(name):
 
 
 def campaign(name):
-    return read_campaign(CAMPAIGNS / f"{name}.toml")
+    return read_toml(CAMPAIGNS / f"{name}.toml", Spec)
 
 
 def random_sheet(name, runs):

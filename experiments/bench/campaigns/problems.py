@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from labtrio.experiments.bench.campaigns.functions import HELD_OUT, TUNING, Function
-from labtrio.formats.campaign_file import read_campaign
 from labtrio.formats.table import as_table
+from labtrio.formats.toml_file import read_toml
 from labtrio.schema.factors import Factor
 from labtrio.schema.lab import stream
+from labtrio.schema.spec import Spec
 from labtrio.stats.matrix import Array
 from labtrio.stats.search import maximise
 from labtrio.stats.space import Space
@@ -65,7 +66,7 @@ def _simulator(name: str) -> Problem:
     from labtrio.simulators.registry import CAMPAIGNS, load_lab
 
     path = CAMPAIGNS / f"{name}.toml"
-    spec = read_campaign(path)
+    spec = read_toml(path, Spec)
     lab, space = load_lab(name, path.parent), Space(spec.factors, spec.constraints)
 
     def truth(points: Array) -> Array:

@@ -106,7 +106,7 @@ def benchmark(
     ]
     results = map_jobs(race, jobs, label="racing", store=out / "race.sqlite", **where)
     rows = pd.DataFrame([row for each in results for row in each])
-    write_table(rows, out / "rows.csv")
+    write_table(rows, out / "rows.csv", overwrite=True)
     stored = pd.read_csv(STORED)
     stored = stored[(stored.budget == budget) & (stored.batch == batch) & (stored.seed < seeds)]
     stored = stored[stored.problem.isin(problems) & ~stored.contender.isin(contenders)]

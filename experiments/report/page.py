@@ -1,0 +1,154 @@
+"""The report's page: the answer first, then the evidence."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from labtrio.agents.state import State
+from labtrio.experiments.report import plots
+from labtrio.experiments.report.data import Classical
+from labtrio.experiments.status import Status
+from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
+from labtrio.schema import messages as m
+from labtrio.schema.factors import Factor
+from labtrio.schema.runs import spelt
+from labtrio.skills import load_skill
+
+
+def report_page(state: State, status: Status, messages: list[m.Message], classical: Classical) -> Page:
+    return Page(
+        status.name,
+        [
+            *_answer(state, status),
+            *_evidence(state, status, messages),
+            *_terms_table(state, classical),
+            *_findings(state, status),
+            *_rulings(state),
+            *_models(state),
+            Heading("Transcript"),
+            Grid(["who", "said"], [[each.sender, str(each)] for each in messages]),
+            Text(f"Seed {state.seed}, digest {status.digest}. `labtrio replay` checks it.", "small"),
+        ],
+    )
+
+
+def _answer(state: State, status: Status) -> Iterator[Block]:
+    yield Text(status.progress(), "small")
+    if not (best := status.recommendation):
+        yield from status.answer()
+    else:
+        spec = state.spec
+        predicted = "; ".join(
+            f"{name} {each.spelt(spec.responses[name].unit)}" for name, each in best.predicted.items()
+        )
+        yield Text(
+            f"{'At the recommended settings' if status.finished else 'At the best settings so far'}, "
+            f"expect {predicted}.",
+            "answer",
+        )
+        rows = [
+            [name, f"{spelt({'': best.settings[name]})} {factor.unit}".strip(), _range(factor)]
+            for name, factor in state.factors.items()
+        ]
+        yield Grid(
+            ["factor", "setting", "allowed"],
+            [*rows, *([name, value, "held fixed"] for name, value in spec.fixed.items())],
+        )
+        confirmation = state.conclusion.confirmation if state.conclusion else ""
+        yield Text(
+            f"That is the mean over days, from {m.counted(best.runs, 'run')}; "
+            f"one run will vary more. {confirmation}"
+        )
+    yield from status.verdict_table()
+    if status.verdicts:
+        yield Text(
+            "An effect is positive in the stated direction, "
+            "with the other factors at the recommended settings.",
+            "small",
+        )
+    yield from status.checks()
+
+
+def _range(factor: Factor) -> str:
+    return ", ".join(map(str, factor.levels)) if factor.levels else "{:g} to {:g}".format(*factor.bounds)
+
+
+def _evidence(state: State, status: Status, messages: list[m.Message]) -> Iterator[Block]:
+    if not (best := status.recommendation):
+        return
+    profile = load_skill("profile").execute(state.study() | {"at": best.settings})
+    yield Heading("Effects")
+    yield from plots.effects(state, best, profile)
+    yield from plots.contours(state, best, profile)
+    yield from plots.trade_offs(state, best, profile)
+    yield Heading("Progress")
+    yield plots.progress(state, messages)
+    results = [each for each in messages if isinstance(each, m.Results)]
+    if hours := sum(each.hours for each in results):
+        yield Text(f"The lab took {hours:.0f} hours, at a cost of {sum(each.cost for each in results):.0f}.")
+    yield Heading("Residuals")
+    yield plots.residuals(state, profile)
+
+
+def _terms_table(state: State, classical: Classical) -> Iterator[Block]:
+    if classical.terms.empty:
+        return
+    about = (
+        f"Type II tests of the {classical.inputs['model']} model of {state.spec.primary}, with 95% intervals."
+    )
+    if any(plan.purpose != "screen" for plan in state.plans):
+        about += " A model chose most runs, so these p values only describe."
+    yield Heading("Classical analysis")
+    yield Text(about)
+    yield Grid(list(classical.terms.columns), classical.terms.to_numpy().tolist())
+
+
+def _findings(state: State, status: Status) -> Iterator[Block]:
+    yield Heading("The critic's findings and limits")
+    limits = [*status.limits, *(f"{each.id}: {limit}" for each in status.verdicts for limit in each.limits)]
+    yield Bullets(limits) if limits else Text("The critic has no limits on record.")
+    if state.objections:
+        yield Heading("Found on the way", 3)
+        yield from (Text(f"{each.message} {each.fix}", each.severity) for each in state.objections)
+
+
+def _rulings(state: State) -> Iterator[Block]:
+    yield Heading("The arbiter's rulings")
+    rows = [
+        [
+            each.subject.name,
+            each.action,
+            each.why,
+            "; ".join(f"{a.source}: {a.action} ({a.reason})" for a in each.overruled),
+        ]
+        for each in state.rulings.values()
+    ]
+    yield Grid(["subject", "ruling", "why", "overruled"], rows) if rows else Text("Nothing needed a ruling.")
+    best = state.analysis.best if state.analysis else None
+    if not best or not state.sets_aside:
+        return
+    conclusion = state.conclusion
+    everything = (
+        conclusion.with_every_row if conclusion else load_skill("recommend").execute(state.study(True)).best
+    )
+    yield Heading("With and without the rows set aside", 3)
+    pairs = [["recommendation", best, everything]]
+    if conclusion:
+        for both in zip(conclusion.verdicts, conclusion.verdicts_with_every_row, strict=False):
+            pairs.append([both[0].id, *(f"{v.outcome}: {v.effect or 'not estimable'}" for v in both)])
+    yield Grid(["", "without them, as reported", "with every row"], pairs)
+
+
+def _models(state: State) -> Iterator[Block]:
+    if not (asked := state.consultations):
+        if state.spec.goal or state.spec.literature:
+            yield Text(
+                "No language model was configured, so the goal and literature in words went unread.", "note"
+            )
+        return
+    yield Heading("Language models")
+    refused = sum(len(each.refused) for each in asked)
+    yield Text(f"{m.counted(len(asked), 'question')}, {refused} tries refused or failed; {state.spent}.")
+    fallbacks = Counter(str(each) for each in asked if each.failure)
+    yield from (Text(text + f" ({n} times)" * (n > 1), "warning") for text, n in fallbacks.items())
+    if not fallbacks:
+        yield Text("The rules never had to take over.")
