@@ -1,13 +1,16 @@
 """The researcher's conclusion: the recommendation, the verdicts, and what is left to check."""
 
+from collections.abc import Iterator, Mapping
 from statistics import fmean
 
 from labtrio.agents.desk import Desk
 from labtrio.agents.frames import measured
 from labtrio.agents.state import State
+from labtrio.schema.base import Level
 from labtrio.schema.hypotheses import Verdict
-from labtrio.schema.messages import Conclusion, Review, counted
+from labtrio.schema.messages import Conclusion, Review
 from labtrio.schema.runs import Recommendation, spelt
+from labtrio.schema.words import counted
 
 
 def conclude(desk: Desk) -> Conclusion:
@@ -81,24 +84,29 @@ def to_check(state: State) -> list[str]:
         checks.insert(
             0, f"The chance that this setting meets every limit is only {best.chance_within_limits:.0%}."
         )
-    for name in (
-        name for name, each in state.spec.responses.items() if each.limited and name not in best.predicted
-    ):
-        checks.insert(0, f"There are too few results for {name} to say whether this setting meets its limit.")
+    for name, response in state.spec.responses.items():
+        if response.limited and name not in best.predicted:
+            checks.insert(
+                0, f"There are too few results for {name} to say whether this setting meets its limit."
+            )
     if all(each.settings != best.settings for each in measured(state)):
         checks.append(
             "The recommended setting comes from the model and has not "
             "itself been run; run it before relying on it."
         )
+    return [*checks, *_at_an_end(state, best.settings)]
+
+
+def _at_an_end(state: State, settings: Mapping[str, Level]) -> Iterator[str]:
     for name, factor in state.factors.items():
-        for end in () if factor.levels else factor.bounds:
-            if (
-                abs(float(best.settings[name]) - end)
-                < (factor.step or 1e-3 * (factor.bounds[1] - factor.bounds[0])) * 0.999
-            ):
-                own = end in state.spec.factors[name].bounds
-                edge = (
-                    "the end of its range, and a better setting may lie beyond" if own else "its safety limit"
-                )
-                checks.append(f"{name} is at {edge}.")
-    return checks
+        if factor.levels:
+            continue
+        low, high = factor.bounds
+        near = 0.999 * (factor.step or 1e-3 * (high - low))
+        for end in (end for end in (low, high) if abs(float(settings[name]) - end) < near):
+            if end not in state.spec.factors[name].bounds:
+                yield f"{name} is at its safety limit."
+            elif end == low == 0:  # for most things, there is no less than none
+                yield f"{name} is at 0, the end of its range."
+            else:
+                yield f"{name} is at the end of its range, and a better setting may lie beyond."

@@ -191,7 +191,7 @@ def _passed(
     limits += [
         f"A person overrode the critic on {code}: {reason}" for code, reason in state.overrides.items()
     ]
-    for limit in [ADAPTIVE] * adaptive + [SPLIT_PLOT] * (_hard(state) and bool(plans)):
+    for limit in ([ADAPTIVE] if adaptive else []) + ([SPLIT_PLOT] if _hard(state) and bool(plans) else []):
         limits.append(limit)
         remarks += [] if limit in state.limits else [limit]
     return Review(

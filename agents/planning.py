@@ -14,8 +14,9 @@ from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import GIVEN
 from labtrio.schema.lab import stream
-from labtrio.schema.messages import Plan, Review, counted
+from labtrio.schema.messages import Plan, Review
 from labtrio.schema.runs import Run
+from labtrio.schema.words import counted
 from labtrio.stats.space import Space, inner_levels
 
 Settings = dict[str, Level]
@@ -174,10 +175,8 @@ def _tests(state: State) -> list[Settings]:
 
 def _to_repeat(state: State) -> list[Run]:
     """Runs lost to bad luck, or whose result is in question. Each gets one more try."""
-    space, repeated = (
-        Space(state.factors, state.spec.constraints),
-        {run.repeats for run in state.runs.values()},
-    )
+    space = Space(state.factors, state.spec.constraints)
+    repeated = {run.repeats for run in state.runs.values()}
     empty = [state.runs[each.run] for each in state.observations if not each.values and not each.infeasible]
     return [
         run

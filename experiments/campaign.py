@@ -10,16 +10,16 @@ import pandas as pd
 
 from labtrio.agents.state import State
 from labtrio.experiments import sheets
+from labtrio.experiments.amending import amended
 from labtrio.experiments.lessons import remember
 from labtrio.experiments.notebook import Notebook
 from labtrio.experiments.record import Listener, Record
-from labtrio.experiments.rulebook import approved
 from labtrio.experiments.simulation import run_sheet, simulate
-from labtrio.experiments.sources import NO_LAB, Source, brief, checked, load_spec
+from labtrio.experiments.sources import NO_LAB, Source, brief, load_spec
 from labtrio.experiments.status import Receipt, Status
 from labtrio.formats.table import as_table
 from labtrio.schema import messages as m
-from labtrio.schema.base import Level, validated
+from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, Rejected
 from labtrio.schema.runs import Recommendation
 from labtrio.schema.spec import Spec
@@ -139,39 +139,10 @@ class Campaign:
         """Replace some of the campaign's keys; `factors` and `responses` may name only those that change."""
 
         def amendment(state: State) -> m.Amendment | None:
-            old = state.spec
-            merged = dict(old) | dict(changes)
-            merged |= {
-                key: getattr(old, key) | dict(changes[key])
-                for key in ("factors", "responses")
-                if isinstance(changes.get(key), Mapping)
-            }
-            wanted = validated(Spec, merged)
-            new, rules = (
-                checked(wanted),
-                approved(wanted.rules, Path()) if "rules" in changes else state.rules,
-            )
-            for name, factor in new.factors.items():
-                if name not in old.factors or factor.categorical != old.factors[name].categorical:
-                    raise LabtrioError(
-                        f"factors.{name}: earlier runs have no such setting; "
-                        "start a new campaign with them as history"
-                    )
-                if factor.scale == "log" and any(
-                    float(each.settings[name]) <= 0 for each in state.observations
-                ):
-                    raise LabtrioError(
-                        f"factors.{name}: earlier runs at 0 or below cannot lie on a log scale"
-                    )
-            changed = tuple(key for key, value in new if getattr(old, key) != value)
-            changed += ("rules",) * (rules != state.rules and "rules" not in changed)
-            if fixed := [key for key in ("history", "hypotheses", "notebook") if key in changed]:
-                raise LabtrioError(f"{fixed[0]} is read once, when a campaign starts, and cannot change now")
-            return (
-                m.Amendment(spec=new, rules=rules, changed=changed, reason=_given(reason))
-                if changed
-                else None
-            )
+            spec, rules, changed = amended(state, changes)
+            if not changed:
+                return None
+            return m.Amendment(spec=spec, rules=rules, changed=changed, reason=_given(reason))
 
         self._submit(amendment)
 

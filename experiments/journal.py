@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from labtrio.experiments.database import connect
+from labtrio.experiments.database import transaction
 from labtrio.experiments.environment import environment
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import Event, SkillCall
@@ -70,25 +70,13 @@ class Journal:
     def reading(self) -> Iterator["Pages"]:
         if not self.path.is_file():
             raise LabtrioError(f"there is no campaign in {self.path.parent}: it has no {FILE}")
-        with self._transaction("begin") as pages:
-            yield pages
+        with transaction(self.path, writing=False) as database:
+            yield Pages(database, self.path)
 
     @contextmanager
     def writing(self) -> Iterator["Pages"]:
-        """One writer at a time. What it appends is kept whole, or not at all."""
-        with self._transaction("begin immediate") as pages:
-            yield pages
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator["Pages"]:
-        try:
-            with closing(connect(self.path)) as database:
-                database.execute("pragma trusted_schema = off")
-                database.execute(begin)
-                yield Pages(database, self.path)
-                database.execute("commit")
-        except sqlite3.Error as error:
-            raise LabtrioError(f"cannot use {self.path}: {error}") from None
+        with transaction(self.path, writing=True) as database:
+            yield Pages(database, self.path)
 
 
 class Pages:

@@ -14,10 +14,11 @@ from labtrio.formats.page import Bullets, Page
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Verdict, verdict
-from labtrio.schema.messages import Correction, Override, counted
+from labtrio.schema.messages import Correction, Override
 from labtrio.schema.rules import Case, Settled
 from labtrio.schema.runs import Reading, spelt
 from labtrio.schema.spec import Spec
+from labtrio.schema.words import counted
 
 
 class Added(Frozen):
@@ -93,9 +94,8 @@ def settled(notebook: Notebook, spec: Spec) -> tuple[Settled, ...]:
             )
             if earlier.outcome != "inconclusive" and earlier.effect and smallest:
                 again = earlier.but(outcome=verdict(earlier.effect, smallest), smallest_effect=smallest)
-                decided += [Settled(index=index, verdict=again, source=source)] * (
-                    again.outcome != "inconclusive"
-                )
+                if again.outcome != "inconclusive":
+                    decided.append(Settled(index=index, verdict=again, source=source))
         if len({each.verdict.outcome for each in decided}) == 1:
             found.append(decided[0])
     return tuple(found)
@@ -140,7 +140,7 @@ def _cases(state: State, campaign: str) -> Iterator[Case]:
         doubted = ruling and any(
             each.priority in ("cleaning", "method") for each in (*ruling.upheld, *ruling.overruled)
         )
-        found = [*_phrases(reading.note), *["an outlying result"] * bool(doubted)]
+        found = [*_phrases(reading.note), *(["an outlying result"] if doubted else [])]
         found += {"lost": ["a lost run"], "infeasible": ["no result"]}.get(reading.status, [])
         return found + _phrases(state.vouched.get(reading.label, ""))
 

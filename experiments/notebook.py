@@ -4,11 +4,11 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from labtrio.experiments.database import connect
+from labtrio.experiments.database import transaction
 from labtrio.formats.page import Grid, Page
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
@@ -27,6 +27,16 @@ _TABLES = (
     f"pragma application_id = {APPLICATION}",
     f"pragma user_version = {FORMAT}",
 )
+_SEARCH = """
+    select name, folder, kind, text
+    from (select rowid, rank from words where words match ? order by rank limit ?) found
+    join entries on entries.id = found.rowid
+    join campaigns on campaigns.id = campaign
+    order by found.rank"""
+_ANSWERS = """
+    select answer, name, digest
+    from entries join campaigns on campaigns.id = campaign
+    where question = ? order by digest"""
 
 
 class Note(Frozen):
@@ -63,22 +73,17 @@ class Notebook:
     def _open(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
         if not writing and not self.path.is_file():
             raise LabtrioError(f"there is no notebook at {self.path}; `labtrio notebook add` starts one")
-        try:
-            with closing(connect(self.path)) as database:
-                database.execute("begin immediate" if writing else "begin")
-                if writing and not database.execute("select 1 from sqlite_master").fetchone():
-                    for statement in _TABLES:
-                        database.execute(statement)
-                if database.execute("pragma application_id").fetchone() != (APPLICATION,):
-                    raise LabtrioError(f"{self.path} is not a labtrio notebook")
-                if database.execute("pragma user_version").fetchone() != (FORMAT,):
-                    raise LabtrioError(
-                        f"{self.path} is from a newer labtrio; upgrade, or build a new one from the journals"
-                    )
-                yield database
-                database.execute("commit")
-        except sqlite3.Error as error:
-            raise LabtrioError(f"cannot use {self.path}: {error}") from None
+        with transaction(self.path, writing) as database:
+            if writing and not database.execute("select 1 from sqlite_master").fetchone():
+                for statement in _TABLES:
+                    database.execute(statement)
+            if database.execute("pragma application_id").fetchone() != (APPLICATION,):
+                raise LabtrioError(f"{self.path} is not a labtrio notebook")
+            if database.execute("pragma user_version").fetchone() != (FORMAT,):
+                raise LabtrioError(
+                    f"{self.path} is from a newer labtrio; upgrade, or build a new one from the journals"
+                )
+            yield database
 
     def put(self, folder: Path, name: str, digest: str, notes: Sequence[Note], cases: str) -> None:
         """A campaign's entries, in place of any that its folder, or a copy of it, had."""
@@ -107,13 +112,7 @@ class Notebook:
             raise LabtrioError("give some words to search for")
         query = " ".join(words) + (f' kind: "{kind}"' if kind and kind.isalpha() else "")
         with self._open() as database:
-            rows = database.execute(
-                "select name, folder, kind, text from (select rowid, "
-                "rank from words where words match ? order by rank limit ?) found"
-                " join entries on entries.id = found.rowid join campaigns "
-                "on campaigns.id = campaign order by found.rank",
-                (query, most),
-            )
+            rows = database.execute(_SEARCH, (query, most))
             return Hits(hits=[Hit(**dict(zip(Hit.model_fields, row, strict=True))) for row in rows])
 
     def answers(self, question: str) -> list[tuple[str, str]]:
@@ -121,25 +120,15 @@ class Notebook:
         if not self.path.exists():
             return []
         with self._open() as database:
-            query = (
-                "select answer, name, digest from entries join campaigns on "
-                "campaigns.id = campaign where question = ? order by digest"
-            )
-            return [
-                (answer, f"{name} ({digest[:8]})")
-                for answer, name, digest in database.execute(query, (question,))
-            ]
+            rows = database.execute(_ANSWERS, (question,))
+            return [(answer, f"{name} ({digest[:8]})") for answer, name, digest in rows]
 
     def folders(self) -> list[Path]:
         with self._open() as database:
-            return [
-                Path(folder) for (folder,) in database.execute("select folder from campaigns order by id")
-            ]
+            rows = database.execute("select folder from campaigns order by id")
+            return [Path(folder) for (folder,) in rows]
 
     def cases(self) -> list[object]:
         with self._open() as database:
-            return [
-                case
-                for (cases,) in database.execute("select cases from campaigns order by digest")
-                for case in json.loads(cases)
-            ]
+            rows = database.execute("select cases from campaigns order by digest")
+            return [case for (cases,) in rows for case in json.loads(cases)]

@@ -10,16 +10,18 @@ from labtrio.experiments.journal import Journal
 from labtrio.experiments.record import Listener
 from labtrio.experiments.rulebook import DOMAINS
 from labtrio.experiments.sources import checked
-from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
+from labtrio.formats.page import Grid, Page, Text
 from labtrio.formats.saving import write_file
 from labtrio.formats.table import Table
 from labtrio.formats.toml_file import read_toml
 from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Brief, counted
+from labtrio.schema.messages import Brief
 from labtrio.schema.spec import Spec
+from labtrio.schema.words import counted
 from labtrio.skills import load_skill
+from labtrio.skills.protocol.page import work_order
 
 FILE = "campaign.toml"
 
@@ -130,9 +132,8 @@ def next_sheet(campaign: Campaign, suffix: str = "csv", plan: Path | None = None
         return Sheet(finished=True, batch=state.batches, runs=runs)
     spec, block = state.spec, state.pending[0].block
     whole = [run for run in state.runs.values() if run.block == block]
-    order = load_skill("protocol").execute(
-        {"campaign": spec, "runs": whole, "rules": state.rules, "seed": state.seed}
-    )
+    inputs = {"campaign": spec, "runs": whole, "rules": state.rules, "seed": state.seed}
+    order = load_skill("protocol").execute(inputs)
     lines = [line for line in order.lines if line.run in set(runs["run"])]
     recalled = sum(run.run in state.recalled for run in whole)  # these must not stay on the sheet in use
     stem = f"batch-{block:02}" + (f"-less-{recalled}" if recalled else "")
@@ -140,27 +141,5 @@ def next_sheet(campaign: Campaign, suffix: str = "csv", plan: Path | None = None
     if not sheet.exists():
         where = {"position": [line.position for line in lines]} if spec.bench.positions else {}
         write_table(runs.assign(**where | dict.fromkeys([*spec.responses, "status", "note"], "")), sheet)
-    header = [f"{name} {each.unit}".strip() for name, each in spec.factors.items()]
-    header += [
-        f"{name} stock {spec.bench.unit}".replace("with stock", "with").strip() for name in lines[0].amounts
-    ]
-    header += [f"{name} {each.unit}".strip() for name, each in spec.responses.items()]
-    rows = [
-        [
-            line.run,
-            line.position,
-            *map(str, (*line.settings.values(), *line.amounts.values())),
-            *[""] * (len(spec.responses) + 1),
-        ]
-        for line in lines
-    ]
-    blocks: list[Block] = [
-        Text("Date: ____________   Operator: ____________   Lots: ____________"),
-        Grid(["run", "position", *header, "note"], rows),
-        Heading("Steps"),
-        Bullets(order.steps),
-        Heading("Quality controls"),
-        Grid(["check", "if it fails"], [[each.check, each.if_it_fails] for each in order.controls]),
-    ]
-    Page(f"{spec.name}: batch {block}", blocks).save(printed)
+    work_order(spec, block, order.but(lines=lines)).save(printed)
     return Sheet(finished=False, batch=block, runs=runs, sheet=str(sheet), work_order=str(printed))

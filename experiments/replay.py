@@ -1,7 +1,5 @@
 """Runs a campaign again from its seed and record, and names the first event that differs."""
 
-import math
-import reprlib
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -13,6 +11,7 @@ from labtrio.agents.models.recorded import Recorded
 from labtrio.agents.state import State
 from labtrio.experiments.environment import environment
 from labtrio.experiments.journal import Damaged, Head, Journal
+from labtrio.experiments.json_values import first_difference
 from labtrio.experiments.library.paths import map_paths
 from labtrio.experiments.library.schemas import Shape
 from labtrio.experiments.record import Record
@@ -150,20 +149,3 @@ def _named(index: int, event: Event) -> str:
         else f"{event.sender}'s {event.kind}"
     )
     return f"event {index + 1}, the {what}"
-
-
-def first_difference(old: Any, new: Any, tolerance: float, path: str = "") -> str | None:
-    """Where two JSON values first part."""
-    if isinstance(old, list) and isinstance(new, list):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict):
-        found = (
-            first_difference(old.get(key), new.get(key), tolerance, f"{path}.{key}") for key in old | new
-        )
-        return next(filter(None, found), None)
-    if isinstance(old, float | int) and isinstance(new, float | int):
-        if math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance * 1e-5):
-            return None
-    elif old == new:
-        return None
-    return f"{path.lstrip('.') or 'the result'} was {reprlib.repr(old)} and is now {reprlib.repr(new)}"

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
+from labtrio.formats.reading import dates
 from labtrio.formats.reading.numbers import number
 from labtrio.formats.table import to_records
 from labtrio.schema.base import Level
@@ -18,7 +19,7 @@ from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import LARGEST
 from labtrio.schema.runs import Status
 from labtrio.schema.spec import RESERVED, Spec
-from labtrio.stats.layout import row_name
+from labtrio.stats.column import row_name
 
 STATUSES: dict[str, Status] = {
     "ok": "ok",
@@ -39,12 +40,18 @@ def _spelling(cell: Level) -> Level:
     return unicodedata.normalize("NFKC", cell).strip().casefold() if isinstance(cell, str) else cell
 
 
-@lru_cache(maxsize=10_000, typed=True)
-def _read_as(level: Level) -> set[Level]:
-    """What a level can come back as: "007" as 7, and "5%" as 5 or, from a spreadsheet's cell, as 0.05."""
-    text = str(level).strip()
-    numbers = found.readings.values() if (found := number(text)) else ()
-    return {_spelling(text), *numbers, *(round(each / 100, 12) for each in numbers if text.endswith("%"))}
+@lru_cache(maxsize=1000)
+def _read_as(levels: tuple[str, ...]) -> list[set[Level]]:
+    """What each level can come back as: "007" as 7, "5%" as 5 or 0.05, and "5 Jan 2024" as that date."""
+    orders = dates.proven_orders(list(levels)) or {"dmy", "mdy"}
+    spellings = []
+    for text in levels:
+        numbers = found.readings.values() if (found := number(text)) else ()
+        shares = [round(each / 100, 12) for each in numbers if text.endswith("%")]
+        moments = [dates.parsed([text], order) for order in orders if dates.is_date(text)]
+        days = [_spelling(label(each[0])) for each in moments if each is not None]
+        spellings.append({_spelling(text), *numbers, *shares, *days})
+    return spellings
 
 
 @dataclass(frozen=True)
@@ -87,14 +94,14 @@ class Row:
             return number
         cell = label(self.cells.get(column, ""))
         # The planned level may have been taken out of the campaign since.
-        levels = dict.fromkeys(each for each in (planned, *(factor.levels or ())) if each is not None)
-        spelling = _spelling(cell)
-        fitting = [each for each in levels if spelling in _read_as(each)]
+        levels = dict.fromkeys(each for each in (*(factor.levels or ()), planned) if each is not None)
+        spelling, known = _spelling(cell), _read_as(tuple(str(each).strip() for each in levels))
+        fitting = [level for level, spellings in zip(levels, known, strict=True) if spelling in spellings]
         if not fitting:
             self.refuse(column, unknown("level", cell, factor.levels or ()))
         if len(fitting) > 1 and planned not in fitting:
             self.refuse(column, f"{cell} could be the level {fitting[0]!r} or {fitting[1]!r}")
-        return fitting[0]
+        return planned if planned is not None and planned in fitting else fitting[0]
 
     def results(self) -> tuple[dict[str, float], Status | None]:
         """The responses, and the status if the row gives one, in its own column or in place of a number."""

@@ -9,8 +9,8 @@ from labtrio.formats.text import decoded
 from labtrio.formats.toml_file import read_toml, shipped
 from labtrio.schema.base import Typed
 from labtrio.schema.errors import LabtrioError, unknown
-from labtrio.schema.messages import counted
 from labtrio.schema.rules import Rule
+from labtrio.schema.words import counted
 
 DOMAINS = shipped(Path(__file__).with_name("domains"))
 

@@ -11,7 +11,7 @@ from labtrio.experiments.rows import label
 from labtrio.experiments.sheets import new_readings
 from labtrio.formats.table import as_table
 from labtrio.schema.base import validated
-from labtrio.schema.errors import LabtrioError
+from labtrio.schema.errors import LabtrioError, described
 from labtrio.schema.lab import Batch, Lab, LabResult
 from labtrio.schema.messages import Results
 from labtrio.schema.runs import Run
@@ -43,7 +43,7 @@ def simulate(lab: Lab, state: State) -> Results:
             f"{failed}: no answer in {spec.lab_timeout:g} s; raise lab_timeout if it needs longer"
         )
     if error := outcome.exception():
-        raise LabtrioError(f"{failed}: {type(error).__name__}: {' '.join(str(error).split())}") from error
+        raise LabtrioError(f"{failed}: {described(error)}") from error
     result = outcome.result()
     result = result if isinstance(result, LabResult) else LabResult(result)
     try:

@@ -15,8 +15,8 @@ from labtrio.formats.saving import save_files
 from labtrio.formats.toml_file import read_toml
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import counted
 from labtrio.schema.model import Model
+from labtrio.schema.words import counted
 from labtrio.skills import load_skill
 from labtrio.skills.draft import Paragraph
 from labtrio.skills.outline import Journal, Section
@@ -88,11 +88,11 @@ def write_manuscript(
         shown.append(Picture(f"figure-{number}-double", picture.svg, caption))
     page = Page(
         record.state.spec.name,
-        [*_body(outline.sections, result.paragraphs), *[Heading("Figures")] * bool(shown), *shown],
+        [*_body(outline.sections, result.paragraphs), *([Heading("Figures")] if shown else []), *shown],
     )
     texts = {out / "manuscript.md": page.markdown().encode(), out / "manuscript.html": page.html().encode()}
     save_files(texts | files, overwrite)
-    return result.but(figures=figures, files=[*map(str, texts), *[str(out / "figures")] * bool(files)])
+    return result.but(figures=figures, files=[*map(str, texts), *([str(out / "figures")] if files else [])])
 
 
 def _polisher() -> Model:

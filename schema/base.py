@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.words import one_line
 
 Level = int | float | str
 """A factor's setting: a number, or a category's name."""
@@ -79,5 +80,5 @@ def validated(model: type[ModelT], data: Any) -> ModelT:
         if problem["type"] == "missing":
             raise LabtrioError(f"{key} is missing and is required") from None
         if key and not isinstance(problem["input"], dict):
-            key += f" = {' '.join(reprlib.repr(problem['input']).split())}"
+            key += f" = {one_line(reprlib.repr(problem['input']))}"
         raise LabtrioError(f"{key}: {reason}" if key else reason) from None

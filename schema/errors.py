@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from labtrio.schema.words import first_few, one_line
+
 
 class LabtrioError(Exception):
     """Bad input or an impossible request. The message is one line that names the cause."""
@@ -19,8 +21,7 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> str:
     by_folded = {each.casefold(): each for each in names}
     if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
         return f"no {kind} {name!r}; did you mean {by_folded[nearest[0]]!r}?"
-    more = f" and {len(names) - 12} more" if len(names) > 12 else ""
-    return f"no {kind} {name!r}; choose from {', '.join(names[:12]) or 'none'}{more}"
+    return f"no {kind} {name!r}; choose from {first_few(names, 12) or 'none'}"
 
 
 @contextmanager
@@ -31,3 +32,8 @@ def missing_extra(extra: str) -> Iterator[None]:
     except ImportError as error:
         command = f'pip install ".[{extra}]"'
         raise LabtrioError(f"{error.name} is not installed; in labtrio's folder, run: {command}") from None
+
+
+def described(error: BaseException) -> str:
+    """An error from someone else's code, on one line."""
+    return f"{type(error).__name__}: {one_line(error)}"

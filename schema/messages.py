@@ -13,13 +13,10 @@ from labtrio.schema.hypotheses import Stated, Verdict
 from labtrio.schema.rules import Rule, Settled
 from labtrio.schema.runs import Reading, Recommendation, Run
 from labtrio.schema.spec import Spec
+from labtrio.schema.words import counted
 
 Role = Literal["researcher", "critic", "executor"]
 Purpose = Literal["screen", "optimise", "confirm"]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _sentences(*parts: str | Iterable[str]) -> str:

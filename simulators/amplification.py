@@ -127,11 +127,9 @@ class Stratified(Averaged):
 
 def amplify(settings: Settings, chance: Chance) -> Iterator[Array]:
     """After each cycle, the mass (ng/µl) of each product, one to a row. A tube stops at its own `cycles`."""
-    magnesium, affinity, loose_affinity = (
-        _free_magnesium(settings),
-        _affinity(settings),
-        _affinity(settings, 12),
-    )
+    magnesium = _free_magnesium(settings)
+    affinity = _affinity(settings)
+    loose_affinity = _affinity(settings, 12)
     fresh = settings["enzyme"] / 1.25 * magnesium / (magnesium + 0.3) / (1 + (settings["dmso"] / 10) ** 2)
     dimer_rate = 0.02 / 250**2 * magnesium * np.exp(-(settings["anneal_temp"] - 60) / 3)
     reach = 80 * settings["extension"] / LENGTHS[:, None]

@@ -10,6 +10,7 @@ from typing import Any
 
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.lab import Lab
+from labtrio.schema.words import one_line
 
 BUILT_IN = {"coating": "labtrio.simulators.coating:CoatingLab", "pcr": "labtrio.simulators.pcr:PcrLab"}
 CAMPAIGNS = Path(__file__).with_name("campaigns")
@@ -27,7 +28,7 @@ def load_lab(name: str, folder: Path) -> Lab:
     except LabtrioError:
         raise
     except Exception as error:  # a user's code can raise anything
-        reason = " ".join(str(error).split())
+        reason = one_line(error)
         raise LabtrioError(f"lab {name!r} could not start: {type(error).__name__}: {reason}") from error
     if not callable(getattr(lab, "run", None)):
         raise LabtrioError(f"lab {name!r} has no method run(sheet, batch)")

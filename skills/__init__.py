@@ -22,7 +22,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field
 
 from labtrio.schema.base import Frozen, validated
-from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.errors import LabtrioError, described, unknown
+from labtrio.schema.words import one_line
 
 FOLDERS = "LABTRIO_SKILLS"
 _NAME = r"[a-z0-9]+(?:-[a-z0-9]+)*"
@@ -126,7 +127,7 @@ class Skill:
         except (Exception, SystemExit) as error:
             if self.built_in or isinstance(error, LabtrioError):
                 raise
-            reason = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            reason = described(error)
             raise LabtrioError(f"skill {self.name!r} failed: {reason}") from error
 
 
@@ -157,7 +158,7 @@ def read_skill(folder: Path, package: str | None = None) -> Skill:
         if card.name != folder.name:
             raise LabtrioError(f"name = {card.name!r} should be the folder's name")
     except (LabtrioError, OSError, UnicodeError, yaml.YAMLError) as error:
-        raise LabtrioError(f"{page}: {' '.join(str(error).split())}") from None
+        raise LabtrioError(f"{page}: {one_line(error)}") from None
     return Skill(card, parts[2].strip(), folder, package)
 
 

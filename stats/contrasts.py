@@ -6,7 +6,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from labtrio.stats.layout import Column, Layout
+from labtrio.stats.column import Column
+from labtrio.stats.layout import Layout
 from labtrio.stats.matrix import Array, contrasts
 from labtrio.stats.terms import Term
 

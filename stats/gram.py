@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrs, dpstrf
 
-from labtrio.stats.matrix import Array, Codes
-
-Mask = NDArray[np.bool_]
+from labtrio.stats.matrix import Array, Codes, Mask
 
 NOTHING = 1e-10
 """A column with no more than this share of its sum of squares left is taken to be used up."""

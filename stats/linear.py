@@ -8,16 +8,17 @@ that does not is judged by generalised least squares, against the variation betw
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import Self
 
 import numpy as np
 
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import ModelName
-from labtrio.stats.gram import NOTHING, Adjusted, Gram, Mask
-from labtrio.stats.layout import Column, Layout, Rows
-from labtrio.stats.matrix import Array, term_columns
+from labtrio.schema.words import first_few
+from labtrio.stats.column import Column, Rows
+from labtrio.stats.gram import NOTHING, Adjusted, Gram
+from labtrio.stats.layout import Layout
+from labtrio.stats.matrix import Array, Mask, term_columns
 from labtrio.stats.terms import Term, model_terms, term_name
 
 MAX_COEFFICIENTS = 2000
@@ -56,7 +57,7 @@ class Model:
         self.spans: dict[Term, slice] = {}
         self.width = 1
         for term in self.terms:
-            start, self.width = self.width, self.width + prod(layout.columns[name].width for name in term)
+            start, self.width = self.width, self.width + layout.width([term])
             self.spans[term] = slice(start, self.width)
         if self.width > MAX_COEFFICIENTS or self.width * layout.n > MAX_CELLS:
             widest = max(self.terms, key=lambda term: self.spans[term].stop - self.spans[term].start)
@@ -222,8 +223,7 @@ class Model:
             return f"some combinations of {' and '.join(dict.fromkeys(term))} were never run"
         if self.absorbed and self._adjust(term, self.total).df > adjusted.df:
             partners.append(self.absorbed.name)
-        more = f" and {len(partners) - 4} more" if len(partners) > 4 else ""
-        return f"it cannot be told apart from {', '.join(partners[:4]) or 'the overall mean'}{more}"
+        return f"it cannot be told apart from {first_few(partners, 4) or 'the overall mean'}"
 
 
 def _to_absorb(layout: Layout, units_only: bool) -> Column | None:

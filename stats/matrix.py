@@ -10,6 +10,7 @@ from labtrio.stats.terms import Term
 
 Array = NDArray[np.float64]
 Codes = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 
 def contrasts(codes: Codes, levels: int) -> Array:

@@ -1,5 +1,6 @@
 """The power of each term's test, for the actual runs with their blocks and error strata."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil, prod, sqrt
@@ -55,11 +56,8 @@ class Sensitivity:
             low, high = high, 2 * high
             if high * self.step > MAX_RUNS:
                 return None
-        while high - low > 1:
-            middle = (low + high) // 2
-            enough = self.power(size, alpha, middle * self.step) >= target
-            low, high = (low, middle) if enough else (middle, high)
-        return high * self.step
+        totals = range((low + 1) * self.step, (high + 1) * self.step, self.step)
+        return totals[bisect_left(totals, True, key=lambda runs: self.power(size, alpha, runs) >= target)]
 
     def exaggeration(self, size: float, alpha: float = 0.05) -> float | None:
         """How many times too large the estimate is, on average, when the test is significant."""
@@ -129,6 +127,7 @@ def f_power(df: float, df_error: float, noncentrality: float, alpha: float) -> f
 
 @lru_cache(maxsize=1024)
 def _noncentrality_for(df: int, df_error: float, alpha: float, target: float) -> float:
+    """By bisection, as scipy's `ncfdtrinc` is good to only four digits and fails far out."""
     low, high = 0.0, 16.0
     while f_power(df, df_error, high, alpha) < target and high < 1e9:
         low, high = high, 4 * high

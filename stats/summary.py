@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from labtrio.schema.base import Frozen
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes
 
 MAX_GROUPS = 30
@@ -36,7 +36,7 @@ def has_groups(column: Column) -> bool:
 
 
 def group_labels(column: Column) -> list[str] | None:
-    return [column.label(level) for level in range(len(column.levels))] if has_groups(column) else None
+    return column.labels if has_groups(column) else None
 
 
 def summarise_by(values: Array, column: Column) -> dict[str, Summary]:

@@ -14,12 +14,14 @@ from typing import Any, Self, get_args
 
 from pydantic import model_validator
 
+from labtrio.experiments.json_values import dig
 from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.running import run_skill
 from labtrio.formats.page import Bullets, Page
 from labtrio.schema.base import Frozen, Typed, validated
 from labtrio.schema.errors import LabtrioError, unknown
-from labtrio.schema.messages import Role, counted
+from labtrio.schema.messages import Role
+from labtrio.schema.words import counted
 from labtrio.skills import Skill, left_out, library, load_skill
 
 TOLERANCE = 1e-3
@@ -78,23 +80,6 @@ def examples(skill: Skill) -> list[Example]:
         return [validated(Example, each) for each in listed]
     except (LabtrioError, OSError, ValueError) as error:
         raise LabtrioError(f"examples.json: {getattr(error, 'strerror', None) or error}") from None
-
-
-def dig(value: Any, path: str) -> Any:
-    """What a dotted path leads to. A key may itself hold dots."""
-    while path:
-        keys = (
-            value
-            if isinstance(value, dict)
-            else map(str, range(len(value)))
-            if isinstance(value, list)
-            else ()
-        )
-        if not (fitting := [key for key in keys if f"{path}.".startswith(f"{key}.")]):
-            raise LookupError(path)
-        key = max(fitting, key=len)
-        value, path = value[key if isinstance(value, dict) else int(key)], path[len(key) + 1 :]
-    return value
 
 
 def _failures(skill: Skill, example: Example) -> list[str]:

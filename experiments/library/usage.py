@@ -8,7 +8,8 @@ from labtrio.experiments.journal import FILE, Head, Journal
 from labtrio.formats.page import Grid, Page, Text
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import SkillCall, counted
+from labtrio.schema.messages import SkillCall
+from labtrio.schema.words import counted
 from labtrio.skills import library
 
 

@@ -11,6 +11,7 @@ from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema import messages as m
 from labtrio.schema.factors import Factor
 from labtrio.schema.runs import spelt
+from labtrio.schema.words import counted
 from labtrio.skills import load_skill
 
 
@@ -55,7 +56,7 @@ def _answer(state: State, status: Status) -> Iterator[Block]:
         )
         confirmation = state.conclusion.confirmation if state.conclusion else ""
         yield Text(
-            f"That is the mean over days, from {m.counted(best.runs, 'run')}; "
+            f"That is the mean over days, from {counted(best.runs, 'run')}; "
             f"one run will vary more. {confirmation}"
         )
     yield from status.verdict_table()
@@ -147,8 +148,8 @@ def _models(state: State) -> Iterator[Block]:
         return
     yield Heading("Language models")
     refused = sum(len(each.refused) for each in asked)
-    yield Text(f"{m.counted(len(asked), 'question')}, {refused} tries refused or failed; {state.spent}.")
+    yield Text(f"{counted(len(asked), 'question')}, {refused} tries refused or failed; {state.spent}.")
     fallbacks = Counter(str(each) for each in asked if each.failure)
-    yield from (Text(text + f" ({n} times)" * (n > 1), "warning") for text, n in fallbacks.items())
+    yield from (Text(text + (f" ({n} times)" if n > 1 else ""), "warning") for text, n in fallbacks.items())
     if not fallbacks:
         yield Text("The rules never had to take over.")

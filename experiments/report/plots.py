@@ -1,7 +1,8 @@
 """The figures of a campaign's report."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,9 +12,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarForm
 from labtrio.agents.state import State
 from labtrio.formats.figures import BLUE, GREEN, GREY, ORANGE, RED, SCREEN, Medium
 from labtrio.formats.page import Picture
+from labtrio.schema.base import Interval, Level
 from labtrio.schema.messages import Analysis, Message, Order
 from labtrio.schema.runs import Recommendation
+from labtrio.skills.profile import Curve
 from labtrio.skills.profile import Output as Profile
+from labtrio.stats.matrix import Array
 
 
 def _labelled(state: State, name: str) -> str:
@@ -37,57 +41,81 @@ def _row_or_stack(panels: int, medium: Medium) -> tuple[int, int]:
     return (1, panels) if medium.across(panels, 50) == panels else (panels, 1)
 
 
+def _readings(state: State, name: str) -> list[float]:
+    return [each.values[name] for each in state.observations if name in each.values]
+
+
+def _ends(intervals: Iterable[Interval]) -> Array:
+    """A row each of values, lows and highs."""
+    return np.array([[each.value, each.low, each.high] for each in intervals]).reshape(-1, 3).T
+
+
+def _view(seen: Sequence[float], intervals: Array) -> tuple[float, float]:
+    """Room for the intervals too, unless they are so wide that they would flatten all else."""
+    least, most = min([*seen, *intervals[0]]), max([*seen, *intervals[0]])
+    span = most - least or 1
+    low = max(intervals[1].min(initial=least), least - span)
+    high = min(intervals[2].max(initial=most), most + span)
+    return low - 0.05 * span, high + 0.05 * span
+
+
 def effects(
     state: State, best: Recommendation, profile: Profile, medium: Medium = SCREEN
 ) -> Iterator[Picture]:
-    for index, (response, curves) in enumerate(profile.curves.items()):
-        names = sorted(curves, key=lambda name: -curves[name].swing)[:12]
-        across = medium.across(len(names) if len(names) <= 4 else 3 if len(names) in (5, 6, 9) else 4)
-        down = math.ceil(len(names) / across)
-
-        def draw(
-            figure: Figure,
-            response: str = response,
-            names: list[str] = names,
-            grid: tuple[int, int] = (down, across),
-        ) -> None:
-            seen = [each.values[response] for each in state.observations if response in each.values]
-            seen += [each.value for name in names for each in profile.curves[response][name].predicted]
-            margin = 0.2 * (max(seen) - min(seen)) or 1
-            for place, name in enumerate(names):
-                axes, curve = figure.add_subplot(*grid, place + 1), profile.curves[response][name]
-                value, low, high = (
-                    np.array([getattr(p, end) for p in curve.predicted]) for end in ("value", "low", "high")
-                )
-                if state.factors[name].categorical:
-                    colours = [GREEN if level == best.settings[name] else BLUE for level in curve.settings]
-                    axes.vlines(range(len(value)), low, high, colors=colours)
-                    axes.scatter(range(len(value)), value, c=colours, s=20)
-                    turn = 90 if len(value) > 3 else 0
-                    axes.set_xticks(
-                        range(len(value)), [str(level)[:16] for level in curve.settings], rotation=turn
-                    )
-                    axes.set_xlim(-0.6, len(value) - 0.4)
-                else:
-                    along = np.array(curve.settings, dtype=float)
-                    axes.fill_between(along, low, high, color=BLUE, alpha=0.15, linewidth=0)
-                    axes.plot(along, value, color=BLUE)
-                    axes.axvline(float(best.settings[name]), color=GREEN, linestyle="--", linewidth=1)
-                    tried = [float(each.settings[name]) for each in state.observations]
-                    axes.plot(
-                        tried, [0.02] * len(tried), "|", color=GREY, transform=axes.get_xaxis_transform()
-                    )
-                _axis(axes, "x", state, name)
-                axes.set_ylim(min(seen) - margin, max(seen) + margin)
-                axes.yaxis.set_major_locator(MaxNLocator(4))
-                axes.set_ylabel("" if place % grid[1] else _labelled(state, response))
-
+    for number, (response, curves) in enumerate(profile.curves.items(), start=1):
+        strongest = {name: curves[name] for name in sorted(curves, key=lambda name: -curves[name].swing)[:12]}
+        count = len(strongest)
+        across = medium.across(count if count <= 4 else 3 if count in (5, 6, 9) else 4)
+        down = math.ceil(count / across)
+        draw = partial(_draw_effects, state, best, response, strongest, (down, across))
         caption = (
             f"Predicted {response} along each factor, strongest first, "
             "with the others at the recommendation (green). "
             "Bands are 95% intervals, and ticks mark the settings that were run."
         )
-        yield medium.picture(f"effects-{index + 1}", draw, 8.6 if across > 2 else 6, 2.2 * down, caption)
+        yield medium.picture(f"effects-{number}", draw, 8.6 if across > 2 else 6, 2.2 * down, caption)
+
+
+def _draw_effects(
+    state: State,
+    best: Recommendation,
+    response: str,
+    curves: dict[str, Curve],
+    grid: tuple[int, int],
+    figure: Figure,
+) -> None:
+    view = _view(_readings(state, response), _ends(p for curve in curves.values() for p in curve.predicted))
+    for place, (name, curve) in enumerate(curves.items()):
+        axes = figure.add_subplot(*grid, place + 1)
+        if state.factors[name].categorical:
+            _draw_levels(axes, curve, best.settings[name])
+        else:
+            _draw_curve(axes, curve, float(best.settings[name]), _tried(state, name))
+        _axis(axes, "x", state, name)
+        axes.set(ylim=view, ylabel="" if place % grid[1] else _labelled(state, response))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+
+
+def _tried(state: State, factor: str) -> list[float]:
+    return [float(each.settings[factor]) for each in state.observations]
+
+
+def _draw_levels(axes: Axes, curve: Curve, chosen: Level) -> None:
+    value, low, high = _ends(curve.predicted)
+    places, colours = range(len(value)), [GREEN if level == chosen else BLUE for level in curve.settings]
+    axes.vlines(places, low, high, colors=colours)
+    axes.scatter(places, value, c=colours, s=20)
+    axes.set_xticks(places, [str(each)[:16] for each in curve.settings], rotation=90 if len(value) > 3 else 0)
+    axes.set_xlim(-0.6, len(value) - 0.4)
+
+
+def _draw_curve(axes: Axes, curve: Curve, chosen: float, tried: list[float]) -> None:
+    value, low, high = _ends(curve.predicted)
+    along = np.array(curve.settings, dtype=float)
+    axes.fill_between(along, low, high, color=BLUE, alpha=0.15, linewidth=0)
+    axes.plot(along, value, color=BLUE)
+    axes.axvline(chosen, color=GREEN, linestyle="--", linewidth=1)
+    axes.plot(tried, [0.02] * len(tried), "|", color=GREY, transform=axes.get_xaxis_transform())
 
 
 def contours(
@@ -106,24 +134,13 @@ def contours(
 
     def draw(figure: Figure) -> None:
         # Colours are spent on the range that was seen, not on what the model extrapolates to.
-        seen = [
-            each.values[state.spec.primary]
-            for each in state.observations
-            if state.spec.primary in each.values
-        ]
-        seen.append(best.predicted[state.spec.primary].value)
+        seen = [*_readings(state, state.spec.primary), best.predicted[state.spec.primary].value]
         levels = MaxNLocator(10).tick_values(min(seen), max(seen))
         for axes, (contour, grid) in zip(figure.subplots(*panels, squeeze=False).flat, shown, strict=True):
             filled = axes.contourf(contour.x, contour.y, grid, levels=levels, cmap="viridis", extend="both")
-            tried = [[float(each.settings[name]) for each in state.observations] for name in contour.factors]
-            axes.plot(*tried, ".", color="white", markersize=3)
-            axes.plot(
-                *(best.settings[name] for name in contour.factors),
-                "*",
-                color=RED,
-                markersize=11,
-                clip_on=False,
-            )
+            axes.plot(*(_tried(state, name) for name in contour.factors), ".", color="white", markersize=3)
+            chosen = [best.settings[name] for name in contour.factors]
+            axes.plot(*chosen, "*", color=RED, markersize=11, clip_on=False)
             for which, name in zip("xy", contour.factors, strict=True):
                 _axis(axes, which, state, name)
         figure.colorbar(filled, ax=figure.axes, label=_labelled(state, state.spec.primary))
@@ -145,31 +162,14 @@ def trade_offs(
 
     def draw(figure: Figure) -> None:
         for axes, name in zip(figure.subplots(*panels, squeeze=False).flat, others, strict=True):
-            axes.plot(
-                profile.options[name],
-                profile.options[primary],
-                ".",
-                color=GREY,
-                alpha=0.25,
-                label="predicted",
-            )
-            runs = [each.values for each in state.observations if {name, primary} <= each.values.keys()]
-            axes.plot(
-                [r[name] for r in runs],
-                [r[primary] for r in runs],
-                "o",
-                color=BLUE,
-                markersize=3,
-                label="run",
-            )
-            axes.plot(
-                best.predicted[name].value,
-                best.predicted[primary].value,
-                "*",
-                color=RED,
-                markersize=12,
-                label="recommended",
-            )
+            pair = (name, primary)
+            runs = [each.values for each in state.observations if set(pair) <= each.values.keys()]
+            options = [profile.options[each] for each in pair]
+            measured = [[run[each] for run in runs] for each in pair]
+            chosen = [best.predicted[each].value for each in pair]
+            axes.plot(*options, ".", color=GREY, alpha=0.25, label="predicted")
+            axes.plot(*measured, "o", color=BLUE, markersize=3, label="run")
+            axes.plot(*chosen, "*", color=RED, markersize=12, label="recommended")
             for line, each in ((axes.axvline, name), (axes.axhline, primary)):
                 for limit in (state.spec.responses[each].min, state.spec.responses[each].max):
                     if limit is not None:
@@ -190,26 +190,13 @@ def progress(state: State, messages: Sequence[Message], medium: Medium = SCREEN)
             bests[batch] = message.best.predicted[name]
 
     def draw(figure: Figure) -> None:
-        axes, runs = figure.add_subplot(), [each for each in state.observations if name in each.values]
-        along = [max(each.block, 0) - 0.12 for each in runs]
-        axes.plot(
-            along,
-            [each.values[name] for each in runs],
-            "o",
-            color=GREY,
-            alpha=0.6,
-            markersize=4,
-            label="runs",
-        )
-        value, low, high = (
-            np.array([getattr(p, end) for p in bests.values()]) for end in ("value", "low", "high")
-        )
-        axes.errorbar(
-            list(bests), value, [value - low, high - value], fmt="o-", color=BLUE, label="predicted best"
-        )
-        seen = [*value, *(each.values[name] for each in runs)]
-        margin = 0.3 * (max(seen) - min(seen)) or 1  # an early interval may run off the plot
-        axes.set_ylim(min(seen) - margin, max(seen) + margin)
+        axes, readings = figure.add_subplot(), _readings(state, name)
+        along = [max(each.block, 0) - 0.12 for each in state.observations if name in each.values]
+        axes.plot(along, readings, "o", color=GREY, alpha=0.6, markersize=4, label="runs")
+        value, low, high = predicted = _ends(bests.values())
+        reach = [value - low, high - value]
+        axes.errorbar(list(bests), value, reach, fmt="o-", color=BLUE, label="predicted best")
+        axes.set_ylim(_view(readings, predicted))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set(
             xlabel="batch" + (" (0 is earlier runs)" if 0 in bests else ""), ylabel=_labelled(state, name)
@@ -226,12 +213,8 @@ def residuals(state: State, profile: Profile, medium: Medium = SCREEN) -> Pictur
         left, right = figure.subplots(1, 2, sharey=True)
         values = [each.residual for each in profile.fitted]
         left.scatter([each.fitted for each in profile.fitted], values, s=14, color=BLUE)
-        right.scatter(
-            range(1, len(values) + 1),
-            values,
-            s=14,
-            c=[(BLUE, ORANGE)[each.block % 2] for each in profile.fitted],
-        )
+        colours = [(BLUE, ORANGE)[each.block % 2] for each in profile.fitted]
+        right.scatter(range(1, len(values) + 1), values, s=14, c=colours)
         left.set(xlabel=f"fitted {_labelled(state, state.spec.primary)}", ylabel="residual")
         right.set(xlabel="runs in order, coloured by batch")
         for axes in (left, right):

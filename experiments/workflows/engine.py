@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from labtrio.agents.models import configured
 from labtrio.experiments.journal import FILE, Head, Journal, Pages
-from labtrio.experiments.library.checking import dig
+from labtrio.experiments.json_values import dig
 from labtrio.experiments.library.paths import Fence, contents, map_paths
 from labtrio.experiments.library.schemas import Shape
 from labtrio.experiments.workflows.file import (

@@ -51,6 +51,6 @@ class Outcome(Frozen):
                 Grid(["step", "status", "why"], rows),
                 *checks,
                 *(Text(f"Wrote {file}") for file in self.files),
-                *[Text(f"Model {self.usage}")] * bool(self.usage.calls),
+                *([Text(f"Model {self.usage}")] if self.usage.calls else []),
             ],
         )

@@ -18,7 +18,7 @@ from labtrio.experiments.library.running import run_skill
 from labtrio.experiments.library.schemas import Shape
 from labtrio.formats.table import as_table
 from labtrio.schema.consultation import Consultation, Usage
-from labtrio.schema.errors import LabtrioError
+from labtrio.schema.errors import LabtrioError, described
 from labtrio.skills import Skill, load_skill
 
 
@@ -99,4 +99,4 @@ def _outcome(pipe: Connection, name: str, inputs: dict[str, Any], spent: Usage, 
     except LabtrioError as error:
         return str(error)
     except Exception as error:
-        return f"{type(error).__name__}: {' '.join(str(error).split())}"
+        return described(error)

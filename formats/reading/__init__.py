@@ -12,8 +12,9 @@ from pydantic import Field
 
 from labtrio.formats.reading.columns import typed_table
 from labtrio.formats.reading.delimited import delimited_grid
-from labtrio.formats.reading.documents import html_grids, json_grid, markdown_grids
 from labtrio.formats.reading.grid import MAX_BYTES, Grid
+from labtrio.formats.reading.json_table import json_grid
+from labtrio.formats.reading.markup import html_grids, markdown_grids
 from labtrio.formats.reading.region import find_table
 from labtrio.formats.reading.workbook import sheet_grids
 from labtrio.formats.text import decoded

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, WithJsonSchema
 
 from labtrio.formats.reading import read_table
-from labtrio.formats.reading.documents import json_values
+from labtrio.formats.reading.json_table import json_values
 from labtrio.formats.references.paper import Fields, Paper
 from labtrio.formats.references.structured import bibtex_records, json_records, record_fields, xml_records
 from labtrio.formats.references.tagged import opening_tag, tagged_records

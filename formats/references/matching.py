@@ -124,9 +124,11 @@ def _same_paper(one: _Key, other: _Key) -> str:
     if one.year and other.year and abs(one.year - other.year) > 1:  # online in one year, in print the next
         return ""
     if one.title != other.title:
-        return "same first author, and title but for spelling" * (
-            same_author and same_title(one.words, other.words)
+        return (
+            "same first author, and title but for spelling"
+            if same_author and same_title(one.words, other.words)
+            else ""
         )
     if len(one.title.encode()) < 25:  # "Editorial", "Reply"
-        return "same title, first author and year" * (same_author and one.year == other.year)
+        return "same title, first author and year" if same_author and one.year == other.year else ""
     return "same title and first author" if same_author else "same title"

@@ -97,7 +97,7 @@ class Paper(Frozen):
 
     @property
     def citation(self) -> str:
-        authors = self.authors[0] + " et al" * (len(self.authors) > 1) if self.authors else ""
+        authors = self.authors[0] + (" et al" if len(self.authors) > 1 else "") if self.authors else ""
         parts = [authors, self.title, self.journal, str(self.year or ""), self.doi and f"doi:{self.doi}"]
         return ". ".join(part.rstrip(".") for part in parts if part)
 
@@ -113,7 +113,7 @@ class Paper(Frozen):
 def plain(text: str) -> str:
     """Without the tags and entities that databases leave in titles and abstracts."""
     if "<" in text:
-        text = _MARKUP.sub(lambda tag: " " * bool(re.search(r"\b(p|h4|title|sec)\b", tag[0])), text)
+        text = _MARKUP.sub(lambda tag: " " if re.search(r"\b(p|h4|title|sec)\b", tag[0]) else "", text)
     return " ".join(html.unescape(text).split())
 
 

@@ -18,7 +18,8 @@ from labtrio.skills.analyze.methods import Asked, work
 from labtrio.skills.analyze.results import Comparison, Dropped, TermResult
 from labtrio.skills.analyze.results import Output as Output
 from labtrio.skills.analyze.surface import lack_of_fit, stationary
-from labtrio.stats.layout import Layout, lay_out, row_name
+from labtrio.stats.column import level_label, row_name
+from labtrio.stats.layout import Layout, lay_out
 from labtrio.stats.matrix import Array
 from labtrio.stats.summary import MAX_GROUPS, has_groups, summarise, summarise_by
 from labtrio.stats.terms import term_name
@@ -116,11 +117,9 @@ def prepared(request: Input) -> tuple[Layout, Array, Array | None]:
     if (attempts := columns.pop(request.trials)).categorical:
         raise LabtrioError(f"trials = {request.trials!r} should be a column of numbers")
     if len(wrong := np.flatnonzero((y < 0) | (y > attempts.values) | (attempts.values <= 0))):
-        row, passes, trials = (
-            row_name(request.table, layout.rows[wrong[0]]),
-            y[wrong[0]],
-            attempts.values[wrong[0]],
-        )
+        row = row_name(request.table, layout.rows[wrong[0]])
+        passes = y[wrong[0]]
+        trials = attempts.values[wrong[0]]
         raise LabtrioError(f"{row}: {passes:g} passes out of {trials:g} trials is impossible")
     shares = y / attempts.values
     return replace(layout, columns=columns, nuisance=layout.nuisance[:-1], y=shares), shares, attempts.values
@@ -143,8 +142,8 @@ def _terms(worked: Worked, smallest_effect: float | None, adjust: str) -> dict[s
 def _comparisons(worked: Worked, control: Level | None) -> list[Comparison]:
     layout, found = worked.fit.model.layout, []
     columns = [layout.columns[name] for name in layout.factors if name in layout.categorical]
-    labels = {column.name: [column.label(level) for level in range(len(column.levels))] for column in columns}
-    wanted = None if control is None else f"{control:.12g}" if isinstance(control, float) else str(control)
+    labels = {column.name: column.labels for column in columns}
+    wanted = None if control is None else level_label(control)
     if wanted is not None and not any(wanted in each for each in labels.values()):
         raise LabtrioError(
             "control: " + unknown("category", wanted, [n for each in labels.values() for n in each])

@@ -169,7 +169,7 @@ def richest_model(layout: Layout, kind: Kind, events: float) -> tuple[ModelName,
 
     for name in names:
         terms = model_terms(layout.factors, name, flat)
-        if _width(layout, terms) <= most and (model := _built(layout, terms)) and _carries(model, main):
+        if 1 + layout.width(terms) <= most and (model := _built(layout, terms)) and _carries(model, main):
             return chosen(name, model, "the fullest that these runs can estimate with error to spare")
     if kind == "measured" and len(flat) == len(columns) and layout.n <= 256:
         for name in ("main", "interactions", "full"):
@@ -185,10 +185,6 @@ def richest_model(layout: Layout, kind: Kind, events: float) -> tuple[ModelName,
                     name, model, "the design is unreplicated, so its effects are judged by one another"
                 )
     return chosen("main", main, "these runs cannot carry more" if names else "there is one factor")
-
-
-def _width(layout: Layout, terms: list[Term]) -> int:
-    return 1 + sum(int(np.prod([layout.columns[name].width for name in term])) for term in terms)
 
 
 def _built(layout: Layout, terms: list[Term]) -> Model | None:

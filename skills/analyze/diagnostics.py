@@ -9,9 +9,8 @@ from labtrio.skills.analyze.lines import Worked, classical
 from labtrio.skills.analyze.results import Evidence
 from labtrio.skills.analyze.robust import huber, huber_residuals, repeated, replicated_cells, welch
 from labtrio.stats.anova import Fit
-from labtrio.stats.gram import Mask
 from labtrio.stats.layout import Layout
-from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.matrix import Array, Codes, Mask
 from labtrio.stats.summary import has_groups
 
 _FEWEST_DF = 6  # with fewer, residuals say next to nothing about their distribution

@@ -10,10 +10,11 @@ from labtrio.schema.base import Interval
 from labtrio.skills.analyze.lines import Estimates, Line
 from labtrio.skills.analyze.results import Comparison, Size, TermResult
 from labtrio.stats.anova import Fit, f_test
-from labtrio.stats.layout import Column, Layout
+from labtrio.stats.column import Column
+from labtrio.stats.layout import Layout
 from labtrio.stats.linear import Model
-from labtrio.stats.ranges import range_critical, range_p
 from labtrio.stats.terms import Term
+from labtrio.stats.tukey import range_critical, range_p
 
 _Z = 1.959963984540054
 KNOWN = 1e9

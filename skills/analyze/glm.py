@@ -19,9 +19,9 @@ from labtrio.skills.analyze.effects import KNOWN
 from labtrio.skills.analyze.lines import Estimates, Line, Worked
 from labtrio.stats.anova import Fit, Tested, f_test
 from labtrio.stats.contrasts import Contrasts, term_contrasts
-from labtrio.stats.gram import Gram, Mask
+from labtrio.stats.gram import Gram
 from labtrio.stats.linear import Model
-from labtrio.stats.matrix import Array
+from labtrio.stats.matrix import Array, Mask
 from labtrio.stats.terms import Term
 
 _MAX_CELLS = 20_000_000  # rows times coefficients

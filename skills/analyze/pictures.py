@@ -79,14 +79,10 @@ def _normal_plot(residuals: Array, axes: Axes) -> None:
 
 def _contours(fit: Fit, optimum: Optimum) -> list[Panel]:
     layout: Layout = fit.model.layout
-    names, slope = (
-        list(optimum.settings),
-        {
-            term: fit.coefficients[span.start]
-            for term, span in fit.model.spans.items()
-            if span.stop > span.start
-        },
-    )
+    names = list(optimum.settings)
+    slope = {
+        term: fit.coefficients[span.start] for term, span in fit.model.spans.items() if span.stop > span.start
+    }
     steps = np.linspace(-1, 1, 31)
     u, v = np.meshgrid(steps, steps)
     average = fit.model.total.products[0] / layout.n

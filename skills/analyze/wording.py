@@ -1,5 +1,6 @@
 """The answer and its cautions, in sentences."""
 
+from labtrio.schema.words import first_few
 from labtrio.skills.analyze.results import LackOfFit, Method, Optimum, TermResult
 from labtrio.stats.layout import Layout
 
@@ -10,11 +11,6 @@ def p_text(p: float) -> str:
     return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
 
 
-def listed(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
-
-
 def answer(response: str, terms: dict[str, TermResult], optimum: Optimum | None) -> list[str]:
     """Clear effects first, then what is unclear, untested or beyond this design."""
     own = {name: term for name, term in terms.items() if term.role == "factor"}
@@ -22,15 +18,15 @@ def answer(response: str, terms: dict[str, TermResult], optimum: Optimum | None)
     clear = sorted((name for name, p in tested.items() if p < 0.05), key=lambda name: tested[name])
     sentences = [_finding(name, own[name], tested[name], response) for name in clear[:_LISTED]]
     if clear[_LISTED:]:
-        sentences.append(f"Also significant: {listed(clear[_LISTED:])}.")
+        sentences.append(f"Also significant: {_few(clear[_LISTED:])}.")
     if unclear := [name for name in tested if name not in clear]:
         sentences.append(
-            f"No clear effect of {listed(unclear)}; the intervals show how large one could still be."
+            f"No clear effect of {_few(unclear)}; the intervals show how large one could still be."
         )
     if untested := [name for name, term in own.items() if term.estimable and name not in tested]:
-        sentences.append(f"Estimated, but with no error to test against: {listed(untested)}.")
+        sentences.append(f"Estimated, but with no error to test against: {_few(untested)}.")
     if missing := [name for name, term in own.items() if not term.estimable]:
-        sentences.append(f"These runs cannot estimate {listed(missing)}.")
+        sentences.append(f"These runs cannot estimate {_few(missing)}.")
     if optimum:
         where = ", ".join(f"{name} = {setting.value:.4g}" for name, setting in optimum.settings.items())
         caution = (
@@ -76,7 +72,7 @@ def cautions(
             notes.append(f"{name} is read as a quantity; mark it categorical if its numbers are labels.")
     mixed = [n for n, term in terms.items() if n not in layout.columns and ":" in n and _significant(term)]
     if mixed:
-        notes.append(f"A main effect is only an average where factors interact: {listed(mixed)}.")
+        notes.append(f"A main effect is only an average where factors interact: {_few(mixed)}.")
     if misfit and misfit.p < 0.05:
         notes.append(f"The model misses something that repeated runs show (lack of fit, {p_text(misfit.p)}).")
     return notes
@@ -92,3 +88,7 @@ def _finding(name: str, term: TermResult, p: float, response: str) -> str:
         return f"{name} has an effect on {response} ({p_text(p)}{fragile})."
     size = "a significant but tiny" if term.size == "tiny" else f"a {term.size}" if term.size else "an"
     return f"{name} has {size} effect on {response}: {term.effect} {term.contrast}, {p_text(p)}{fragile}."
+
+
+def _few(names: list[str]) -> str:
+    return first_few(names, _LISTED)

@@ -98,7 +98,7 @@ def _check(paper: Paper, crossref: Crossref | None) -> Check:
         return Check(
             reference=paper.citation or paper.source,
             status=status,
-            reason=reason + "; it has been retracted" * retracted,
+            reason=reason + ("; it has been retracted" if retracted else ""),
             registered=work.paper if work else None,
             retracted=retracted,
         )
@@ -124,7 +124,7 @@ def _check(paper: Paper, crossref: Crossref | None) -> Check:
         return result("mismatch", f"the DOI exists, but {' and '.join(differences)}", work)
     if paper.year and not work.years:
         return result("unverified", "the title agrees, but Crossref has no year for it", work)
-    agreed = ["DOI"] * bool(paper.doi) + ["title"] + ["year"] * bool(paper.year)
+    agreed = (["DOI"] if paper.doi else []) + ["title"] + (["year"] if paper.year else [])
     return result("verified", f"Crossref agrees on {', '.join(agreed)}", work)
 
 

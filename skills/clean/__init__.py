@@ -10,10 +10,12 @@ from labtrio.formats.table import Table, require_columns
 from labtrio.schema.advice import Advice, Subject
 from labtrio.schema.base import Frozen
 from labtrio.schema.roles import Roles
+from labtrio.schema.words import first_few
 from labtrio.skills.clean.duplicates import duplicates
 from labtrio.skills.clean.imputing import MARK, impute
 from labtrio.skills.clean.outliers import outliers
-from labtrio.stats.layout import lay_out, row_name
+from labtrio.stats.column import row_name
+from labtrio.stats.layout import lay_out
 
 
 class Input(Roles):
@@ -73,9 +75,7 @@ def run(request: Input) -> Output:
     copies, matches = duplicates(table, layout, response)
     notes = []
     if matches:
-        which = ", ".join(names[row] for row in matches[:10]) + (
-            f" and {len(matches) - 10:,} more" if matches[10:] else ""
-        )
+        which = first_few((names[row] for row in matches), 10)
         notes.append(f"Kept, though each matches an earlier row in every column, as replicates can: {which}.")
     problems += [
         Problem(

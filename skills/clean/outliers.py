@@ -10,9 +10,8 @@ from scipy.special import stdtrit
 from labtrio.skills.clean.duplicates import resolution
 from labtrio.skills.clean.scales import Scale, scales_for
 from labtrio.skills.clean.surfaces import far_from_surface
-from labtrio.stats.gram import Mask
 from labtrio.stats.layout import Layout
-from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.matrix import Array, Codes, Mask
 
 _ALPHA = 0.004  # for the whole table
 _FEWEST_DF = 4

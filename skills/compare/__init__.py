@@ -12,8 +12,8 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import Roles
 from labtrio.skills.compare import differences
 from labtrio.skills.compare.differences import Limits
-from labtrio.stats.layout import Layout, lay_out, row_name
-from labtrio.stats.levels import code_of
+from labtrio.stats.column import row_name
+from labtrio.stats.layout import Layout, lay_out
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.summary import Summary, summarise
 
@@ -57,14 +57,17 @@ class _Side(NamedTuple):
 
 def run(request: Input) -> Output:
     table = request.table if request.split is None else _with_periods(request)
-    roles = Roles(factors=[request.by], unit=request.unit, categorical=[request.by] * (request.split is None))
+    roles = Roles(
+        factors=[request.by], unit=request.unit, categorical=([request.by] if request.split is None else [])
+    )
     layout = lay_out(table, roles, request.metric)
     first, second = (_side(layout, request, code) for code in _chosen(layout, request))
     if len(first.values) < 2:
         raise LabtrioError(f"the baseline {first.name!r} has one value, and its spread takes at least two")
     rates = bool(np.isin([*first.values, *second.values], (0, 1)).all())
     notes = [f"{row_name(table, row)} has no {', '.join(gaps)}." for row, gaps in layout.dropped.items()]
-    notes += [f"{request.metric} is the share of {layout.outcome!r}."] * bool(layout.outcome)
+    if layout.outcome:
+        notes.append(f"{request.metric} is the share of {layout.outcome!r}.")
     method, difference, p = _difference(first, second, rates, notes)
     limits, mean_limits, outside, flagged = None, None, [], None
     if rates:
@@ -128,7 +131,7 @@ def _with_periods(request: Input) -> pd.DataFrame:
 
 def _chosen(layout: Layout, request: Input) -> tuple[int, int]:
     column = layout.columns[request.by]
-    named = [None if each is None else code_of(column, each) for each in (request.baseline, request.other)]
+    named = [None if each is None else column.code_of(each) for each in (request.baseline, request.other)]
     rest = [code for code in range(len(column.levels)) if code not in named]
     if len(column.levels) < 2 or (named[0] is not None and named[0] == named[1]):
         raise LabtrioError(f"there have to be two different values of {request.by} to compare")

@@ -1,9 +1,11 @@
 """The difference between two sets of values, and the control limits that the first sets for the second."""
 
 import math
+import warnings
+from typing import Any
 
 import numpy as np
-from scipy.special import betaln, gammaln, ndtri, stdtr, stdtrit
+from scipy import stats
 
 from labtrio.schema.base import Frozen, Interval
 from labtrio.stats.matrix import Array
@@ -16,42 +18,37 @@ class Limits(Frozen):
     high: float
 
 
-def _t_interval(value: float, variance: float, df: float) -> tuple[Interval, float]:
-    margin = float(stdtrit(df, 0.975)) * math.sqrt(variance)
-    p = 2 * float(stdtr(df, -abs(value) / math.sqrt(variance)))
-    return Interval(value=value, low=value - margin, high=value + margin), p
+def _interval_and_p(test: Any, value: float) -> tuple[Interval, float]:
+    low, high = test.confidence_interval()
+    return Interval(value=value, low=low, high=high), float(test.pvalue)
+
+
+def _t_test(first: Array, second: Array, equal_var: bool) -> tuple[Interval, float]:
+    # scipy warns of lost precision when one side is constant, which is a fair thing to compare with.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        test = stats.ttest_ind(second, first, equal_var=equal_var)
+    return _interval_and_p(test, second.mean() - first.mean())
 
 
 def welch(first: Array, second: Array) -> tuple[Interval, float]:
-    parts = [float(each.var(ddof=1)) / len(each) for each in (first, second)]
-    df = 1 / sum(
-        (part / sum(parts)) ** 2 / (len(each) - 1) for part, each in zip(parts, (first, second), strict=True)
-    )
-    return _t_interval(float(second.mean() - first.mean()), sum(parts), df)
+    return _t_test(first, second, equal_var=False)
 
 
 def paired(differences: Array) -> tuple[Interval, float]:
-    count = len(differences)
-    return _t_interval(float(differences.mean()), float(differences.var(ddof=1)) / count, count - 1)
+    return _interval_and_p(stats.ttest_1samp(differences, 0), differences.mean())
 
 
 def one_new_value(first: Array, value: float) -> tuple[Interval, float]:
     """A lone value is taken to vary as the baseline's do."""
-    count = len(first)
-    return _t_interval(value - float(first.mean()), float(first.var(ddof=1)) * (1 + 1 / count), count - 1)
+    return _t_test(first, np.array([value]), equal_var=True)
 
 
 def newcombe(first: Array, second: Array) -> Interval:
     """For a difference of two rates, from each one's Wilson interval."""
-    (a, a_low, a_high), (b, b_low, b_high) = _wilson(first), _wilson(second)
-    low, high = b - a - math.hypot(b - b_low, a_high - a), b - a + math.hypot(b_high - b, a - a_low)
-    return Interval(value=b - a, low=low, high=high)
+    from statsmodels.stats.proportion import confint_proportions_2indep  # slow to import
 
-
-def _wilson(values: Array) -> tuple[float, float, float]:
-    rate, pull = float(values.mean()), float(ndtri(0.975)) ** 2 / len(values)
-    margin = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return rate, (rate + pull / 2 - margin) / (1 + pull), (rate + pull / 2 + margin) / (1 + pull)
+    low, high = confint_proportions_2indep(second.sum(), len(second), first.sum(), len(first), "newcomb")
+    return Interval(value=second.mean() - first.mean(), low=low, high=high)
 
 
 def control_limits(baseline: Array, count: int) -> tuple[Limits, Limits]:
@@ -62,7 +59,7 @@ def control_limits(baseline: Array, count: int) -> tuple[Limits, Limits]:
     size, centre, sd = len(baseline), float(baseline.mean()), float(baseline.std(ddof=1))
 
     def limits(averaged: int, alarms: float) -> Limits:
-        honest = -float(stdtrit(size - 1, alarms / 2)) * math.sqrt(1 / averaged + 1 / size)
+        honest = float(stats.t.isf(alarms / 2, size - 1)) * math.sqrt(1 / averaged + 1 / size)
         margin = sd * max(3 / math.sqrt(averaged), honest)
         return Limits(low=centre - margin, high=centre + margin)
 
@@ -71,9 +68,7 @@ def control_limits(baseline: Array, count: int) -> tuple[Limits, Limits]:
 
 def rate_limits(baseline: Array, count: int) -> Limits:
     """For the rate in `count` new trials: beta-binomial, which counts the doubt about the baseline."""
-    hits, seen = np.arange(count + 1), baseline.sum()
-    logs = betaln(hits + seen + 0.5, count - hits + len(baseline) - seen + 0.5)
-    logs -= gammaln(hits + 1) + gammaln(count - hits + 1)
-    chances = np.cumsum(np.exp(logs - logs.max()))
-    low, high = np.searchsorted(chances / chances[-1], [MEAN_ALARMS / 2, 1 - MEAN_ALARMS / 2]) / count
+    hits = baseline.sum()
+    chances = stats.betabinom.pmf(np.arange(count + 1), count, hits + 0.5, len(baseline) - hits + 0.5)
+    low, high = np.searchsorted(np.cumsum(chances), [MEAN_ALARMS / 2, 1 - MEAN_ALARMS / 2]) / count
     return Limits(low=low, high=high)

@@ -9,7 +9,8 @@ from pydantic import Field
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen
 from labtrio.schema.roles import Roles
-from labtrio.stats.layout import lay_out, row_name
+from labtrio.stats.column import row_name
+from labtrio.stats.layout import lay_out
 from labtrio.stats.summary import Summary, has_groups, summarise, summarise_by
 
 _MOST_LEVELS = 20
@@ -78,10 +79,8 @@ def numbers_in(cells: pd.Series) -> pd.Series:
 
 def _column(table: pd.DataFrame, name: str, is_label: bool) -> ColumnSummary:
     cells = table[name].dropna()
-    missing, distinct = (
-        len(table) - len(cells),
-        (cells.astype(str) if cells.dtype == object else cells).nunique(),
-    )
+    missing = len(table) - len(cells)
+    distinct = (cells.astype(str) if cells.dtype == object else cells).nunique()
     if cells.dtype.kind == "M" and len(cells):
         first, last = (each.isoformat().removesuffix("T00:00:00") for each in (cells.min(), cells.max()))
         return ColumnSummary(kind="date", missing=missing, distinct=distinct, first=first, last=last)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from labtrio.formats.page import Block, Grid, Heading, Page
 from labtrio.formats.plots import against, histogram, panels
 from labtrio.skills.describe import ColumnSummary, Input, Output, numbers_in
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array
 from labtrio.stats.summary import Summary, group_labels
 

@@ -10,9 +10,9 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import MAX_RUNS
 from labtrio.skills.design.request import Input
 from labtrio.stats.designs import arrays, catalogue, surfaces
+from labtrio.stats.designs.aberration import strength
 from labtrio.stats.designs.fractions import fraction
 from labtrio.stats.designs.region import axis
-from labtrio.stats.designs.words import strength
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.space import Space
 

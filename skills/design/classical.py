@@ -8,6 +8,7 @@ import numpy as np
 
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import MAX_RUNS
+from labtrio.schema.words import counted
 from labtrio.skills.design.bases import SURFACES, Base, bases
 from labtrio.skills.design.problem import ERROR_DF, Plan, Problem, listed
 from labtrio.stats.designs.properties import Runs, estimability
@@ -32,8 +33,8 @@ class Filled:
         return -min(self.base.resolution, 5), filling, -len(np.unique(self.base.points, axis=0))
 
     def __str__(self) -> str:
-        repeated = f", run {self.replicates} times" * (self.replicates > 1)
-        centred = f", with {self.centres} centre point{'s' * (self.centres > 1)}" * (self.centres > 0)
+        repeated = f", run {self.replicates} times" if self.replicates > 1 else ""
+        centred = f", with {counted(self.centres, 'centre point')}" if self.centres else ""
         return self.base.title + repeated + centred
 
 
@@ -109,7 +110,7 @@ def automatic(problem: Problem) -> Plan | None:
 def _aim(problem: Problem) -> str:
     request = problem.request
     aim = f"resolution {request.resolution}" if request.resolution else f"model {problem.model_name!r}"
-    return aim + f" in {request.blocks} blocks" * (request.blocks > 1)
+    return aim + (f" in {request.blocks} blocks" if request.blocks > 1 else "")
 
 
 def _resolved(problem: Problem, strategy: str, most: int) -> Iterator[Base]:

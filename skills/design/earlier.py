@@ -7,6 +7,7 @@ import pandas as pd
 
 from labtrio.formats.table import require_columns
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.words import counted
 from labtrio.skills.design.request import Input
 from labtrio.stats.designs.properties import Runs
 from labtrio.stats.matrix import Codes
@@ -38,7 +39,7 @@ def read_earlier(request: Input, space: Space) -> Earlier:
     points = space.encode(_settings(kept, space))
     blocks = _labels(kept, block) if block in table.columns else np.zeros(len(kept), dtype=np.intp)
     count = int(blocks.max()) + 1
-    notes = [f"The design builds on {len(kept)} existing runs in {count} block{'s' * (count > 1)}."]
+    notes = [f"The design builds on {len(kept)} existing runs in {counted(count, 'block')}."]
     if not made.all():
         notes.append(f"{(~made).sum()} existing rows have no result, and were not counted.")
     plots = None

@@ -4,6 +4,7 @@ import numpy as np
 
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import MAX_RUNS
+from labtrio.schema.words import counted
 from labtrio.skills.design.problem import ERROR_DF, Plan, Problem, listed
 from labtrio.stats.designs.blocking import even_labels
 from labtrio.stats.designs.exchange import Criterion, optimal_runs
@@ -48,7 +49,7 @@ def _distinct_runs(problem: Problem, fewest: int, replicates: int, centres: int)
         return count
     count, left = divmod(request.runs - centres, replicates)
     if count < fewest:
-        blocked = f" in {request.blocks} blocks" * (request.blocks > 1)
+        blocked = f" in {request.blocks} blocks" if request.blocks > 1 else ""
         raise LabtrioError(
             f"{request.runs} runs are too few for model {problem.model_name!r}, which has "
             f"{problem.model.size} coefficients{blocked}; ask for at least {fewest * replicates + centres} "
@@ -71,7 +72,7 @@ def _plot_count(problem: Problem, runs: int) -> int | None:
     if request.whole_plots and request.whole_plots < fewest:
         raise LabtrioError(
             f"{request.whole_plots} whole plots cannot separate {', '.join(request.hard)} in model "
-            f"{problem.model_name!r} from {request.blocks} block{'s' * (request.blocks > 1)}; ask for at "
+            f"{problem.model_name!r} from {counted(request.blocks, 'block')}; ask for at "
             f"least {fewest}, or {fewest + 2} to test them"
         )
     wanted = problem.fewest_plots + 2

@@ -8,6 +8,7 @@ import numpy as np
 
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
+from labtrio.schema.words import first_few
 from labtrio.skills.design.bases import SURFACES, has_middle
 from labtrio.skills.design.earlier import read_earlier
 from labtrio.skills.design.request import Input
@@ -120,5 +121,4 @@ class Problem:
 
 
 def listed(terms: list[Term]) -> str:
-    names = [term_name(term) for term in terms]
-    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
+    return first_few(map(term_name, terms), 4)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from labtrio.formats.findings import effects, read_sentences
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
+from labtrio.formats.paper_results import effects, read_sentences
 from labtrio.formats.prose import sentences, words
 from labtrio.formats.references import Papers
 from labtrio.formats.references.matching import match, merged
@@ -142,13 +142,15 @@ def _blocks(result: Output) -> Iterator[Block]:
     if result.new_not_relevant:
         yield Text(f"New but screened out, and not listed: {result.new_not_relevant}.", "small")
     for heading, entries in (("Changed", result.changed), ("New", result.new)):
-        yield from [Heading(heading)] * bool(entries)
+        if entries:
+            yield Heading(heading)
         for entry in entries:
             yield Heading(entry.citation, 3)
             yield from [Text("This paper has been retracted.", "blocker")] * entry.retracted
             if entry.changes:
                 yield Grid(["field", "before", "now"], [[c.field, c.before, c.after] for c in entry.changes])
-            yield from [Bullets([f"“{quote}”" for quote in entry.quotes])] * bool(entry.quotes)
+            if entry.quotes:
+                yield Bullets([f"“{quote}”" for quote in entry.quotes])
             yield Text(entry.source, "small")
     if result.gone:
         yield Heading("No longer in the search")

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from labtrio.schema.rules import Case, Condition
+from labtrio.stats.matrix import Mask
 
 FEWEST = 4
 ALPHA = 0.01  # the chance of any rule at all from records of pure noise
-Mask = NDArray[np.bool_]
 
 
 class Region(NamedTuple):
@@ -35,10 +35,8 @@ def regions(cases: Sequence[Case]) -> Iterator[Region]:
     cuts = list(_cuts(cases))
     blocks = np.unique([case.block for case in cases], return_inverse=True)[1]
     for anomaly in anomalies:
-        hit, best = (
-            np.array([anomaly in case.anomalies for case in cases]),
-            (ALPHA / len(anomalies) / max(len(cuts), 1), 0.0),
-        )
+        hit = np.array([anomaly in case.anomalies for case in cases])
+        best = (ALPHA / len(anomalies) / max(len(cuts), 1), 0.0)
         found = None
         for when, inside, known in cuts:
             counts = [

@@ -7,9 +7,9 @@ from itertools import groupby
 from labtrio.schema import messages as m
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.factors import Factor
-from labtrio.schema.messages import counted
 from labtrio.schema.spec import Response, objectives
-from labtrio.skills.draft.story import Story, amount, listed, sentence
+from labtrio.schema.words import counted, joined, plural
+from labtrio.skills.draft.story import Story, amount, sentence
 
 _PURPOSES = {
     "screen": "",
@@ -20,15 +20,15 @@ _PURPOSES = {
 
 def variables(story: Story) -> Iterator[str]:
     spec = story.spec
-    yield f"We varied {listed(f'{name} ({_range(each)})' for name, each in spec.factors.items())}."
+    yield f"We varied {joined(f'{name} ({_range(each)})' for name, each in spec.factors.items())}."
     if spec.fixed:
-        yield f"We held {listed(f'{name} at {amount(value)}' for name, value in spec.fixed.items())}."
+        yield f"We held {joined(f'{name} at {amount(value)}' for name, value in spec.fixed.items())}."
     if spec.constraints:
-        yield f"Settings had to satisfy {listed(spec.constraints, '; ')}."
+        yield f"Settings had to satisfy {joined(spec.constraints, '; ')}."
     aimed = objectives(spec.responses)
     yield (
         "We measured "
-        f"{listed(_response(name, each, name in aimed) for name, each in spec.responses.items())}."
+        f"{joined(_response(name, each, name in aimed) for name, each in spec.responses.items())}."
     )
     for ruling in story.rulings.values():
         if ruling.subject.kind == "range":
@@ -37,10 +37,10 @@ def variables(story: Story) -> Iterator[str]:
 
 def _range(factor: Factor) -> str:
     if factor.levels:
-        return amount(listed(map(amount, factor.levels)), factor.unit)
+        return amount(joined(map(amount, factor.levels)), factor.unit)
     steps = f" in steps of {amount(factor.step)}" if factor.step else ""
-    return f"{amount(factor.low)} to {amount(factor.high, factor.unit)}{steps}" + ", log scale" * (
-        factor.scale == "log"
+    return f"{amount(factor.low)} to {amount(factor.high, factor.unit)}{steps}" + (
+        ", log scale" if factor.scale == "log" else ""
     )
 
 
@@ -60,7 +60,7 @@ def hypotheses(story: Story) -> Iterator[str]:
                 for each in group
             ]
             when = "Before any run" if fresh is None else f"For testing on runs from batch {fresh} on"
-            yield sentence(f"{when}, we stated {listed(claims, '; ')}. Basis: {basis}")
+            yield sentence(f"{when}, we stated {joined(claims, '; ')}. Basis: {basis}")
         for name, why in message.withdrawn.items():
             yield sentence(f"{name} was withdrawn untested. {why}")
 
@@ -73,7 +73,7 @@ def design(story: Story) -> Iterator[str]:
         return
     batches = {run.block for _, runs in stages for run in runs}
     yield (
-        f"We did {counted(len(story.done), 'run')} in {_batches(len(batches))}, "
+        f"We did {counted(len(story.done), 'run')} in {counted(len(batches), 'batch')}, "
         f"of a budget of {story.spec.budget}."
     )
     for (strategy, purpose), group in groupby(stages, lambda each: (each[0].strategy, each[0].purpose)):
@@ -96,11 +96,7 @@ def design(story: Story) -> Iterator[str]:
             f"seed {story.brief.seed}, and drawn again if a factor showed a trend or pattern along it."
         )
         if hard := [name for name, factor in story.spec.factors.items() if factor.hard_to_change]:
-            yield f"Randomisation was restricted: runs were grouped by their setting of {listed(hard)}."
-
-
-def _batches(count: int) -> str:
-    return f"{count} batch{'es' * (count != 1)}"
+            yield f"Randomisation was restricted: runs were grouped by their setting of {joined(hard)}."
 
 
 def conduct(story: Story) -> Iterator[str]:
@@ -118,7 +114,7 @@ def conduct(story: Story) -> Iterator[str]:
     if moved := sorted({row.run for row in story.readings if row.actual and row.run > 0}):
         yield f"Settings departed from the plan in {_runs(moved)}, and the actual ones were analysed."
     for each in story.all(m.Amendment):
-        yield sentence(f"During the campaign we changed {listed(each.changed)} (reason: {each.reason})")
+        yield sentence(f"During the campaign we changed {joined(each.changed)} (reason: {each.reason})")
     for override in story.all(m.Override):
         yield sentence(
             f"We overrode the automated review's finding of {override.code} (reason: {override.reason})"
@@ -126,7 +122,7 @@ def conduct(story: Story) -> Iterator[str]:
 
 
 def _runs(numbers: list[int]) -> str:
-    return f"run{'s' * (len(numbers) > 1)} {listed(numbers)}"
+    return f"{plural(len(numbers), 'run')} {joined(numbers)}"
 
 
 def exclusions(story: Story) -> Iterator[str]:
@@ -141,7 +137,7 @@ def exclusions(story: Story) -> Iterator[str]:
         if rows := [row.label for row in story.readings if row.status == status]:
             yield f"{'These were' if rows[1:] else 'This was'} {fate}: {'; '.join(rows)}."
     if repeats := [run for run in story.runs.values() if run.repeats and run.run in story.done]:
-        yield f"We repeated {listed(f'run {run.repeats} as run {run.run}' for run in repeats)}."
+        yield f"We repeated {joined(f'run {run.repeats} as run {run.run}' for run in repeats)}."
     for each in story.all(m.Correction):
         yield sentence(
             f"The entry for {'; '.join(row.label for row in each.readings)} "
@@ -152,7 +148,7 @@ def exclusions(story: Story) -> Iterator[str]:
     ]
     aside = [(row, ruling) for row, ruling in ruled if ruling.action != "keep"]
     total = sum(bool(row.values) for row in story.readings)
-    scope = ", the earlier runs' included" * bool(story.brief.runs)
+    scope = ", the earlier runs' included" if story.brief.runs else ""
     yield f"Of {counted(total, 'reading')} with a value{scope}, we set aside {len(aside) or 'none'}."
     causes: dict[str, list[str]] = {}
     for row, ruling in aside:
@@ -197,6 +193,6 @@ def software(story: Story) -> Iterator[str]:
     yield f"The campaign was planned and analysed with {used}, from seed {story.brief.seed}."
     if asked := [each for each in story.all(Consultation) if each.reply is not None]:
         models, roles = (
-            listed(dict.fromkeys(getattr(each, key) for each in asked)) for key in ("model", "asker")
+            joined(dict.fromkeys(getattr(each, key) for each in asked)) for key in ("model", "asker")
         )
         yield f"A language model ({models}) advised as {roles}; every number was computed by code."

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from labtrio.schema import messages as m
 from labtrio.schema.base import Interval
 from labtrio.schema.hypotheses import Verdict
-from labtrio.schema.messages import counted
 from labtrio.schema.runs import Recommendation
-from labtrio.skills.draft.story import Story, amount, listed, sentence
+from labtrio.schema.words import counted, joined
+from labtrio.skills.draft.story import Story, amount, sentence
 
 
 def runs(story: Story) -> Iterator[str]:
@@ -28,7 +28,7 @@ def runs(story: Story) -> Iterator[str]:
 
 
 def _settings(story: Story, best: Recommendation) -> str:
-    return listed(
+    return joined(
         f"{name} {amount(best.settings[name], each.unit)}"
         for name, each in story.spec.factors.items()
         if name in best.settings
@@ -37,7 +37,7 @@ def _settings(story: Story, best: Recommendation) -> str:
 
 def _predicted(story: Story, best: Recommendation) -> str:
     units = {name: each.unit for name, each in story.spec.responses.items()}
-    return listed(f"{each.spelt(units.get(name, ''))} for {name}" for name, each in best.predicted.items())
+    return joined(f"{each.spelt(units.get(name, ''))} for {name}" for name, each in best.predicted.items())
 
 
 def recommendation(story: Story) -> Iterator[str]:
@@ -109,7 +109,7 @@ def robustness(story: Story) -> Iterator[str]:
         changed = [
             f"{each.id} became {each.outcome}" for each in others if each.outcome != reported.get(each.id)
         ]
-        yield f"{listed(changed)}." if changed else "No verdict changed."
+        yield f"{joined(changed)}." if changed else "No verdict changed."
 
 
 def limits(story: Story) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A campaign's messages, sorted into what a paper reports. Work that the critic sent back is left out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from labtrio.schema.advice import Ruling
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
+from labtrio.schema.words import joined, plural
 
 Kind = TypeVar("Kind")
 
@@ -83,12 +84,7 @@ class Story:
 
     def see(self, *names: str) -> str:
         numbers = [str(number) for name, number in self.figures.items() if name.startswith(names)]
-        return f" (Figure{'s' * (len(numbers) > 1)} {listed(numbers)})" if numbers else ""
-
-
-def listed(items: Iterable[object], separator: str = ", ") -> str:
-    *most, last = [str(each) for each in items]
-    return f"{separator.join(most)}{separator.strip(', ')} and {last}" if most else last
+        return f" ({plural(len(numbers), 'Figure')} {joined(numbers)})" if numbers else ""
 
 
 def amount(value: object, unit: str = "") -> str:

@@ -6,7 +6,15 @@ from typing import Self, get_args
 
 from pydantic import Field, model_validator
 
-from labtrio.formats.findings import Effect, Origin, Sample, Sentence, effects, read_sentences, samples
+from labtrio.formats.paper_results import (
+    Effect,
+    Origin,
+    Sample,
+    Sentence,
+    effects,
+    read_sentences,
+    samples,
+)
 from labtrio.formats.prose import quoted
 from labtrio.formats.references import Papers
 from labtrio.formats.references.paper import Paper
@@ -110,8 +118,8 @@ def _extract(paper: Paper, text: str, abstract: bool, reader: Reader, model: Mod
             for position, hypothesis in reader.hypotheses(each.text)
         ],
         missing=[],
-        notes=["It has been retracted, so it gives no hypothesis."] * paper.retracted
-        + ["There is no text to read."] * (not sentences),
+        notes=(["It has been retracted, so it gives no hypothesis."] if paper.retracted else [])
+        + (["There is no text to read."] if not sentences else []),
     )
     if model and sentences:
         found = _with_model(found, sentences, text, model)

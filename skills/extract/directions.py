@@ -79,7 +79,7 @@ class Reader:
             and float(span[1]) > float(span[2])
             and "R" not in letters[: letters.index("F")]
         ):
-            moved = "D" * (span.start() < next(self.names[response].finditer(clause)).start())
+            moved = "D" if span.start() < next(self.names[response].finditer(clause)).start() else ""
         rises = (moved + found["effect"]).count("D") % 2 == 0
         return Hypothesis(factor=factor, response=response, shape="rises" if rises else "falls")
 

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from labtrio.formats.findings import Origin, Sentence, numbers_in
+from labtrio.formats.paper_results import Origin, Sentence, numbers_in
 from labtrio.formats.prose import quoted
 from labtrio.schema.base import Frozen
 from labtrio.schema.model import Model

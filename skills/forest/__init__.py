@@ -82,7 +82,10 @@ def run(request: Input) -> Output:
 
 
 def _pooled(request: Input) -> Pooled:
-    """DerSimonian and Laird's weights with Hartung and Knapp's interval, which holds for few studies."""
+    """DerSimonian and Laird's weights with Hartung and Knapp's interval, which holds for few studies.
+
+    statsmodels' `combine_effects` lets the variance between studies go below zero, so it is not used.
+    """
     if (df := len(request.effects) - 1) < 1:
         raise LabtrioError("pooling takes at least two effects")
     given = np.array([[each.value, each.low, each.high] for each in request.effects]).T

@@ -9,9 +9,9 @@ from labtrio.schema.hypotheses import Hypothesis, Stated, Verdict, verdict
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Observation, Study
 from labtrio.schema.spec import inoperable, objectives
-from labtrio.stats.gp.belief import rounded
 from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
 from labtrio.stats.space import Space
 
 FEWEST_RUNS = 4

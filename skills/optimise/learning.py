@@ -5,7 +5,7 @@ That puts them on a peak's flanks too, where expected improvement would crowd th
 
 import numpy as np
 
-from labtrio.skills.optimise.plots import distinct_plots, hard_columns, onto_plots, plot_count
+from labtrio.skills.optimise.whole_plots import distinct_plots, hard_columns, onto_plots, plot_count
 from labtrio.stats.gp.landscape import UNSURE, Landscape
 from labtrio.stats.gp.surface import Surface, View, draws, linearised
 from labtrio.stats.matrix import Array
@@ -105,10 +105,8 @@ class _Learner:
         candidates: Array,
     ) -> None:
         self.name, self._chances, self._surface = name, chances, surface
-        self._view, targets = (
-            View(surface, landscape.features(candidates)),
-            View(surface, landscape.features(optima)),
-        )
+        self._view = View(surface, landscape.features(candidates))
+        targets = View(surface, landscape.features(optima))
         self._landscape, self._candidates = landscape, candidates
         _, self._slope, missed = linearised(surface.bend, self._view.latent, self._view.spread)
         noise, self._block, drift = surface.variances[:3]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labtrio.skills.optimise.plots import distinct_plots, hard_columns, onto_plots, plot_count
+from labtrio.skills.optimise.whole_plots import distinct_plots, hard_columns, onto_plots, plot_count
 from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
 from labtrio.stats.search import ranked

@@ -10,7 +10,8 @@ from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import ModelName, Roles
 from labtrio.stats.anova import Fit
-from labtrio.stats.layout import lay_out, row_name
+from labtrio.stats.column import row_name
+from labtrio.stats.layout import lay_out
 from labtrio.stats.linear import Model
 from labtrio.stats.power import Sensitivity, sensitivities
 from labtrio.stats.terms import term_name

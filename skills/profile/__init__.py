@@ -9,10 +9,11 @@ from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Study
-from labtrio.stats.gp.belief import Belief, interval, rounded
+from labtrio.stats.gp.belief import Belief, interval
 from labtrio.stats.gp.kernel import Features
 from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
 
 STEPS = 25
 
@@ -112,10 +113,8 @@ def _contour(landscape: Landscape, centre: Array, pair: tuple[str, str]) -> Cont
     space, columns = landscape.space, [landscape.space.names.index(name) for name in pair]
     points = np.repeat(centre[None], STEPS**2, axis=0)
     points[:, columns] = np.indices((STEPS, STEPS))[::-1].reshape(2, -1).T / (STEPS - 1)
-    means, values = (
-        landscape.beliefs[landscape.objectives[0]].mean(landscape.features(points)),
-        space.values(points),
-    )
+    means = landscape.beliefs[landscape.objectives[0]].mean(landscape.features(points))
+    values = space.values(points)
     cells = [
         rounded(mean) if allowed else None
         for mean, allowed in zip(means, space.feasible(points), strict=True)

@@ -7,8 +7,9 @@ from scipy.special import ndtr
 from labtrio.schema.base import Frozen
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Recommendation, Study
-from labtrio.stats.gp.belief import interval, rounded
+from labtrio.stats.gp.belief import interval
 from labtrio.stats.gp.landscape import Landscape
+from labtrio.stats.rounding import rounded
 
 Input = Study
 

@@ -9,13 +9,13 @@ from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.findings import Finding
 from labtrio.schema.lab import stream
+from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.extra import add_runs, is_history
 from labtrio.skills.repair.plan import repair_plan
 from labtrio.skills.repair.request import Draft, Input
 from labtrio.skills.repair.slots import is_row_number, with_labels
 from labtrio.stats.checks import alarming
 from labtrio.stats.checks.roles import propose_roles
-from labtrio.stats.checks.words import count, listed
 
 __all__ = ["Input", "Output", "run"]
 
@@ -98,4 +98,6 @@ def _why(start: Draft, finding: Finding, faults: list[Finding], stuck: list[Find
     if observed := [name for name in finding.columns if name in request.observed]:
         return f"{listed(observed)} is observed, so it cannot be assigned"
     limits = " within the constraints" if request.constraints else ""
-    return f"the search found no design{limits} that removes it within {count(request.max_runs, 'more run')}"
+    return (
+        f"the search found no design{limits} that removes it within {counted(request.max_runs, 'more run')}"
+    )

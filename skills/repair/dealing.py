@@ -8,7 +8,8 @@ from labtrio.skills.repair.shuffle import assignment, features
 from labtrio.skills.repair.slots import is_row_number
 from labtrio.stats.checks.overlap import of_cells, ranks
 from labtrio.stats.checks.roles import hint
-from labtrio.stats.layout import Column, is_constant_within
+from labtrio.stats.column import Column
+from labtrio.stats.layout import is_constant_within
 from labtrio.stats.matrix import Array, Codes
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from labtrio.schema.findings import Finding
+from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.request import TIES, Draft
 from labtrio.skills.repair.settings import space_of, spellings, varying, written
 from labtrio.skills.repair.slots import appended, fresh_labels
 from labtrio.stats.checks.replication import wanted_model
-from labtrio.stats.checks.words import count, listed
+from labtrio.stats.column import Column
 from labtrio.stats.designs.order import run_order
-from labtrio.stats.layout import Column
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
 from labtrio.stats.terms import Term, model_terms
@@ -65,8 +65,8 @@ def add_runs(start: Draft, rng: np.random.Generator) -> tuple[Draft, list[str]]:
         low, high = (low, middle) if score(middle) <= goal else (middle, high)
     where = f", in a new {listed(start.closed)}" if start.closed else ""
     table = tried[high][1]
-    return Draft(table, request), [f"Added {count(len(table) - len(start.table), 'run')}{where}."] * bool(
-        high
+    return Draft(table, request), (
+        [f"Added {counted(len(table) - len(start.table), 'run')}{where}."] if high else []
     )
 
 

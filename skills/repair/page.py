@@ -1,8 +1,8 @@
 """A repair for a person to read."""
 
 from labtrio.formats.page import Block, Bullets, Heading, Text
+from labtrio.schema.words import counted
 from labtrio.skills.repair import Output
-from labtrio.stats.checks.words import count
 
 
 def blocks(repair: Output, file: str) -> list[Block]:
@@ -12,5 +12,5 @@ def blocks(repair: Output, file: str) -> list[Block]:
         else "It still fails review."
     )
     change = "" if repair.actions else ", unchanged"
-    summary = Text(f"Wrote {count(len(repair.table), 'run')} to {file}{change}. {outcome}", "answer")
+    summary = Text(f"Wrote {counted(len(repair.table), 'run')} to {file}{change}. {outcome}", "answer")
     return [Heading("Repair"), summary, Bullets([*repair.actions, *repair.why])]

@@ -1,17 +1,17 @@
 """Repair a plan by the mildest change that passes: a new order, new blocks, new combinations, more runs."""
 
 from collections.abc import Iterator
-from math import ceil, prod
+from math import ceil
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.dealing import re_pair, redeal
 from labtrio.skills.repair.request import TIES, Draft
 from labtrio.skills.repair.settings import space_of, written
 from labtrio.skills.repair.slots import appended, fresh_labels
-from labtrio.stats.checks.words import count, listed
 from labtrio.stats.designs.exchange import MAX_RUNS, optimal_runs
 from labtrio.stats.designs.model import column_count
 from labtrio.stats.matrix import Array, Codes
@@ -56,7 +56,9 @@ def _attempts(start: Draft, rng: np.random.Generator) -> Iterator[tuple[Draft, l
     basis, recombine, size = draft, _among_factors(draft), draft.study.layout.n
     for _ in range(_GROWTHS if size <= room else 0):
         draft = Draft(_enlarged(basis, size), request) if size > basis.study.layout.n else basis
-        actions = done + [f"Enlarged the plan to {count(len(draft.table), 'run')}."] * (draft is not basis)
+        actions = done + (
+            [f"Enlarged the plan to {counted(len(draft.table), 'run')}."] if draft is not basis else []
+        )
         if recombine:
             draft = Draft(_recombined(draft, rng), request)
             actions.append("Chose new combinations of the same settings.")
@@ -83,7 +85,7 @@ def _among_factors(draft: Draft) -> bool:
 def _coefficients(draft: Draft) -> int:
     layout = draft.study.layout
     terms = model_terms(layout.factors, "interactions")
-    return 1 + sum(prod(layout.columns[name].width for name in term) for term in terms)
+    return 1 + layout.width(terms)
 
 
 def _cramped(draft: Draft) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from labtrio.stats.checks.overlap import group_means, whitening
 from labtrio.stats.checks.ties import coded_parts
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes, term_columns
 
 _SECOND_ORDER = 0.2  # curves and products count for less than main effects

@@ -6,17 +6,17 @@ from typing import Any
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Picture, Text
 from labtrio.schema.base import Interval
 from labtrio.schema.findings import Finding, Severity
+from labtrio.schema.words import counted, listed
 from labtrio.skills.review import Output
-from labtrio.stats.checks.words import count, listed
 
 _SEVERITIES = ("blocker", "warning", "note")
 
 
 def page(review: Output, picture: Callable[[Finding, int], Picture] | None = None) -> Page:
     tally = {severity: sum(each.severity == severity for each in review.findings) for severity in _SEVERITIES}
-    alarms = listed(count(tally[severity], severity) for severity in _SEVERITIES[:2] if tally[severity])
+    alarms = listed(counted(tally[severity], severity) for severity in _SEVERITIES[:2] if tally[severity])
     tone: Severity = "blocker" if review.blocked else "warning"
-    summary = f"{alarms or 'No blocker or warning'} in {count(review.runs, 'run')}."
+    summary = f"{alarms or 'No blocker or warning'} in {counted(review.runs, 'run')}."
     blocks: list[Block] = [Text(summary, tone if alarms else "answer")]
     if review.assumed:
         roles = [

@@ -109,6 +109,6 @@ def _decide(paper: Paper, criteria: dict[str, Criterion], model: Model | None) -
         source=paper.source,
         included=failed is None,
         check=failed is None and (unclear is not None or paper.retracted),
-        reason=reason + "; it has been retracted" * paper.retracted,
+        reason=reason + ("; it has been retracted" if paper.retracted else ""),
         criteria=judged,
     )

@@ -52,7 +52,7 @@ def run(request: Input, lab: Lab | None = None) -> Output:
         raise LabtrioError(unknown("response", name, request.responses))
     space, rng = Space(request.factors, request.constraints), stream(request.seed, "sensitivity")
     points = swapped(space, request.samples or (2048 if request.observations else 256), rng)
-    notes = ["Constraints tie the factors together, so their shares overlap."] * bool(request.constraints)
+    notes = ["Constraints tie the factors together, so their shares overlap."] if request.constraints else []
     if request.observations:
         # A model wants a goal, and which one makes no difference to a share.
         aimed = request.responses[name].but(goal="maximize", target=None)

@@ -5,8 +5,8 @@ from scipy.special import ndtri
 
 from labtrio.schema.base import Interval
 from labtrio.schema.errors import LabtrioError
-from labtrio.stats.gp.belief import rounded
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
 from labtrio.stats.space import Space
 
 RESAMPLES = 400

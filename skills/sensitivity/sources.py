@@ -6,6 +6,7 @@ import pandas as pd
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.lab import Batch, Lab, LabResult, stream
+from labtrio.schema.words import one_line
 from labtrio.stats.gp.belief import Belief
 from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
@@ -35,7 +36,7 @@ def from_lab(
                 measured = measured.where(readings["status"].fillna("ok").isin(["ok", ""]))
             values[rows] = measured.groupby(readings["run"]).mean().reindex(runs).to_numpy()
         except Exception as error:  # a user's code can raise anything
-            reason = " ".join(str(error).split())
+            reason = one_line(error)
             raise LabtrioError(
                 f"the lab failed on batch {number}: {type(error).__name__}: {reason}"
             ) from error

@@ -13,10 +13,10 @@ from labtrio.schema.base import Frozen, Level, Typed
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import Roles
 from labtrio.skills.survival import cox
-from labtrio.skills.survival.curves import Curve, Flags, Test, Z, kaplan_meier, log_rank
-from labtrio.stats.layout import Column, Layout, lay_out, row_name
-from labtrio.stats.levels import code_of
-from labtrio.stats.matrix import Array
+from labtrio.skills.survival.curves import Curve, Test, Z, kaplan_meier, log_rank
+from labtrio.stats.column import Column, row_name
+from labtrio.stats.layout import Layout, lay_out
+from labtrio.stats.matrix import Array, Mask
 from labtrio.stats.summary import MAX_GROUPS
 
 MAX_TERMS = 100
@@ -73,7 +73,7 @@ def run(request: Input) -> Output:
     groups = layout.columns[request.group] if request.group else Column.of("", np.full(layout.n, "all"), True)
     if len(groups.levels) > MAX_GROUPS:
         raise LabtrioError(f"{request.group} has over {MAX_GROUPS} groups; give it among the covariates")
-    members = {groups.label(code): groups.codes == code for code in range(len(groups.levels))}
+    members = {label: groups.codes == code for code, label in enumerate(groups.labels)}
     result = Output(
         curves={name: kaplan_meier(time[rows], event[rows]) for name, rows in members.items()},
         tests={"log_rank": test} if (test := log_rank(time, event, groups.codes)) else {},
@@ -88,8 +88,8 @@ def run(request: Input) -> Output:
     return _with_cox(result, time, event, _terms(layout, terms, request))
 
 
-def _events(column: Column, value: Level | None) -> Flags:
-    labels = [column.label(code) for code in range(len(column.levels))]
+def _events(column: Column, value: Level | None) -> Mask:
+    labels = column.labels
     if value is None:
         seen = {label.lower() for label in labels}
         # In a column called "censored", 1 is as likely to mean no event as an event.
@@ -99,7 +99,7 @@ def _events(column: Column, value: Level | None) -> Flags:
                 f"say which of {', '.join(labels[:6])} in {column.name} is an event (event_value)"
             )
         return np.array([label.lower() in _HAPPENED for label in labels])[column.codes]
-    happened: Flags = column.codes == code_of(column, value)
+    happened: Mask = column.codes == column.code_of(value)
     return happened
 
 
@@ -112,15 +112,14 @@ def _terms(layout: Layout, names: list[str], request: Input) -> dict[str, Array]
             terms[f"{column.name}, per unit"] = column.values
             continue
         chosen = column.name == request.group and request.baseline is not None
-        base = code_of(column, request.baseline) if chosen else 0
-        for code in (code for code in range(len(column.levels)) if code != base):
-            terms[f"{column.name}: {column.label(code)} vs {column.label(base)}"] = 1.0 * (
-                column.codes == code
-            )
+        base = column.code_of(request.baseline) if chosen else 0
+        for code, label in enumerate(column.labels):
+            if code != base:
+                terms[f"{column.name}: {label} vs {column.label(base)}"] = 1.0 * (column.codes == code)
     return terms
 
 
-def _with_cox(result: Output, time: Array, event: Flags, terms: dict[str, Array]) -> Output:
+def _with_cox(result: Output, time: Array, event: Mask, terms: dict[str, Array]) -> Output:
     if not terms:
         return result
     try:

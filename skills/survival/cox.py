@@ -1,12 +1,15 @@
-"""Cox regression with Efron's treatment of ties, and a test of proportional hazards."""
+"""Cox regression with Efron's treatment of ties, and a test of proportional hazards.
+
+statsmodels' PHReg, which the tests compare with, has no such test and is tens of times slower.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
-from labtrio.skills.survival.curves import Flags, Test
-from labtrio.stats.matrix import Array
+from labtrio.skills.survival.curves import Test
+from labtrio.stats.matrix import Array, Mask
 
 
 class NoEstimate(Exception):
@@ -23,7 +26,7 @@ class Fit(NamedTuple):
 class _Likelihood:
     """Rows are sorted by time, so the sum over a risk set is a running sum from the end."""
 
-    def __init__(self, time: Array, event: Flags, x: Array) -> None:
+    def __init__(self, time: Array, event: Mask, x: Array) -> None:
         order = np.argsort(time, kind="stable")
         time, self.event, self.x = time[order], event[order], x[order]
         times, self.starts, self.tie, counts = np.unique(
@@ -54,7 +57,7 @@ class _Likelihood:
         return likelihood, weights @ (self.x[self.event] - mean), information
 
 
-def fit(time: Array, event: Flags, x: Array, names: list[str]) -> Fit:
+def fit(time: Array, event: Mask, x: Array, names: list[str]) -> Fit:
     scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
     model, beta = _Likelihood(time, event, (x - x.mean(axis=0)) / scale), np.zeros(x.shape[1])
     null, score, information = model.at(beta)

@@ -1,13 +1,11 @@
 """Kaplan-Meier curves and the log-rank test."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc, ndtri
 
 from labtrio.schema.base import Frozen
-from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.matrix import Array, Codes, Mask
 
-Flags = NDArray[np.bool_]
 Z = float(ndtri(0.975))
 
 
@@ -36,14 +34,14 @@ class Test(Frozen):
     p: float
 
 
-def _risk_table(time: Array, event: Flags, at: Array) -> tuple[Array, Array]:
+def _risk_table(time: Array, event: Mask, at: Array) -> tuple[Array, Array]:
     """Those at risk at each of these times, and their events. One censored at a time is still at risk."""
     at_risk = len(time) - np.searchsorted(np.sort(time), at)
     events = np.bincount(np.searchsorted(at, time[event]), minlength=len(at))
     return at_risk.astype(float), events.astype(float)
 
 
-def kaplan_meier(time: Array, event: Flags) -> Curve:
+def kaplan_meier(time: Array, event: Mask) -> Curve:
     times = np.unique(time[event])
     at_risk, events = _risk_table(time, event, times)
     survival = np.cumprod(1 - events / at_risk, dtype=np.float64)
@@ -73,8 +71,11 @@ def _half_way(times: Array, curve: Array) -> float | None:
     return float((reached[0] + passed[0]) / 2 if len(passed) else reached[0]) if len(reached) else None
 
 
-def log_rank(time: Array, event: Flags, groups: Codes) -> Test | None:
-    """None where no event fell at a time when two groups were at risk."""
+def log_rank(time: Array, event: Mask, groups: Codes) -> Test | None:
+    """None where no event fell at a time when two groups were at risk.
+
+    A group that is never at risk beside another costs a degree of freedom; statsmodels' test fails there.
+    """
     times = np.unique(time[event])
     tables = [_risk_table(time[groups == g], event[groups == g], times) for g in range(groups.max() + 1)]
     at_risk, events = (np.array(part) for part in zip(*tables, strict=True))

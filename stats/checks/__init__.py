@@ -3,6 +3,7 @@
 import pandas as pd
 
 from labtrio.schema.findings import Finding
+from labtrio.schema.words import listed
 from labtrio.stats.checks import claims, replication, results
 from labtrio.stats.checks.causes import gather
 from labtrio.stats.checks.confounding import describe, unexpected_reversals
@@ -12,7 +13,6 @@ from labtrio.stats.checks.sequence import sequence_tests
 from labtrio.stats.checks.shift import residual_shift
 from labtrio.stats.checks.study import Study
 from labtrio.stats.checks.ties import TieTests
-from labtrio.stats.checks.words import listed
 
 
 def check(study: Study, table: pd.DataFrame) -> list[Finding]:

@@ -7,10 +7,11 @@ import numpy as np
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
+from labtrio.schema.words import listed, verb
 from labtrio.stats.checks.evidence import cross_table, level_counts
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import listed, rounded, verb
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
+from labtrio.stats.rounding import rough
 
 _UNDERMINING = (
     "confounded",
@@ -146,7 +147,7 @@ def _in_a_gap(columns: dict[str, Column], at: dict[str, Level], amounts: dict[st
     matrix = (matrix - matrix[:-1].mean(axis=0)) / np.maximum(np.ptp(matrix, axis=0), 1e-300)
     spread = matrix[:-1].T @ matrix[:-1] + 1e-9 * np.eye(matrix.shape[1])
     distances = (matrix * np.linalg.solve(spread, matrix.T).T).sum(axis=1)
-    return rounded(distances[-1]) > 2 * rounded(distances[:-1].max())
+    return rough(distances[-1]) > 2 * rough(distances[:-1].max())
 
 
 def _amount(name: str, value: Level) -> float:

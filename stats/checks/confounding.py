@@ -3,14 +3,14 @@
 from pydantic import JsonValue
 
 from labtrio.schema.findings import Finding, Severity
+from labtrio.schema.words import counted, listed, verb
 from labtrio.stats.checks.causes import Cause
 from labtrio.stats.checks.effects import Adjustment, adjustments, compare, finished, fit_adjusted
 from labtrio.stats.checks.evidence import cross_table, crossed, run_sequence
 from labtrio.stats.checks.excuses import excuse, share_between
 from labtrio.stats.checks.probes import Probe
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import count, listed, verb
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.terms import term_name
 
 _HOW = {
@@ -59,7 +59,7 @@ def describe(study: Study, cause: Cause) -> Finding:
         return _partly_aliased(cause, lead, evidence)
     if cause.kind == "time":
         return _run_order(study, cause, lead, evidence)
-    together = " together" * (lead.shape == "joint" and len(lead.partners) > 1)
+    together = " together" if lead.shape == "joint" and len(lead.partners) > 1 else ""
     tie = f"{_HOW.get(lead.shape, 'to')} {listed(lead.partners)}{together}"
     fix = f"Spread the levels of {listed(cause.factors)} evenly over {listed(cause.partners)}, at random"
     if cause.kind == "factors":
@@ -109,8 +109,8 @@ def _inseparable(study: Study, cause: Cause) -> Finding:
     if knot.partners:
         fix = f"Run different levels of {listed(mixed)} at the same {listed(rivals)}."
     if study.main_effects.width > study.layout.n and len(others) > 2:
-        message = f"{count(study.layout.n, 'run')} are too few to separate {listed([factor, *others])}."
-        fix = f"Add at least {count(study.main_effects.width - study.layout.n, 'run')}, or drop factors."
+        message = f"{counted(study.layout.n, 'run')} are too few to separate {listed([factor, *others])}."
+        fix = f"Add at least {counted(study.main_effects.width - study.layout.n, 'run')}, or drop factors."
     if not knot.partners and any(
         c.equals is not None and {*knot.factors} <= {*c.terms} for c in question.constraints
     ):

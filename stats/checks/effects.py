@@ -11,11 +11,11 @@ from scipy.special import stdtrit
 from labtrio.stats.anova import Fit
 from labtrio.stats.checks.causes import Cause
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import rounded
 from labtrio.stats.contrasts import term_contrasts
 from labtrio.stats.layout import Layout
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rough
 from labtrio.stats.terms import Term
 
 _MOST_ADJUSTED = 6
@@ -49,9 +49,9 @@ class Adjustment:
         both = zip(("before", "after"), (self.before, self.after), self.errors, strict=True)
         return {"comparison": self.comparison} | {
             f"effect_{when}": {
-                "value": rounded(x),
-                "low": rounded(x - width * se),
-                "high": rounded(x + width * se),
+                "value": rough(x),
+                "low": rough(x - width * se),
+                "high": rough(x + width * se),
             }
             for when, x, se in both
         }

@@ -5,7 +5,7 @@ from pydantic import JsonValue
 
 from labtrio.stats.checks.overlap import ranks
 from labtrio.stats.checks.timing import Timing
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Codes
 
 _MOST = 12

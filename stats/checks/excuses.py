@@ -6,7 +6,7 @@ from labtrio.stats.checks.causes import Cause
 from labtrio.stats.checks.overlap import group_means, indicators, ranks
 from labtrio.stats.checks.probes import Probe
 from labtrio.stats.checks.study import Study
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 
 # Correlations. Plackett-Burman arrays have partial aliases of 1/3 by design.
 _SLIGHT, _SLIGHT_ALIAS = 0.1, 0.45
@@ -21,10 +21,12 @@ def excuse(study: Study, cause: Cause) -> str:
         declared = not study.layout.unit and set(cause.factors) <= set(question.hard_to_change)
         # Without the whole plots, their streaks look like any pattern at all, short of a sorted order.
         excused = declared and all(probe.shape != "sorted" and probe.strength < 0.8 for probe in probes)
-        return "as a factor that is hard to change will" * excused
+        return "as a factor that is hard to change will" if excused else ""
     if cause.kind == "factors":
-        return "as their constraint requires" * any(
-            {*cause.columns} <= {*c.terms} for c in question.constraints
+        return (
+            "as their constraint requires"
+            if any({*cause.columns} <= {*c.terms} for c in question.constraints)
+            else ""
         )
     if all(_is_square_or_crossover(study, probe) for probe in probes):
         return "but only with their combination, as in any Latin square or crossover"

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes
 
 NOTHING = 1e-9

@@ -9,7 +9,7 @@ import numpy as np
 
 from labtrio.stats.checks.chance import normal_tail, permutation_tail
 from labtrio.stats.checks.overlap import NOTHING, Feature, Overlap
-from labtrio.stats.checks.words import rounded
+from labtrio.stats.rounding import rough
 from labtrio.stats.terms import Term
 
 FALSE_ALARMS = 0.014
@@ -93,7 +93,7 @@ class Ledger:
                 tail = permutation_tail(share[index], *bases, overlap.strata)
             strength = overlap.strength(pair.left, pair.right)
             excess = np.sqrt(max(share[index] - p[index] * q[index] / overlap.df, 0))
-            numbers = rounded(strength, 3), rounded(excess, 3), rounded(tail, 3)
+            numbers = rough(strength, 3), rough(excess, 3), rough(tail, 3)
             self.kept.append(Probe(pair.subject, pair.partners, pair.shape, *numbers, within))
 
     def alarms(self, runs: int) -> list[Probe]:

@@ -4,12 +4,13 @@ import numpy as np
 from pydantic import JsonValue
 
 from labtrio.schema.findings import Finding
+from labtrio.schema.words import counted, listed, verb
 from labtrio.stats.checks.evidence import cross_table
 from labtrio.stats.checks.probes import Probe
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import count, listed, rounded, verb
 from labtrio.stats.linear import Model
 from labtrio.stats.power import Sensitivity, sensitivities
+from labtrio.stats.rounding import rough
 from labtrio.stats.terms import model_terms, term_name
 
 TARGET_POWER = 0.8
@@ -75,7 +76,7 @@ def error_df(study: Study, model: Model) -> list[Finding]:
             code="no_error_df",
             severity="warning",
             columns=list(layout.factors),
-            message=f"The model uses up all {count(layout.n, 'run')}, so nothing is left to measure "
+            message=f"The model uses up all {counted(layout.n, 'run')}, so nothing is left to measure "
             "the noise and no effect can be tested.",
             evidence={"rows": layout.n, "replicates": layout.n, "df_error": 0},
             fix="Repeat a few runs, or fit fewer terms.",
@@ -101,7 +102,7 @@ def power(study: Study, model: Model) -> list[Finding]:
         return [_detectable(study, {term_name(term): each for term, each in terms.items()})]
 
     size = question.effect / question.sd
-    powers = {term: rounded(each.power(size)) for term, each in terms.items()}
+    powers = {term: rough(each.power(size)) for term, each in terms.items()}
     weak = sorted((term for term in terms if powers[term] < TARGET_POWER), key=powers.__getitem__)
     if not weak:
         return []
@@ -109,19 +110,19 @@ def power(study: Study, model: Model) -> list[Finding]:
     needed = None if None in needs else max(filter(None, needs))
     worst, n = terms[weak[0]], study.layout.n
     curve = np.unique(np.linspace(n, max(1.3 * (needed or 4 * n), n + 8), 12).astype(int)).tolist()
-    detectable = rounded(question.sd * (worst.detectable() or 0.0))
+    detectable = rough(question.sd * (worst.detectable() or 0.0))
     return [
         Finding(
             code="underpowered",
             severity="warning",
             columns=list(dict.fromkeys(name for term in weak for name in term)),
-            message=f"These {count(n, 'run')} have a {powers[weak[0]]:.0%} chance of detecting an effect of "
-            f"{question.effect:g} for {term_name(weak[0])}, short of {TARGET_POWER:.0%}.",
+            message=f"These {counted(n, 'run')} have a {powers[weak[0]]:.0%} chance of detecting "
+            f"an effect of {question.effect:g} for {term_name(weak[0])}, short of {TARGET_POWER:.0%}.",
             evidence={
                 "power": {term_name(term): value for term, value in powers.items()},
                 "runs_needed": needed,
                 "detectable_effect": detectable,
-                "curve": [[runs, rounded(worst.power(size, runs=runs))] for runs in curve],
+                "curve": [[runs, rough(worst.power(size, runs=runs))] for runs in curve],
             },
             fix=f"Use {f'{needed:,}' if needed else 'far more'} runs in all, lower the noise, "
             f"or settle for effects of {detectable:.3g} and up.",
@@ -130,7 +131,7 @@ def power(study: Study, model: Model) -> list[Finding]:
 
 
 def _detectable(study: Study, terms: dict[str, Sensitivity]) -> Finding:
-    sizes = {name: rounded(each.detectable() or 0.0) for name, each in terms.items()}
+    sizes = {name: rough(each.detectable() or 0.0) for name, each in terms.items()}
     worst, sd = max(sizes, key=sizes.__getitem__), study.question.sd
     size = f"{sizes[worst]:.2g} SDs" + (f" ({sizes[worst] * sd:.3g})" if sd else "")
     return Finding(

@@ -6,14 +6,15 @@ from pydantic import JsonValue
 
 from labtrio.schema.findings import Finding
 from labtrio.schema.roles import Roles
+from labtrio.schema.words import counted, listed, verb
 from labtrio.stats.checks.effects import compare, finished, fit_adjusted
 from labtrio.stats.checks.evidence import cross_table, level_counts
 from labtrio.stats.checks.overlap import Overlap, Part
 from labtrio.stats.checks.probes import Ledger, Pair, Probe
 from labtrio.stats.checks.study import Study
 from labtrio.stats.checks.ties import coded_parts, one
-from labtrio.stats.checks.words import count, listed, verb
-from labtrio.stats.layout import Column, lay_out
+from labtrio.stats.column import Column
+from labtrio.stats.layout import lay_out
 from labtrio.stats.matrix import Array
 
 
@@ -48,7 +49,7 @@ def lost_runs(study: Study, alarms: list[Probe]) -> list[Finding]:
     if not (lost := study.planned.n - study.layout.n):
         return []
     response = str(study.question.response)
-    gone = f"{lost:,} of {count(study.planned.n, 'run')} {'has' if lost == 1 else 'have'} no result"
+    gone = f"{lost:,} of {counted(study.planned.n, 'run')} {'has' if lost == 1 else 'have'} no result"
     if not (factors := list(dict.fromkeys(probe.subject[0] for probe in alarms if probe.excess >= 0.05))):
         message = f"{gone}, with no clear link to a factor."
         return [

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from labtrio.schema.findings import Finding
+from labtrio.schema.words import counted, listed
 from labtrio.stats.checks.overlap import shares, whitening
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import count, listed
 from labtrio.stats.gram import Gram
 from labtrio.stats.linear import MAX_CELLS, MAX_COEFFICIENTS, Model
 from labtrio.stats.matrix import Array, Codes
@@ -93,9 +93,7 @@ def aliases(study: Study, knotted: set[str]) -> list[Finding]:
     """Two-factor interactions that are the same as a main effect, a block or one another."""
     layout = study.layout
     pairs: list[Term] = list(combinations([name for name in layout.factors if name not in knotted], 2))
-    width = study.main_effects.width + sum(
-        layout.columns[a].width * layout.columns[b].width for a, b in pairs
-    )
+    width = study.main_effects.width + layout.width(pairs)
     if width > min(MAX_COEFFICIENTS, MAX_CELLS / 10 / layout.n):
         study.unchecked.append(f"Aliasing: the interactions have {width:,} coefficients, which is too many.")
         return []
@@ -145,7 +143,7 @@ def unsupported(model: Model) -> list[Finding]:
     if not lacking:
         return []
     reasons = {term_name(term): model.why_not(term, adjusted) for term, adjusted in lacking.items()}
-    first, more = next(iter(reasons)), f" (one of {len(reasons)} such terms)" * (len(reasons) > 1)
+    first, more = next(iter(reasons)), (f" (one of {len(reasons)} such terms)" if len(reasons) > 1 else "")
     return [
         Finding(
             code="aliased",
@@ -204,7 +202,7 @@ def _smeared(study: Study, ranks: Ranks, pairs: list[Term]) -> Finding | None:
         severity="warning",
         columns=[name for name in study.layout.factors if name in involved],
         message=f"Main effects are partly aliased with interactions, such as {links[0][0][0]} with "
-        f"{term_name(links[0][1])}, and {count(study.layout.n, 'run')} are too few to separate them all.",
+        f"{term_name(links[0][1])}, and {counted(study.layout.n, 'run')} are too few to separate them all.",
         evidence={
             "aliases": [f"{main[0]} ~ {term_name(pair)}" for main, pair in links[:200]],
             "count": int(np.count_nonzero(across)),
@@ -219,6 +217,6 @@ def _too_few(study: Study) -> Finding:
         code="interactions_limited",
         severity="note",
         columns=list(study.layout.factors),
-        message=f"The {count(study.layout.n, 'run')} cannot estimate every two-factor interaction at once.",
+        message=f"The {counted(study.layout.n, 'run')} cannot estimate every two-factor interaction at once.",
         fix="Add runs if all the interactions matter.",
     )

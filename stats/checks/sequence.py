@@ -13,9 +13,9 @@ from labtrio.stats.checks.probes import Ledger, Pair, Probe
 from labtrio.stats.checks.study import Study
 from labtrio.stats.checks.ties import coded_parts, one
 from labtrio.stats.checks.timing import Timing
-from labtrio.stats.checks.words import rounded
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.rounding import rough
 
 # A perfect pattern is rare under any randomisation, so these bounds cost the budget next to nothing.
 # The one for a lone factor lets AAABBB count, although one shuffle in ten gives it.
@@ -61,11 +61,9 @@ def _sequence(study: Study, timing: Timing, names: list[str]) -> Sequence:
     cells, blocks, times = study.cells(names[0]), timing.blocks, timing.times.codes
     rows = np.arange(study.layout.n)
     if cells is not None:
-        rows, times, blocks = (
-            np.unique(cells, return_index=True)[1],
-            of_cells(times, cells),
-            of_cells(blocks, cells),
-        )
+        rows = np.unique(cells, return_index=True)[1]
+        times = of_cells(times, cells)
+        blocks = of_cells(blocks, cells)
         if blocks.max() + 1 == len(blocks):  # each unit is a block, so only their own order is left
             blocks = np.zeros_like(blocks)
     order = np.lexsort((times, blocks))
@@ -115,7 +113,7 @@ def _identical_blocks(runs: Sequence, ledger: Ledger) -> None:
     if tail <= (2 * _PERFECT if most == blocks else _PERFECT / 10):
         for column in runs.factors:
             ledger.kept.append(
-                Probe((column.name,), (runs.name,), "identical", 1.0, 1.0, rounded(tail, 3), True)
+                Probe((column.name,), (runs.name,), "identical", 1.0, 1.0, rough(tail, 3), True)
             )
 
 
@@ -137,21 +135,17 @@ def _streaks(runs: Sequence, column: Column, ledger: Ledger) -> None:
     else:
         x = ranks(column)[:, 0]
         x = x - (np.bincount(blocks, x) / size)[blocks]
-        likeness, total, rows = (
-            float((x[1:] * x[:-1]) @ neighbours),
-            -np.bincount(blocks, x**2),
-            np.bincount(blocks, x**4),
-        )
+        likeness = float((x[1:] * x[:-1]) @ neighbours)
+        total = -np.bincount(blocks, x**2)
+        rows = np.bincount(blocks, x**4)
         squares, third, step, top = total**2 - rows, 0.0, 0.0, float(x @ x)
 
     def per(count: Array, depth: int) -> Array:
         ways = np.prod([size - each for each in range(depth)], axis=0)
         return np.asarray(count / np.where(ways > 0, ways, np.inf))
 
-    edges, joints = (
-        2 * (size - 1),
-        2 * (size - 2),
-    )  # ordered pairs of neighbours, and pairs of those that meet
+    edges = 2 * (size - 1)
+    joints = 2 * (size - 2)  # ordered pairs of neighbours, and pairs of those that meet
     mean = per(edges * total, 2)
     second = per(2 * edges * squares, 2) + per(4 * joints * (rows - squares), 3)
     second += per((edges**2 - 2 * edges - 4 * joints) * (total**2 + 2 * squares - 4 * rows), 4)
@@ -161,11 +155,9 @@ def _streaks(runs: Sequence, column: Column, ledger: Ledger) -> None:
     gain = likeness - float(mean.sum()) / 2
     z, skew = (gain - step / 2) / sqrt(variance), max(third, 0) / variance**1.5
     tail = ndtr(-z) if skew < 0.02 else gammaincc(4 / skew**2, max(4 / skew**2 + 2 * z / skew, 0))
-    strength = rounded(min(max(gain / top, 0), 1), 3)
+    strength = rough(min(max(gain / top, 0), 1), 3)
     ledger.add(
-        Probe(
-            (column.name,), (runs.name,), "streaks", strength, strength, rounded(tail, 3), bool(blocks.any())
-        )
+        Probe((column.name,), (runs.name,), "streaks", strength, strength, rough(tail, 3), bool(blocks.any()))
     )
 
 
@@ -185,7 +177,7 @@ def _sorted(runs: Sequence, alone: bool, ledger: Ledger) -> None:
     tail = exp(-surprise) * perm(len(runs.factors), len(chain))
     within = bool(runs.blocks.any())
     if chain and tail <= (_PERFECT_ALONE if alone and not within else _PERFECT):
-        ledger.kept.append(Probe((chain[0],), (runs.name,), "sorted", 1.0, 1.0, rounded(tail, 3), within))
+        ledger.kept.append(Probe((chain[0],), (runs.name,), "sorted", 1.0, 1.0, rough(tail, 3), within))
 
 
 def _sorted_within(column: Column, groups: Codes) -> float:

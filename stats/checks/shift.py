@@ -1,7 +1,7 @@
 """A change of level along the run order, in what the recorded columns leave unexplained."""
 
 from dataclasses import replace
-from math import exp, log, pi, prod, sqrt
+from math import exp, log, pi, sqrt
 
 import numpy as np
 from pydantic import JsonValue
@@ -12,10 +12,11 @@ from labtrio.stats.anova import Fit
 from labtrio.stats.checks.effects import finished
 from labtrio.stats.checks.overlap import group_means, ranks
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import rounded
-from labtrio.stats.layout import Column, Layout
+from labtrio.stats.column import Column
+from labtrio.stats.layout import Layout
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rough
 from labtrio.stats.terms import Term, model_terms
 
 _EDGE = 0.1  # of the runs, at either end, where no step is looked for
@@ -54,7 +55,7 @@ def residual_shift(study: Study) -> list[Finding]:
         return []
     abrupt = df * log(max(smooth.ss_within / fit.ss_within, 1e-12) / (1 - share)) > _ABRUPT
     size, early = 2 * float(stepped.coefficients[-1]), int(times.counts[: last + 1].sum())
-    evidence: dict[str, JsonValue] = {"after_run": early, "shift": rounded(size), "p": rounded(tail, 3)}
+    evidence: dict[str, JsonValue] = {"after_run": early, "shift": rough(size), "p": rough(tail, 3)}
     place = " by place in the block" if timing.restarts else ""
     return [
         Finding(
@@ -72,8 +73,7 @@ def residual_shift(study: Study) -> list[Finding]:
 def _terms(layout: Layout) -> list[Term]:
     straight = {name for name in layout.factors if len(layout.columns[name].levels) < 3}
     terms = model_terms(layout.factors, "quadratic", layout.categorical | straight)
-    width = sum(prod(layout.columns[name].width for name in term) for term in terms)
-    return terms if width <= min(layout.n / 3, 100) else model_terms(layout.factors, "main")
+    return terms if layout.width(terms) <= min(layout.n / 3, 100) else model_terms(layout.factors, "main")
 
 
 def _step_correlations(times: Column, values: Array) -> Array:
@@ -93,4 +93,4 @@ def _along(times: Column, residuals: Array) -> JsonValue:
     """Pairs of run number and residual; means of stretches, where the runs are many or share a time."""
     runs = (np.cumsum(times.counts) - (times.counts - 1) / 2)[times.codes]
     stretch = np.unique(runs * 200 // len(runs), return_inverse=True)[1]
-    return [[rounded(x, 8), rounded(y)] for x, y in group_means(np.column_stack([runs, residuals]), stretch)]
+    return [[rough(x, 8), rough(y)] for x, y in group_means(np.column_stack([runs, residuals]), stretch)]

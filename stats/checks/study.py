@@ -8,11 +8,12 @@ import pandas as pd
 
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.roles import Roles
+from labtrio.schema.words import counted, listed
 from labtrio.stats.checks.question import Question
 from labtrio.stats.checks.timing import Timing, find_timing, read_times
 from labtrio.stats.checks.wells import plate_axes
-from labtrio.stats.checks.words import count, listed
-from labtrio.stats.layout import Column, Layout, is_constant_within, lay_out
+from labtrio.stats.column import Column
+from labtrio.stats.layout import Layout, is_constant_within, lay_out, repeats_like_labels
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array, Codes
 
@@ -53,10 +54,9 @@ class Study:
             return np.zeros(self.layout.n, dtype=np.intp)
         blocks, kept = self.planned.cells(timing.block_names), np.isin(self.planned.rows, self.layout.rows)
         times = pd.Series(self.planned_times)
-        earlier = times.groupby(blocks).rank(method="min")[kept] - times[kept].groupby(blocks[kept]).rank(
-            method="min"
-        )
-        return np.asarray(earlier.fillna(0), dtype=np.intp)
+        among_all = times.groupby(blocks).rank(method="min")[kept]
+        among_kept = times[kept].groupby(blocks[kept]).rank(method="min")
+        return np.asarray((among_all - among_kept).fillna(0), dtype=np.intp)
 
     def cells(self, factor: str) -> Codes | None:
         """The groups of rows to which the factor was assigned as one; None where each row stands alone."""
@@ -101,7 +101,7 @@ def read_study(table: pd.DataFrame, question: Question) -> Study:
     planned, numbered = _with_blocks(lay_out(table, roles, covariates=nuisance))
     if planned.dropped:
         gaps = listed(sorted({name for names in planned.dropped.values() for name in names}))
-        unchecked.append(f"{count(len(planned.dropped), 'row')} with no value for {gaps}: left out.")
+        unchecked.append(f"{counted(len(planned.dropped), 'row')} with no value for {gaps}: left out.")
 
     times = read_times(table, order)[planned.rows] if order and order not in blank else None
     y, layout, planned_times = None, planned, times
@@ -115,10 +115,10 @@ def read_study(table: pd.DataFrame, question: Question) -> Study:
     layout = _varying(layout)
     if times is not None and (untimed := np.isnan(times)).any():
         if untimed.mean() > 0.2:
-            unchecked.append(f"Run order: {count(untimed.sum(), 'row')} have no {order}.")
+            unchecked.append(f"Run order: {counted(untimed.sum(), 'row')} have no {order}.")
             times = None
         else:
-            unchecked.append(f"The place in time of {count(untimed.sum(), 'row')} with no {order}.")
+            unchecked.append(f"The place in time of {counted(untimed.sum(), 'row')} with no {order}.")
             times = np.where(untimed, np.nanmedian(times), times)  # mid-study adds nothing to a trend
     timing = find_timing(layout, str(order), times) if times is not None else None
     if timing and (len(timing.times.levels) < 2 or order in question.factors):
@@ -159,19 +159,14 @@ def _blank(cells: pd.Series) -> bool:
 
 
 def _with_blocks(layout: Layout) -> tuple[Layout, frozenset[str]]:
-    """Numbers that repeat like labels are blocks. Only the counts decide, so units cannot."""
-    columns, numbered = dict(layout.columns), set()
-    for name in layout.nuisance:
-        counts = columns[name].counts
-        if layout.unit and layout.constant_within(name, units := columns[layout.unit].codes):
-            # A subject's age repeats on each of its rows, which makes it no block.
-            counts = np.bincount(columns[name].codes[np.unique(units, return_index=True)[1]])
-        repeat = (counts == 1).sum() <= 0.05 * counts.sum()
-        even = (counts >= 0.8 * counts.max()).mean() >= 0.75
-        if not columns[name].categorical and repeat and (len(counts) <= 12 or even):
-            columns[name] = replace(columns[name], categorical=True)
-            numbered.add(name)
-    return replace(layout, columns=columns), frozenset(numbered)
+    """Numbers that repeat like labels become blocks; their names come back too."""
+    units = layout.columns[layout.unit].codes if layout.unit else None
+    blocks = {
+        name: replace(column, categorical=True)
+        for name in layout.nuisance
+        if not (column := layout.columns[name]).categorical and repeats_like_labels(column, units)
+    }
+    return replace(layout, columns=layout.columns | blocks), frozenset(blocks)
 
 
 def _lost(planned: Layout, y: Array, times: Array | None) -> np.ndarray:

@@ -9,6 +9,7 @@ from math import comb
 import numpy as np
 from scipy.special import chdtrc
 
+from labtrio.schema.words import listed
 from labtrio.stats.checks.chance import normal_tail, permutation_tail
 from labtrio.stats.checks.overlap import (
     NOTHING,
@@ -23,9 +24,9 @@ from labtrio.stats.checks.overlap import (
 )
 from labtrio.stats.checks.probes import Ledger, Pair, Probe
 from labtrio.stats.checks.study import Study
-from labtrio.stats.checks.words import listed, rounded
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.rounding import rough
 
 _DENSE_CELLS = 3_000_000  # rows times levels; past this a category is tested through its groups' means
 _MAX_PRODUCTS = 500  # columns
@@ -105,10 +106,8 @@ class TieTests:
             if pairs:
                 features = [feature for pair in pairs for feature in (pair.left, pair.right)]
                 strata = study.layout.columns[block].codes if block else None
-                overlap, start = (
-                    Overlap(self.parts, features, study.cells(names[0]), strata),
-                    len(self.ledger.kept),
-                )
+                overlap = Overlap(self.parts, features, study.cells(names[0]), strata)
+                start = len(self.ledger.kept)
                 self.ledger.test(overlap, pairs)
                 self.ledger.kept[start:] = [_pruned(probe, overlap) for probe in self.ledger.kept[start:]]
 
@@ -135,7 +134,7 @@ class TieTests:
             elif not dense and share > NOTHING:
                 tail = float(normal_tail(np.array(share), np.array(basis.shape[1]), np.array(width), n - 1))
                 strength, excess = float(np.linalg.norm(between, 2)) ** 0.5, max(share - expected, 0) ** 0.5
-                numbers = rounded(strength, 3), rounded(excess, 3), rounded(tail, 3)
+                numbers = rough(strength, 3), rough(excess, 3), rough(tail, 3)
                 self.ledger.add(
                     Probe((name,), (group,), "unit" if group == layout.unit else "direct", *numbers)
                 )
@@ -230,7 +229,7 @@ def _pruned(probe: Probe, overlap: Overlap) -> Probe:
         noise = max(1 - share / width, NOTHING) / max(overlap.df - df / width, 1)
         fits = [fit([each for each in names if each != name]) for name in names]
         tails = [
-            rounded(chdtrc(df - less, max(share - left, 0) / noise)) if df > less else 1.0
+            rough(chdtrc(df - less, max(share - left, 0) / noise)) if df > less else 1.0
             for left, less in fits
         ]
         if max(tails) < 0.025:
@@ -241,5 +240,5 @@ def _pruned(probe: Probe, overlap: Overlap) -> Probe:
         # A tie through a few of many columns is clearer among those few, even allowing for their choice.
         choices = 2 * comb(len(probe.partners), len(names))
         few = permutation_tail(fit(names)[0], overlap.basis(subject), overlap.basis(kept), overlap.strata)
-        tail = min(tail, rounded(choices * few, 3))
-    return replace(probe, partners=tuple(names), strength=rounded(overlap.strength(subject, kept), 3), p=tail)
+        tail = min(tail, rough(choices * few, 3))
+    return replace(probe, partners=tuple(names), strength=rough(overlap.strength(subject, kept), 3), p=tail)

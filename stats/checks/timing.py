@@ -7,7 +7,8 @@ import pandas as pd
 
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.checks.overlap import ranks
-from labtrio.stats.layout import Column, Layout, is_constant_within, row_name
+from labtrio.stats.column import Column, row_name
+from labtrio.stats.layout import Layout, is_constant_within
 from labtrio.stats.matrix import Array, Codes
 
 _CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?(\s*[AaPp][Mm])?"

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from labtrio.stats.layout import Column
+from labtrio.stats.column import Column
 
 
 def plate_axes(column: Column) -> dict[str, Column]:

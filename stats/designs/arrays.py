@@ -9,8 +9,8 @@ import numpy as np
 from labtrio.schema.factors import Factor
 from labtrio.schema.lab import stream
 from labtrio.stats.designs import catalogue
+from labtrio.stats.designs.aberration import strength
 from labtrio.stats.designs.exchange import optimal_runs
-from labtrio.stats.designs.words import strength
 from labtrio.stats.matrix import Codes
 from labtrio.stats.space import Space
 

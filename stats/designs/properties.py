@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from labtrio.schema.base import Frozen
+from labtrio.stats.designs.aberration import strength, word_lengths
 from labtrio.stats.designs.model import MAX_COLUMNS, DesignModel, column_count, indicators, weighted
-from labtrio.stats.designs.words import strength, word_lengths
 from labtrio.stats.gram import Gram
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.space import Space

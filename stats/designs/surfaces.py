@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 
 from labtrio.stats.designs import catalogue
+from labtrio.stats.designs.aberration import strength
 from labtrio.stats.designs.fractions import fraction
-from labtrio.stats.designs.words import strength
 from labtrio.stats.matrix import Array
 
 # Box and Behnken's plans vary three factors at a time here; pyDOE3 pairs them and needs more runs.

@@ -20,10 +20,6 @@ WIDENING = 1.2
 """Intervals are this much wider than the model's own, for what it gets wrong about a process's shape."""
 
 
-def rounded(value: float) -> float:
-    return float(f"{value:.9g}")
-
-
 def interval(value: float, sd: float) -> Interval:
     """To about a millionth of its width, wherever its zero lies."""
     places = 6 - math.floor(math.log10(max(sd, 1e-300)))

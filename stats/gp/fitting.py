@@ -91,11 +91,9 @@ class Fit:
         value, gradient, curvature = -(off**2) / 2, -off / self.prior_sd, self.prior_sd**-2
         each = slice(len(PARTS), self.sizes)
         relevance = np.exp(logs[each])
-        value[each], gradient[each], curvature[each] = (
-            logs[each] - relevance,
-            1 - relevance,
-            np.maximum(relevance, 0.5),
-        )
+        value[each] = logs[each] - relevance
+        gradient[each] = 1 - relevance
+        curvature[each] = np.maximum(relevance, 0.5)
         return float(value.sum()), gradient, curvature
 
     def _tune(self) -> None:

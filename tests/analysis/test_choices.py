@@ -229,3 +229,19 @@ def test_describe_agrees_with_pandas(random, tmp_path):
     assert result.correlations["x"] == pytest.approx(table.x.corr(table.y))
     assert (result.columns["y"].missing, result.columns["g"].commonest) == (1, dict.fromkeys("abc", 7))
     assert (tmp_path / "d.html").read_text().count("<img") == 2
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (0.1, 0), (24, 0.5), (1, 2023)])
+def test_blocks_and_covariates_stay_so_in_any_units(random, scale, shift):
+    table = cube(1, 12).assign(day=np.repeat([1, 2, 3, 4], 6), age=random.permutation(24) + 30)
+    table = table.assign(y=random.normal(size=24), day=table.day * scale + shift, age=table.age * scale)
+    terms = labtrio.analyze(table, "y", "main", factors=["A"], nuisance=["day", "age"]).terms
+    assert (terms["day"].df, terms["age"].df) == (3, 1)
+
+
+def test_a_subjects_age_is_no_block_for_being_on_each_of_its_rows(random):
+    subjects = pd.DataFrame({"id": range(10), "arm": ["a", "b"] * 5, "age": [31, 45, 28, 60, 52] * 2})
+    subjects["age"] += subjects["id"] // 5
+    table = subjects.loc[subjects.index.repeat(3)].assign(y=random.normal(size=30))
+    terms = labtrio.analyze(table, "y", "main", factors=["arm"], nuisance=["age"], unit="id").terms
+    assert terms["age"].df == 1 and terms["arm"].p is not None

@@ -13,7 +13,7 @@ from scipy import stats
 from statsmodels.stats.oneway import anova_oneway
 
 import labtrio
-from labtrio.stats.ranges import range_critical, range_p
+from labtrio.stats.tukey import range_critical, range_p
 
 
 def model_name(formula):

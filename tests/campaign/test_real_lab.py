@@ -8,6 +8,7 @@ import pytest
 
 import labtrio
 from labtrio import LabtrioError
+from labtrio.experiments.real_lab import next_sheet
 
 
 def test_results_in_parts_reordered_and_twice(bench):
@@ -268,3 +269,30 @@ def test_a_campaign_file_as_editors_save_it(tmp_path, encoding, newline):
         (tmp_path / f"{name}.toml").write_text(text, **options)
         digests.append(labtrio.Campaign.create(tmp_path / f"{name}.toml", tmp_path / name).digest)
     assert digests[0] == digests[1]
+
+
+@pytest.mark.parametrize(
+    "lots", [["2024-1-5", "2024-11-5"], ["5 Jan 2024", "6 Jan 2024"], ["1/2/2024", "2/1/2024", "13/1/2024"]]
+)
+def test_levels_that_look_like_dates_come_back_as_themselves(bench, lots):
+    campaign = bench.start(factors=bench.spec()["factors"] | {"lot": {"levels": lots}})
+    sheet = bench.measure(campaign.ask())
+    sheet.to_csv(path := bench.folder / "filled.csv", index=False)
+    assert not campaign.tell(path).pending
+    assert [each.settings["lot"] for each in campaign.record.state.observations] == list(sheet["lot"])
+
+
+def test_a_factor_may_be_called_position(bench):
+    factors = bench.spec()["factors"] | {"position": {"levels": ["top", "bottom"]}}
+    campaign = bench.start(factors=factors)
+    written = labtrio.read_table(next_sheet(campaign).sheet)
+    assert list(written["position"]) == list(campaign.ask()["position"])
+    assert not campaign.tell(bench.measure(written)).pending
+
+
+@pytest.mark.parametrize(("sign", "beyond"), [(1, True), (-1, False)])
+def test_nothing_is_said_to_lie_beyond_zero(bench, sign, beyond):
+    campaign = bench.start()
+    bench.drive(campaign, lambda sheet: bench.measure(sheet).eval(f"y = y + {sign * 20} * a"))
+    [said] = [each for each in campaign.status().to_check if each.startswith("a is at")]
+    assert ("beyond" in said) == beyond

@@ -31,12 +31,10 @@ def test_methods_on_the_same_samples_are_paired_and_repeats_count_once():
     assert (result.method, result.p) == ("paired t", pytest.approx(stats.ttest_rel(b, a).pvalue))
 
 
-def test_rates_agree_with_statsmodels():
-    from statsmodels.stats.proportion import confint_proportions_2indep
-
+def test_rates_agree_with_newcombes_table():
+    """Statistics in Medicine 17, 873 (1998), table II, example (a), method 10."""
     result = compare(["pass"] * 48 + ["fail"] * 32, ["pass"] * 56 + ["fail"] * 14)
-    theirs = confint_proportions_2indep(56, 70, 48, 80, method="newcomb")
-    assert (result.difference.low, result.difference.high) == pytest.approx(theirs)
+    assert (result.difference.low, result.difference.high) == pytest.approx((0.0524, 0.3339), abs=5e-5)
     assert compare([1] * 97 + [0] * 3, [1] * 30 + [0] * 10).out_of_control
     assert not compare([1] * 100, [1] * 40).out_of_control
 

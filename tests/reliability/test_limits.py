@@ -54,3 +54,9 @@ def test_a_workbook_that_unpacks_to_gigabytes(forks, tmp_path):
         for _ in range(200):
             part.write(b" " * 10_000_000)
     assert "unpacks to 2,000 MB" in capped(forks, "convert", "big.xlsx", "out.csv")
+
+
+def test_running_out_of_memory_is_said_in_one_line(forks, monkeypatch):
+    monkeypatch.setattr("labtrio.experiments.real_lab.write_file", lambda *_: bytearray(2**60))
+    status, _, errors = forks("init", "new")
+    assert (status, errors.count("\n")) == (2, 1) and "not enough memory" in errors

@@ -110,12 +110,13 @@ def benchmark(
     stored = pd.read_csv(STORED)
     stored = stored[(stored.budget == budget) & (stored.batch == batch) & (stored.seed < seeds)]
     stored = stored[stored.problem.isin(problems) & ~stored.contender.isin(contenders)]
-    notes = [
-        f"The rows of {', '.join(stored.contender.unique())} are stored ones, timed on another occasion."
-    ] * bool(len(stored))
-    notes += ["The arylation table is left out; name its file with --arylation."] * (
-        "held-out" in sets and not arylation
-    )
+    notes = []
+    if len(stored):
+        notes.append(
+            f"The rows of {', '.join(stored.contender.unique())} are stored ones, timed on another occasion."
+        )
+    if "held-out" in sets and not arylation:
+        notes.append("The arylation table is left out; name its file with --arylation.")
     rows = pd.concat([rows, stored], ignore_index=True)
     return Scores(
         budget=budget,

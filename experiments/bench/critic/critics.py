@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.errors import LabtrioError, described, unknown
 from labtrio.skills import load_skill
 
 Critic = Callable[[pd.DataFrame, dict[str, Any]], Iterable[Any]]
@@ -90,7 +90,7 @@ def findings(
 
 def _failure(name: str, error: Exception) -> LabtrioError:
     """A user's code can raise anything."""
-    return LabtrioError(f"critic {name!r} failed: {type(error).__name__}: {' '.join(str(error).split())}")
+    return LabtrioError(f"critic {name!r} failed: {described(error)}")
 
 
 def _is_category(table: pd.DataFrame, roles: dict[str, Any], name: str) -> bool:

@@ -124,11 +124,9 @@ def _streaks(n: int, strength: float, rng: Rng) -> Draft:
             not 0.3 < (settings := np.cumsum(np.append(0, rng.permutation(n - 1) < changes)) % 2).mean() < 0.7
         ):
             pass
-        draft.table["A"], draft.columns, draft.strength = (
-            settings.astype(float),
-            ["A", "order"],
-            1 - 2 * changes / (n - 1),
-        )
+        draft.table["A"] = settings.astype(float)
+        draft.columns = ["A", "order"]
+        draft.strength = 1 - 2 * changes / (n - 1)
     return draft
 
 

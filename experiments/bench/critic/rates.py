@@ -1,8 +1,9 @@
 """A share with its interval."""
 
 from collections.abc import Iterable
-from math import sqrt
 from typing import Self
+
+from statsmodels.stats.proportion import proportion_confint
 
 from labtrio.schema.base import Frozen
 
@@ -19,11 +20,11 @@ class Rate(Frozen):
     @classmethod
     def of(cls, outcomes: Iterable[object]) -> Self:
         flags = [bool(outcome) for outcome in outcomes]
-        hits, n, z = sum(flags), len(flags), 1.959964
+        hits, n = sum(flags), len(flags)
         if not n:
             return cls(hits=0, total=0)
-        middle, half = (hits + z**2 / 2) / (n + z**2), z * sqrt(hits * (n - hits) / n + z**2 / 4) / (n + z**2)
-        return cls(hits=hits, total=n, value=hits / n, low=max(middle - half, 0), high=min(middle + half, 1))
+        low, high = proportion_confint(hits, n, method="wilson")
+        return cls(hits=hits, total=n, value=hits / n, low=low, high=high)
 
     def __str__(self) -> str:
         if self.value is None or self.low is None or self.high is None:

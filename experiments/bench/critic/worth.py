@@ -121,7 +121,7 @@ def _investigate(habit: str, bench: Bench, critic: bool) -> tuple[Outcome, int]:
             roles | {"table": history, "factors": ["A", "B"], "response": "y"}
         )
         results = results if past.blocked else pd.concat([history, results])
-    return _verdict(results, factors, ["day"] * (results["day"].nunique() > 1)), runs
+    return _verdict(results, factors, (["day"] if results["day"].nunique() > 1 else [])), runs
 
 
 def _verdict(results: pd.DataFrame, factors: list[str], nuisance: list[str]) -> Outcome:

@@ -59,7 +59,7 @@ def readings(count: int) -> list[dict[str, Any]]:
 def lessons(count: int) -> list[dict[str, Any]]:
     return [
         {"name": str(run["run"]), "block": str(run["run"] // 8), "settings": run["settings"]}
-        | {"anomalies": ["blisters"] * (run["settings"]["a"] > 0.7)}
+        | {"anomalies": (["blisters"] if run["settings"]["a"] > 0.7 else [])}
         for run in runs(count)
     ]
 
