@@ -9,7 +9,8 @@ from labtrio.formats.text import decoded
 from labtrio.schema.base import ModelT, validated
 from labtrio.schema.errors import LabtrioError, unknown
 
-MAX_BYTES = 5_000_000
+MAX_LETTERS = 5_000_000
+_MAX_BYTES = 4 * MAX_LETTERS
 # The parser's memory grows with the square of a dotted key's length.
 _DEEP_KEY = re.compile(r"""(?<![\w-])(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){100}""")
 
@@ -18,9 +19,10 @@ def read_toml(path: str | os.PathLike[str], model: type[ModelT]) -> ModelT:
     path = Path(path)
     try:
         with path.open("rb") as file:
-            if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-                raise LabtrioError(f"it is longer than the limit of {MAX_BYTES // 10**6} MB")
-        if _DEEP_KEY.search(text := decoded(data)):
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES or len(text := decoded(data)) > MAX_LETTERS:
+            raise LabtrioError(f"it is longer than the limit of {MAX_LETTERS:,} characters")
+        if _DEEP_KEY.search(text):
             raise RecursionError
         return validated(model, tomllib.loads(text))
     except OSError as error:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["forked_commands", "local_server", "scripted_client"]  # in support/
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from labtrio.experiments.library.catalogue import fields
 from labtrio.formats.page import Grid, Page, Text
+from labtrio.formats.saving import write_file
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.skills import Skill, library, load_skill
@@ -88,4 +89,4 @@ def _export(skill: Skill, target: Path) -> None:
 
 def _write(path: Path, text: str) -> None:
     path.parent.mkdir(exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    write_file(path, text)

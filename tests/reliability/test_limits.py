@@ -27,7 +27,7 @@ TOO_MUCH = {
     "constraints has 201 items": repeated("[[constraints]]\nterms.a = 1\nmax = 1", 201),
     "levels has 1,001 items": FILE + f"factors.b.levels = {list(range(1001))}",
     "settings should lie between": FILE + "factors.b = {low = -1e308, high = 1e308}",
-    "limit of 5 MB": FILE + "#" * 6_000_000,
+    "limit of 5,000,000 characters": FILE + "#" * 6_000_000,
     "brackets are nested too deeply": FILE + "goal = " + "[" * 5000,
     "keys or brackets": FILE + "a." * 40_000 + "b = 1",
 }

@@ -75,6 +75,7 @@ class Classical(Contender):
         space, left = self.space, self.budget - sum(len(each) for _, each in self.done)
         best, swings = self._fitted_best()
         kept = [column for column in np.argsort(-swings)[:4] if not space.categorical[column]]
+        kept = kept or list(range(len(best)))  # with only categories, there is nothing to narrow
         self.held = space.records(space.snap(np.where(space.categorical, best, 0.5)[None]))[0]
         low, high = (
             space.records(space.snap((best / 3 + end)[None] * ~space.categorical))[0] for end in (0, 2 / 3)

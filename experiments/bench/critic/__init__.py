@@ -14,6 +14,7 @@ from labtrio.experiments.bench.critic.sound import SOUND
 from labtrio.experiments.bench.critic.worlds import WORLDS
 from labtrio.experiments.bench.critic.worth import HABITS, Worth, campaign, worth_score
 from labtrio.experiments.parallel import map_jobs
+from labtrio.formats.saving import write_file
 from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError, unknown
@@ -92,7 +93,7 @@ def export_cases(folder: Path, seed: int, repeats: int, kinds: Sequence[str] = (
         write_table(case.table, folder / file)
         made = recipe.model_dump() | {"source": recipe.source}
         entries.append({"file": file, "roles": case.roles, "made": made, "answer": case.answer.model_dump()})
-    (folder / "cases.json").write_text(json.dumps(entries, indent=1), encoding="utf-8")
+    write_file(folder / "cases.json", json.dumps(entries, indent=1))
     return Results(seed=seed, repeats=repeats, studies=len(entries), exported=str(folder))
 
 
