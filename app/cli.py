@@ -4,13 +4,14 @@ import gc
 import os
 import sys
 from io import TextIOWrapper
-from typing import cast
+from typing import NoReturn, cast
 
 import click
 
 from labtrio.commands._shared import FolderGroup
 from labtrio.formats.page import printable
 from labtrio.schema.errors import LabtrioError, Rejected
+from labtrio.schema.words import one_line
 
 
 @click.group(cls=FolderGroup, package="labtrio.commands")
@@ -26,10 +27,21 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):  # names may be in any script, whatever the locale
         cast(TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="replace")
     try:
-        cli(prog_name="labtrio")
-    except (LabtrioError, OSError) as error:
-        click.echo(f"labtrio: {printable(str(error))}", err=True)
-        sys.exit(1 if isinstance(error, Rejected) else 2)
-    except MemoryError:
-        click.echo("labtrio: there is not enough memory for this; what was recorded before stands", err=True)
+        sys.exit(cli(prog_name="labtrio", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
         sys.exit(2)
+    except click.UsageError as error:
+        advice = f" (see `{error.ctx.command_path} --help`)" if error.ctx else ""
+        _fail(f"{one_line(error.format_message()).rstrip('.')}{advice}")
+    except click.Abort:
+        _fail("stopped; what was recorded before stands", 1)
+    except (LabtrioError, OSError) as error:
+        _fail(str(error), 1 if isinstance(error, Rejected) else 2)
+    except MemoryError:
+        _fail("there is not enough memory for this; what was recorded before stands")
+
+
+def _fail(message: str, status: int = 2) -> NoReturn:
+    click.echo(f"labtrio: {printable(message)}", err=True)
+    sys.exit(status)

@@ -30,7 +30,7 @@ def read_rules(name: str, folder: Path = Path()) -> Rulebook:
     """`name` is a starter profile or a file."""
     path = DOMAINS.get(name, folder / name)
     if not path.is_file():
-        raise LabtrioError(f"rules: {unknown('profile or file', name, [*DOMAINS, 'FILE.toml'])}")
+        raise LabtrioError(f"rules: {unknown('profile or file', name, DOMAINS, 'FILE.toml')}")
     return read_toml(path, Rulebook)
 
 

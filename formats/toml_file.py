@@ -43,5 +43,5 @@ def shipped_or_own(kind: str, source: str | os.PathLike[str], folder: Path) -> P
     names = shipped(folder)
     path = names.get(source, Path(source)) if isinstance(source, str) else Path(source)
     if not path.suffix and not path.exists():
-        raise LabtrioError(unknown(kind, os.fspath(source), [*names, "FILE.toml"]))
+        raise LabtrioError(unknown(kind, os.fspath(source), names, "FILE.toml"))
     return path

@@ -73,6 +73,9 @@ def validated(model: type[ModelT], data: Any) -> ModelT:
         problem = error.errors()[0]
         key = ".".join(str(part) for part in problem["loc"])
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        if problem["type"].startswith(("greater_than", "less_than")):  # pydantic writes 1e100 out in full
+            [bound] = problem["ctx"].values()
+            reason = f"{reason.rpartition(' ')[0]} {bound:.12g}"
         if problem["type"] == "too_long" and (count := problem["ctx"].get("max_length")):
             raise LabtrioError(
                 f"{key} has {len(problem['input']):,} items, and the limit is {count:,}"

@@ -15,13 +15,18 @@ class Rejected(LabtrioError):
     """The input was well formed, and a check turned it down."""
 
 
-def unknown(kind: str, name: object, known: Iterable[object]) -> str:
-    """Say that `name` is no known `kind`, with the nearest name or else the choices."""
+def unknown(kind: str, name: object, known: Iterable[object], otherwise: str = "") -> str:
+    """Say that `name` is no known `kind`, with the nearest name or else the choices.
+
+    `otherwise` is a choice that has no name, such as "FILE.toml".
+    """
     names = [str(each) for each in known]
     by_folded = {each.casefold(): each for each in names}
     if nearest := get_close_matches(str(name).casefold(), by_folded, n=1):
         return f"no {kind} {name!r}; did you mean {by_folded[nearest[0]]!r}?"
-    return f"no {kind} {name!r}; choose from {first_few(names, 12) or 'none'}"
+    return (
+        f"no {kind} {name!r}; choose from {first_few(names, 12) or 'none'}{otherwise and ', or '}{otherwise}"
+    )
 
 
 @contextmanager

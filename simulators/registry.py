@@ -45,7 +45,7 @@ def _find(name: str, folder: Path) -> Any:
         raise LabtrioError(f"lab {name!r} needs its class too, as in '{name}:Lab'")
     installed = entry_points(group="labtrio.labs")
     if name not in installed.names:
-        raise LabtrioError(unknown("lab", name, [*BUILT_IN, *sorted(installed.names), "FILE.py:Class"]))
+        raise LabtrioError(unknown("lab", name, [*BUILT_IN, *sorted(installed.names)], "FILE.py:Class"))
     return installed[name].load()
 
 

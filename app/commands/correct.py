@@ -18,7 +18,10 @@ from labtrio.commands._shared import emit, json_option
 def command(
     folder: Path, run: int, changes: tuple[str, ...], reading: int | None, reason: str, as_json: bool
 ) -> None:
-    """Correct a recorded result or setting; with no change, confirm it."""
+    """Correct a recorded result or setting.
+
+    With no change, confirm it as it stands.
+    """
     from labtrio.experiments.campaign import Campaign
 
     if odd := [each for each in changes if "=" not in each]:

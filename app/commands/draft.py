@@ -29,7 +29,7 @@ def command(
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    """Draft a campaign's methods and results from its journal, with figures for print."""
+    """Draft a campaign's methods and results, with figures for print."""
     from labtrio.experiments.real_lab import look_into
     from labtrio.experiments.writing import draft_units, write_manuscript
 

@@ -12,7 +12,10 @@ from labtrio.commands._models import models_option
 @models_option
 @click.option("--json", is_flag=True, expose_value=False, help="Changes nothing: the protocol is JSON.")
 def command(folder: Path) -> None:
-    """Serve the skills and campaigns to other agents over stdio, with files only under FOLDER."""
+    """Serve the skills and campaigns to other agents.
+
+    It speaks over stdio, and reaches only the files under FOLDER.
+    """
     from labtrio.mcp_server import serve
 
     serve(folder)

@@ -35,7 +35,10 @@ def distill(notebook: Path, file: Path, as_json: bool) -> None:
 @click.argument("name", default="rules.toml")
 @json_option
 def list_rules(name: str, as_json: bool) -> None:
-    """Show a file's rules, or a profile's: coating, pcr, biomedical or algorithm."""
+    """Show a file's rules, or a profile's.
+
+    The profiles are coating, pcr, biomedical and algorithm.
+    """
     from labtrio.experiments.rulebook import read_rules
 
     book = read_rules(name)

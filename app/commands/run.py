@@ -21,7 +21,10 @@ from labtrio.commands._shared import emit, json_option, parallel_options
 def command(
     campaign: str, seed: int | None, seeds: str | None, out: Path | None, as_json: bool, **where: Any
 ) -> None:
-    """Run a simulated campaign (coating, pcr, peak or a FILE), or resume it."""
+    """Run a simulated campaign, or resume it.
+
+    CAMPAIGN is coating, pcr, peak or a TOML file.
+    """
     from labtrio.experiments.campaign import Campaign
     from labtrio.experiments.seeds import parse_seeds, run_seeds
     from labtrio.experiments.sources import runnable

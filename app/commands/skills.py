@@ -100,7 +100,7 @@ def export(folder: Path, names: tuple[str, ...], as_json: bool) -> None:
 @click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @json_option
 def usage(folders: tuple[Path, ...], as_json: bool) -> None:
-    """What the journals under FOLDERS called, what failed, and what was never used."""
+    """Count the calls and failures in the journals under FOLDERS."""
     from labtrio.experiments.library.usage import skill_usage
 
     uses = skill_usage(folders or [Path()])

@@ -22,7 +22,10 @@ from labtrio.commands._shared import emit, json_option
 def command(
     file: str, pairs: tuple[str, ...], out: Path | None, check: bool, request: str | None, as_json: bool
 ) -> None:
-    """Run a chain of skills (a shipped workflow such as analysis, or a FILE), or resume it."""
+    """Run a chain of skills, or resume it.
+
+    FILE is a TOML file, or a shipped workflow such as analysis.
+    """
     from labtrio.experiments.library.running import loose_inputs
     from labtrio.experiments.workflows.engine import default_folder, run_workflow
     from labtrio.experiments.workflows.file import load_workflow

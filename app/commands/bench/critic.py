@@ -46,7 +46,10 @@ _PARTS = ("detection", "power", "repair", "worth")
 @parallel_options
 @json_option
 def command(export: Path | None, report: str | None, as_json: bool, **options: Any) -> None:
-    """Score the critic on generated studies, beside the textbook check and a VIF rule."""
+    """Score the critic on generated studies.
+
+    The textbook check and a VIF rule are scored beside it.
+    """
     from labtrio.experiments.bench.critic import export_cases, run_benchmark
     from labtrio.experiments.bench.critic.page import page
 

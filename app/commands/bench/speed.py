@@ -12,8 +12,10 @@ def command(only: str, as_json: bool) -> None:
     """Time each feature, with its peak memory."""
     from labtrio.experiments.bench.speed import Timings, cases, measure
 
+    if not (chosen := list(cases(only))):
+        raise click.BadParameter(f"no case's name holds {only!r}", param_hint="--only")
     timings = []
-    for case in cases(only):
+    for case in chosen:
         click.echo(f"timing {case.name}", err=True)
         timings.append(measure(case))
     result = Timings(timings=timings)
