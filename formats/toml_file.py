@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 
 from labtrio.formats.text import decoded
@@ -29,8 +30,18 @@ def read_toml(path: str | os.PathLike[str], model: type[ModelT]) -> ModelT:
         raise LabtrioError(f"cannot read {path}: {error.strerror}") from None
     except RecursionError:
         raise LabtrioError(f"{path.name}: its keys or brackets are nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        raise LabtrioError(f"{path.name}: {error}{_lookalike(text, error)}") from None
     except (ValueError, LabtrioError) as error:
         raise LabtrioError(f"{path.name}: {error}") from None
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names a character that only looks like a space or a quote, as those from a web page do."""
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return ""
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    return "" if found.isascii() else f", where there is a {unicodedata.name(found, repr(found)).lower()}"
 
 
 def shipped(folder: Path) -> dict[str, Path]:

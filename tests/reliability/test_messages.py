@@ -23,3 +23,12 @@ def test_a_mistyped_command_gets_one_line(forks, words, said):
 def test_with_nothing_to_do_it_lists_the_commands(forks, words, expected):
     status, output, errors = forks(*words)
     assert status == expected and "Commands:" in output + errors
+
+
+@pytest.mark.parametrize(
+    ("line", "said"), [('name =\xa0"a"', "no-break space"), ("name = “a”", "quotation mark")]
+)
+def test_a_character_pasted_from_a_web_page_is_named(forks, line, said):
+    (forks.folder / "own.toml").write_text(f"budget = 8\n{line}\n", encoding="utf-8")
+    status, _, errors = forks("run", "own.toml")
+    assert status == 2 and "line 2" in errors and said in errors
