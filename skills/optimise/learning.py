@@ -46,9 +46,8 @@ def informative(
         picks: list[int] = []
         while len(picks) < size:
             gains = sum(stakes[each.name] * each.gains() for each in learners)
-            if unsure[picks].sum() >= max(
-                size // 4, 1
-            ):  # only a few runs may probe an edge that they could fall off
+            # Only a few runs may probe an edge that they could fall off.
+            if unsure[picks].sum() >= max(size // 4, 1):
                 gains = np.where(unsure, -1.0, gains)
             picks.append(
                 len(picks) if len(picks) < len(chosen) else int(np.asarray(gains, np.float32).argmax())
@@ -115,9 +114,8 @@ class _Learner:
         self._told = targets.between(self._view) * self._slope
         self._doubts = targets.spread.copy()
         response = landscape.responses[name]
-        if (
-            response.goal and not response.limited
-        ):  # only the gaps matter; for a limit or target, the level too
+        # Only the gaps matter; for a limit or target, the level does too.
+        if response.goal and not response.limited:
             self._told -= chances @ self._told
             shared = targets.between(targets) @ chances
             self._doubts += chances @ shared - 2 * shared

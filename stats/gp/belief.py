@@ -71,9 +71,8 @@ class Belief:
                 view = View(surface, at)
                 off = self.sign * view.mean - centre
                 part = view.response_covariance() + np.outer(off, off)
-                if (
-                    surface.bend
-                ):  # far from the runs an exponential runs away, and one draw would swamp the rest
+                # Far from the runs an exponential runs away, and one draw would swamp the rest.
+                if surface.bend:
                     reach = MOST_RANGES * (np.ptp(self.data.readings) or self.scale)
                     tamed = np.minimum(reach / np.sqrt(np.maximum(part.diagonal(), 1e-300)), 1)
                     part *= np.outer(tamed, tamed)
@@ -96,9 +95,8 @@ def _data(space: Space, runs: Sequence[Observation], readings: Array) -> Data:
     for cells in list(recorded_nuisance(runs).values())[:MOST_NUISANCES]:
         levels, codes = np.unique(cells, return_inverse=True)
         labels = levels.dtype.kind != "f" and len(levels) <= 0.6 * len(runs)
-        values = (codes == np.bincount(codes).argmax() if levels.dtype.kind == "U" else levels[codes]).astype(
-            float
-        )
+        usual = codes == np.bincount(codes).argmax()
+        values = (usual if levels.dtype.kind == "U" else levels[codes]).astype(float)
         if _follows_settings(replace(data, readings=values).take(own)):
             continue
         if labels:
@@ -110,8 +108,7 @@ def _data(space: Space, runs: Sequence[Observation], readings: Array) -> Data:
 
 def _follows_settings(column: Data) -> bool:
     """In randomised runs only an outcome follows the settings, and adjusting for it hides their effect."""
-    if len(column.readings) < 6 or len(set(zip(column.blocks, column.readings, strict=True))) == len(
-        set(column.blocks)
-    ):
+    pairs = set(zip(column.blocks, column.readings, strict=True))
+    if len(column.readings) < 6 or len(pairs) == len(set(column.blocks)):
         return False
     return bool(Fit(column, bend=0, hill=False).noise_share < 0.25)

@@ -10,6 +10,7 @@ from labtrio.stats.space import Space
 
 PARTS = ("hill", "main", "bends", "pairs", "rest", "roughness")
 LEVEL_VARIANCE = 4.0
+_CELLS_AT_ONCE = 16_000  # so that the intermediate arrays stay in the processor's cache
 
 
 class Features:
@@ -50,12 +51,16 @@ class Kernel:
 
     def covariance(self, left: Features, right: Features) -> Array:
         weights = self.relevance[left.owner]
-        inner = (left.axes * weights) @ right.axes.T
-        apart = (left.axes**2 @ weights)[:, None] + right.axes**2 @ weights - 2 * inner
-        r = np.sqrt(np.abs(apart) * (5 * self.roughness))
-        rest = (1 + r * (1 + r / 3)) * np.exp(-r)
-        total: Array = self._linear(left) @ self._linear(right).T + self.pairs * inner**2 + self.rest * rest
-        return total + LEVEL_VARIANCE
+        weighted, own, theirs = left.axes * weights, left.axes**2 @ weights, right.axes**2 @ weights
+        total: Array = self._linear(left) @ self._linear(right).T
+        step = max(_CELLS_AT_ONCE // max(len(theirs), 1), 16)
+        for rows in (slice(start, start + step) for start in range(0, len(total), step)):
+            inner = weighted[rows] @ right.axes.T
+            r = np.sqrt(np.abs(own[rows, None] + theirs - 2 * inner) * (5 * self.roughness))
+            total[rows] += self.pairs * inner**2
+            total[rows] += self.rest * ((1 + r * (1 + r / 3)) * np.exp(-r))
+        total += LEVEL_VARIANCE
+        return total
 
     def variance(self, at: Features) -> Array:
         inner = at.axes**2 @ self.relevance[at.owner]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from labtrio.stats.gp.kernel import Features, Kernel
@@ -76,7 +77,8 @@ class View:
 
     @cached_property
     def explained(self) -> Array:
-        return self._cross @ self.surface.whiten.T
+        # `whiten` is triangular, which halves the work.
+        return np.asarray(dtrmm(1.0, self.surface.whiten, self._cross.T, lower=1).T)
 
     @cached_property
     def spread(self) -> Array:
@@ -102,9 +104,8 @@ class View:
     def _explained_response(self) -> Array:
         """Counts what the runs say about the floor or ceiling too."""
         surface = self.surface
-        explained: Array = self.slope[:, None] * self.explained + surface.limit_variance * surface.whiten.sum(
-            axis=1
-        )
+        of_limit = surface.limit_variance * surface.whiten.sum(axis=1)
+        explained: Array = self.slope[:, None] * self.explained + of_limit
         return explained
 
     def between(self, other: "View") -> Array:
