@@ -52,9 +52,8 @@ def against(name: str, x: Values, labels: Sequence[str] | None, response: str, y
 
 def histogram(name: str, values: Values) -> Panel:
     def draw(axes: Axes) -> None:
-        low = (
-            values.min() if np.ptp(values) < 1e-9 * np.abs(values).max() else 0
-        )  # bins need digits to differ in
+        # Bins need digits to differ in.
+        low = values.min() if np.ptp(values) < 1e-9 * np.abs(values).max() else 0
         axes.hist(values - low, bins=min(max(int(len(values) ** 0.5), 5), 40), color=BLUE, edgecolor="white")
         axes.set(xlabel=short(name) + (f" - {low:.12g}" if low else ""), ylabel="rows")
 

@@ -62,9 +62,8 @@ def call(
         return thread.submit(asyncio.run, create()).result()
     except TimeoutError:
         raise CallFailed(f"no answer in {endpoint.timeout:g} s") from None
-    except (
-        Exception
-    ) as error:  # a server's own words may quote the key, whole or in part, so they are dropped
+    except Exception as error:
+        # A server's own words may quote the key, whole or in part, so they are dropped.
         status = getattr(error, "status_code", None)
         raise CallFailed(
             f"the call failed with {type(error).__name__}{f' {status}' * bool(status)}"

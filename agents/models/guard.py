@@ -236,9 +236,8 @@ def _subject(number: Written, sentence: str, clause: tuple[int, int], choice: Ch
         )
     ):
         return after[0][2]
-    free = [
-        span for span in spans if not re.search(r"\d\s$", sentence[: span[0]])
-    ]  # "16 runs" has its number
+    # "16 runs" has its number already.
+    free = [span for span in spans if not re.search(r"\d\s$", sentence[: span[0]])]
     before = [span for span in free if span[0] < number.start]
     nearest = (
         [span for span in reversed(before) if span[0] >= clause[0]]

@@ -121,9 +121,8 @@ class _Ranking:
         spare = spare if sum(kept[a].width * kept[b].width for a, b in spare) <= 200 else []
         model = Model(layout, list(dict.fromkeys(terms + spare)))
         prior = np.full(model.width, 1e-5)
-        for (
-            term
-        ) in spare:  # they decide only among runs that are equally good otherwise, so no alias creeps in
+        # Spare terms decide only among runs that are equally good otherwise, so no alias creeps in.
+        for term in spare:
             prior[model.spans[term]] = 4
         self._rows: Array = model.matrix(np.flatnonzero(later))
         information = model.total.products - self._rows.T @ self._rows

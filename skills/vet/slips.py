@@ -17,9 +17,8 @@ def slips(
         )
         sizes = [abs(each.values[name]) for each in rising]
         for split in range(max(FEWEST, (len(sizes) + 1) // 2), len(sizes)):
-            leap = (
-                2.2 if split >= 24 else 3.5 if split >= 12 else 6
-            )  # the more runs, the less of a leap it takes
+            # The more runs, the less of a leap it takes.
+            leap = 2.2 if split >= 24 else 3.5 if split >= 12 else 6
             if rising[split].label in doubted and sizes[split] / 100 > 0.9 * sizes[0]:
                 leap = 1.5  # it is an outlier too, and a hundredth of it would be in the others' range
             if not sizes[split] > leap * sizes[split - 1] > 0:  # a leap from a floor of zeros is a discovery

@@ -88,10 +88,8 @@ def test_pure_noise_gives_no_rule():
     proposed = 0
     for seed in range(60):
         rng = np.random.default_rng(seed)
-        bad_day, centre = (
-            rng.random(12) ** 3,
-            rng.random((12, 4)),
-        )  # anomalies and settings both gather by batch
+        # Anomalies and settings both gather by batch.
+        bad_day, centre = rng.random(12) ** 3, rng.random((12, 4))
         cases = [
             {
                 "name": f"run {run}",
