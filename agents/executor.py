@@ -9,6 +9,7 @@ from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice
 from labtrio.schema.advice import Advice, Ruling
 from labtrio.schema.base import Interval
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import Amendment, Analysis, Order, Recall, Rulings
 from labtrio.stats.space import Space
 
@@ -105,5 +106,8 @@ def _first_effects(desk: Desk) -> dict[str, Interval]:
     if state.batches != 1 or state.pending or not state.left or len(runs) < count + 2:
         return {}
     model = "interactions" if len(runs) > count * (count + 1) / 2 + 3 else "main"
-    result = desk.use("analyze", **table_and_roles(state, runs), response=state.spec.primary, model=model)
+    try:
+        result = desk.use("analyze", **table_and_roles(state, runs), response=state.spec.primary, model=model)
+    except LabtrioError:  # the refusal is on record, and the campaign does not depend on these effects
+        return {}
     return {name: term.effect for name, term in result.terms.items() if term.df == 1 and term.effect}

@@ -5,6 +5,7 @@ from scipy.special import stdtrit
 
 from labtrio.schema.base import Frozen
 from labtrio.stats.column import Column
+from labtrio.stats.magnitude import binary_unit
 from labtrio.stats.matrix import Array, Codes
 
 MAX_GROUPS = 30
@@ -47,7 +48,8 @@ def _summaries(values: Array, codes: Codes) -> list[Summary]:
     counts = np.bincount(codes)
     means = values[0] + np.bincount(codes, values - values[0]) / counts
     df = np.maximum(counts - 1, 1)
-    sds = np.sqrt(np.bincount(codes, (values - means[codes]) ** 2) / df)
+    unit = binary_unit(values)
+    sds = unit * np.sqrt(np.bincount(codes, ((values - means[codes]) / unit) ** 2) / df)
     margins = stdtrit(df, 0.975) * sds / np.sqrt(counts)
     grouped = np.split(values[np.argsort(codes.astype(np.int16), kind="stable")], counts.cumsum()[:-1])
     places = (counts.cumsum() - counts)[:, None] + (counts - 1)[:, None] * np.array([0, 0.25, 0.5, 0.75, 1])

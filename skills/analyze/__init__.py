@@ -20,6 +20,7 @@ from labtrio.skills.analyze.results import Output as Output
 from labtrio.skills.analyze.surface import lack_of_fit, stationary
 from labtrio.stats.column import level_label, row_name
 from labtrio.stats.layout import Layout, lay_out
+from labtrio.stats.magnitude import require_squarable
 from labtrio.stats.matrix import Array
 from labtrio.stats.summary import MAX_GROUPS, has_groups, summarise, summarise_by
 from labtrio.stats.terms import term_name
@@ -106,8 +107,7 @@ def prepared(request: Input) -> tuple[Layout, Array, Array | None]:
             return prepared(request.but(unit=unit))
     y = layout.y
     assert y is not None
-    if np.abs(y).max() > 1e100:
-        raise LabtrioError(f"{request.response} reaches {np.abs(y).max():.3g}; the limit is 1e100")
+    require_squarable(request.response, y)
     if not request.trials:
         if not np.ptp(y) and (request.model == "auto" or request.method not in (None, "classical")):
             raise LabtrioError(f"{request.response} is the same in every row, so there is nothing to analyse")

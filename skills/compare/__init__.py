@@ -14,6 +14,7 @@ from labtrio.skills.compare import differences
 from labtrio.skills.compare.differences import Limits
 from labtrio.stats.column import row_name
 from labtrio.stats.layout import Layout, lay_out
+from labtrio.stats.magnitude import require_squarable
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.summary import Summary, summarise
 
@@ -62,6 +63,7 @@ def run(request: Input) -> Output:
     )
     layout = lay_out(table, roles, request.metric)
     first, second = (_side(layout, request, code) for code in _chosen(layout, request))
+    require_squarable(request.metric, np.concatenate([first.values, second.values]))
     if len(first.values) < 2:
         raise LabtrioError(f"the baseline {first.name!r} has one value, and its spread takes at least two")
     rates = bool(np.isin([*first.values, *second.values], (0, 1)).all())

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from labtrio.schema.base import Frozen, Interval
+from labtrio.stats.magnitude import binary_unit
 from labtrio.stats.matrix import Array
 
 POINT_ALARMS, MEAN_ALARMS = 0.04, 0.01  # the most that a steady process trips each kind of limit
@@ -18,16 +19,17 @@ class Limits(Frozen):
     high: float
 
 
-def _interval_and_p(test: Any, value: float) -> tuple[Interval, float]:
+def _interval_and_p(test: Any, value: float, unit: float = 1.0) -> tuple[Interval, float]:
     low, high = test.confidence_interval()
-    return Interval(value=value, low=low, high=high), float(test.pvalue)
+    return Interval(value=value, low=low * unit, high=high * unit), float(test.pvalue)
 
 
 def _t_test(first: Array, second: Array, equal_var: bool) -> tuple[Interval, float]:
+    unit = binary_unit(np.concatenate([first, second]))  # Welch's degrees of freedom take fourth powers
     # scipy warns of lost precision when one side is constant, which is a fair thing to compare with.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        test = stats.ttest_ind(second, first, equal_var=equal_var)
-    return _interval_and_p(test, second.mean() - first.mean())
+        test = stats.ttest_ind(second / unit, first / unit, equal_var=equal_var)
+    return _interval_and_p(test, second.mean() - first.mean(), unit)
 
 
 def welch(first: Array, second: Array) -> tuple[Interval, float]:

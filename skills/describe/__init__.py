@@ -8,6 +8,7 @@ from pydantic import Field
 
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen
+from labtrio.schema.factors import LARGEST
 from labtrio.schema.roles import Roles
 from labtrio.stats.column import row_name
 from labtrio.stats.layout import lay_out
@@ -74,7 +75,7 @@ def run(request: Input) -> Output:
 def numbers_in(cells: pd.Series) -> pd.Series:
     """The finite numbers among the cells."""
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
-    return numbers[numbers.abs() < 1e100]
+    return numbers[numbers.abs() < LARGEST]
 
 
 def _column(table: pd.DataFrame, name: str, is_label: bool) -> ColumnSummary:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from labtrio.formats.table import Table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.factors import LARGEST
 from labtrio.schema.roles import ModelName, Roles
 from labtrio.stats.anova import Fit
 from labtrio.stats.column import row_name
@@ -23,11 +24,13 @@ class Input(Roles):
     table: Table = Field(description="The runs, planned or made.")
     effect: float | None = Field(
         None,
-        ge=-1e100,
-        le=1e100,
+        ge=-LARGEST,
+        le=LARGEST,
         description="The change in the mean between a factor's lowest and highest value.",
     )
-    sd: float | None = Field(None, ge=1e-100, description="The noise within a unit, in the response's units.")
+    sd: float | None = Field(
+        None, ge=1 / LARGEST, description="The noise within a unit, in the response's units."
+    )
     unit_sd: float | None = Field(None, ge=0, description="The noise between units; by default equal to sd.")
     alpha: float = Field(0.05, ge=1e-12, lt=1, description="The false-positive rate of each two-sided test.")
     target: float = Field(0.8, gt=0, lt=1, description="The power that counts as enough.")
@@ -93,7 +96,7 @@ def run(request: Input) -> Output:
         )
     scale = sd or 1.0
     found = sensitivities(model, min(1.0 if unit_sd is None else unit_sd / scale, 1e3))
-    size = None if request.effect is None else min(abs(request.effect) / scale, 1e100)
+    size = None if request.effect is None else min(abs(request.effect) / scale, LARGEST)
     reach = max(
         [size or 0.0, *(each.detectable(request.alpha, request.target) or 0.0 for each in found.values())]
     )

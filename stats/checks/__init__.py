@@ -3,7 +3,7 @@
 import pandas as pd
 
 from labtrio.schema.findings import Finding
-from labtrio.schema.words import listed
+from labtrio.schema.words import counted, listed
 from labtrio.stats.checks import claims, replication, results
 from labtrio.stats.checks.causes import gather
 from labtrio.stats.checks.confounding import describe, unexpected_reversals
@@ -80,7 +80,7 @@ def _blind_spots(study: Study, table: pd.DataFrame) -> list[str]:
         "Controls: none was named.": not question.control,
         f"Ties to {listed(labels)}: every row has a value of its own.": labels,
         f"Columns with no role: {listed(idle, 12)}.": idle,
-        f"Partial ties: with {n} runs, only very strong ones stand out from chance.": n < 24,
+        f"Partial ties: with {counted(n, 'run')}, only very strong ones stand out from chance.": n < 24,
         "Anything that was not recorded: only random assignment protects against that.": True,
     }
     return [text for text, applies in spots.items() if applies]
