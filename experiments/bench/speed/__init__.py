@@ -13,18 +13,20 @@ from importlib.util import find_spec
 from labtrio.formats.page import Grid, Page
 from labtrio.schema.base import Frozen
 
+_COMMAND = """
+def labtrio_command(*words):
+    import json, subprocess, sys
+    done = subprocess.run([sys.executable, "-m", "labtrio", *words], capture_output=True, text=True)
+    assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
+    if "--json" in words:
+        json.loads(done.stdout)
+"""
 _PROBE = """
 import json, resource, time
 def used():
     return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
 def cpu():
     return sum(each.ru_utime + each.ru_stime for each in used())
-def labtrio_command(*words):
-    import subprocess, sys
-    done = subprocess.run([sys.executable, "-m", "labtrio", *words], capture_output=True, text=True)
-    assert done.returncode in (0, 1) and "Traceback" not in done.stderr, done.stderr
-    if "--json" in words:
-        json.loads(done.stdout)
 case, names, times = json.loads(input()), dict(labtrio_command=labtrio_command), []
 exec(case["setup"], names)
 for _ in range(case["repeats"]):
@@ -39,7 +41,7 @@ print(json.dumps([*sorted(times)[len(times) // 2], peak, names.get("note", "")])
 class Case(Frozen):
     """`code` is timed after `setup`, in a new process and an empty folder.
 
-    Both may call `labtrio_command(*words)`, and may set `note` to say how good the result was.
+    Each part may call `labtrio_command(*words)`, and those two may set `note` to say how good the result was.
     """
 
     name: str
@@ -77,7 +79,7 @@ def measure(case: Case) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         for program in filter(None, (case.prepare, _PROBE)):
             done = subprocess.run(
-                [sys.executable, "-c", program],
+                [sys.executable, "-c", _COMMAND + program],
                 input=case.model_dump_json(),
                 capture_output=True,
                 encoding="utf-8",

@@ -34,11 +34,13 @@ sheet.assign(strength=sheet.temperature / 10 + sheet.run % 3).to_csv("filled.csv
 CASES = [
     Case(name="command run coating, with report", code="labtrio_command('run', 'coating', '--seed', '7')"),
     Case(name="command run pcr, with report", code="labtrio_command('run', 'pcr', '--seed', '7')"),
-    Case(name="command replay", setup=_DONE, code="labtrio_command('replay', 'done')"),
-    Case(name="command status", setup=_DONE, code="labtrio_command('status', 'done')"),
-    Case(name="command report", setup=_DONE, code="labtrio_command('report', 'done')"),
+    Case(name="command replay", prepare=_DONE, code="labtrio_command('replay', 'done')"),
+    Case(name="command status", prepare=_DONE, code="labtrio_command('status', 'done')"),
+    Case(name="command report", prepare=_DONE, code="labtrio_command('report', 'done')"),
     Case(name="command init and next", code=_LAB),
-    Case(name="command record", setup=_LAB + _FILLED, code="labtrio_command('record', 'lab', 'filled.csv')"),
+    Case(
+        name="command record", prepare=_LAB + _FILLED, code="labtrio_command('record', 'lab', 'filled.csv')"
+    ),
     Case(name="campaign of 48 runs, 6 factors", setup=_BENCH, code="driven(spec(6, 48, 8))", repeats=5),
     Case(name="campaign of 480 runs in batches of 48", setup=_BENCH, code="driven(spec(6, 480, 48))"),
     *(

@@ -53,7 +53,7 @@ CASES = [
     ),
     Case(
         name="library: workflow analysis resumed, 100,000 rows",
-        setup=_TABLE.format(rows=100_000) + _WORKFLOW,
+        prepare=_TABLE.format(rows=100_000) + _WORKFLOW,
         code=_WORKFLOW,
     ),
 ]

@@ -88,7 +88,7 @@ CASES = [
     ),
     Case(
         name="writing: labtrio draft, coating",
-        setup="labtrio_command('run', 'coating', '--seed', '7', '--out', 'run')",
+        prepare="labtrio_command('run', 'coating', '--seed', '7', '--out', 'run')",
         code="labtrio_command('draft', 'run')",
     ),
 ]

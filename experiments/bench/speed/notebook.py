@@ -19,11 +19,17 @@ with sqlite3.connect(book.path) as database:
             select id, 'campaign ' || campaign, kind, text from entries where campaign > 1;
     ''')
 """
+_OPENED = """
+import pathlib
+from labtrio.experiments.notebook import Notebook
+book = Notebook(pathlib.Path("notebook.sqlite"))
+"""
 
 CASES = [
     Case(
         name=f"notebook search of {count:,} campaigns: {how}",
-        setup=_FILLED.replace("COUNT", str(count)),
+        prepare=_FILLED.replace("COUNT", str(count)),
+        setup=_OPENED,
         code=code,
         repeats=5,
     )
