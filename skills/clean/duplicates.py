@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import pdtrc
 
+from labtrio.schema.factors import LARGEST
 from labtrio.stats.layout import Layout
 from labtrio.stats.matrix import Array, Codes
 
@@ -51,7 +52,7 @@ def _beyond_chance(layout: Layout, y: Array, distinct: Codes, copies: Codes) -> 
     sd = 1.5 * float(np.median(deviations)) if len(deviations) else y.std() / 4
     # Noise may shrink with the level, and a floor or a ceiling, such as zero for "none", repeats anyway.
     sds = sd * np.minimum(np.abs(means) / np.abs(y).mean(), 1)
-    chances = (resolution(y) / (2 * np.sqrt(np.pi) * sds.clip(min=1e-100))).clip(max=1)
+    chances = (resolution(y) / (2 * np.sqrt(np.pi) * sds.clip(min=1 / LARGEST))).clip(max=1)
     telling = chances < 0.1
     piled = [end for end in (y.min(), y.max()) if end == 0 or (y == end).sum() > 2]
     copies = np.compress(telling[cells[copies]] & ~np.isin(y[copies], piled), copies)

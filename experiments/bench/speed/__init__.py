@@ -41,7 +41,7 @@ print(json.dumps([*sorted(times)[len(times) // 2], peak, names.get("note", "")])
 class Case(Frozen):
     """`code` is timed after `setup`, in a new process and an empty folder.
 
-    Each part may call `labtrio_command(*words)`, and those two may set `note` to say how good the result was.
+    Both may set `note` to say how good the result was. They and `prepare` may call `labtrio_command(*words)`.
     """
 
     name: str
