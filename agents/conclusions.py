@@ -1,5 +1,6 @@
 """The researcher's conclusion: the recommendation, the verdicts, and what is left to check."""
 
+import math
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
@@ -102,8 +103,10 @@ def _at_an_end(state: State, settings: Mapping[str, Level]) -> Iterator[str]:
         if factor.levels:
             continue
         low, high = factor.bounds
-        near = 0.999 * (factor.step or 1e-3 * (high - low))
-        for end in (end for end in (low, high) if abs(float(settings[name]) - end) < near):
+        value = float(settings[name])
+        span = value * math.log(high / low) if factor.scale == "log" else high - low  # as seen from the value
+        near = 0.999 * (factor.step or 1e-3 * span)
+        for end in (end for end in (low, high) if abs(value - end) < near):
             if end not in state.spec.factors[name].bounds:
                 yield f"{name} is at its safety limit."
             elif end == low == 0:  # for most things, there is no less than none

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from labtrio.formats.page import Picture
 
@@ -29,6 +31,14 @@ _CONTROLS = bytes(set(range(32)) - set(b"\n"))  # one of these in a name would m
 _BLANKED = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 
 Draw = Callable[[Figure], object]
+
+
+def tick_log_axis(axis: Axis, low: float, high: float) -> None:
+    """A few plainly written ticks, however narrow, wide or small the range."""
+    subs = (1, 2, 5) if high < 30 * low else (1, 3) if high < 300 * low else (1,)
+    axis.set_major_locator(MaxNLocator(4) if high < 5 * low else LogLocator(subs=subs, numticks=5))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _saved(

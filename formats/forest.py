@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from labtrio.formats.figures import BLUE, GREY, RED
+from labtrio.formats.figures import BLUE, GREY, RED, tick_log_axis
 from labtrio.formats.plots import short
 from labtrio.schema.base import Interval
 
@@ -35,11 +34,7 @@ def draw_forest(figure: Figure, lines: Sequence[Line], measure: str, ratio: bool
     axes.axvline(float(ratio), color=GREY, linestyle="--", linewidth=0.8)
     if ratio:
         axes.set_xscale("log")
-        first, last = axes.get_xlim()
-        wide = LogLocator(subs=(1, 2, 5) if last < 300 * first else (1,))
-        axes.xaxis.set_major_locator(MaxNLocator(5) if last < 5 * first else wide)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        tick_log_axis(axes.xaxis, *axes.get_xlim())
     numbers = axes.twinx()
     for side, labels in (
         (axes, [short(line.label, 40) for line in lines]),

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import MaxNLocator
 
 from labtrio.agents.state import State
-from labtrio.formats.figures import BLUE, GREEN, GREY, ORANGE, RED, SCREEN, Medium
+from labtrio.formats.figures import BLUE, GREEN, GREY, ORANGE, RED, SCREEN, Medium, tick_log_axis
 from labtrio.formats.page import Picture
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.messages import Analysis, Message, Order
@@ -30,9 +30,7 @@ def _axis(axes: Axes, which: str, state: State, name: str) -> None:
     axis, factor = getattr(axes, f"{which}axis"), state.factors[name]
     if factor.scale == "log":
         axes.set(**{f"{which}scale": "log"})
-        axis.set_major_locator(LogLocator(subs=(1, 3) if factor.bounds[1] < 300 * factor.bounds[0] else (1,)))
-        axis.set_major_formatter(ScalarFormatter())
-        axis.set_minor_formatter(NullFormatter())
+        tick_log_axis(axis, *factor.bounds)
     elif not factor.categorical:
         axis.set_major_locator(MaxNLocator(4))
 
@@ -175,9 +173,12 @@ def trade_offs(
                     if limit is not None:
                         line(limit, color=ORANGE, linestyle="--")
             axes.set(xlabel=_labelled(state, name), ylabel=_labelled(state, primary))
+            axes.xaxis.set_major_locator(MaxNLocator(4))
         figure.axes[0].legend()
 
-    caption = f"What {primary} costs in the other responses. Dashed lines are limits."
+    caption = f"What {primary} costs in the other responses."
+    if any(state.spec.responses[name].limited for name in (primary, *others)):
+        caption += " Dashed lines are limits."
     yield medium.picture("trade-offs", draw, 8.6 if len(others) > 1 else 5.5, 3 * panels[0], caption)
 
 
