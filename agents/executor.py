@@ -7,11 +7,11 @@ from labtrio.agents.frames import measured, slopes, table_and_roles
 from labtrio.agents.state import State
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice
+from labtrio.domain.space import Space
 from labtrio.schema.advice import Advice, Ruling
 from labtrio.schema.base import Interval
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import Amendment, Analysis, Order, Recall, Rulings
-from labtrio.stats.space import Space
 
 
 def order(desk: Desk) -> Order:

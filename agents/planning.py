@@ -9,6 +9,7 @@ from labtrio.agents.batches import in_batches
 from labtrio.agents.desk import Desk
 from labtrio.agents.frames import measured
 from labtrio.agents.state import State
+from labtrio.domain.space import Space, inner_levels
 from labtrio.formats.table import to_records
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
@@ -17,7 +18,6 @@ from labtrio.schema.lab import stream
 from labtrio.schema.messages import Plan, Review
 from labtrio.schema.runs import Run
 from labtrio.schema.words import counted
-from labtrio.stats.space import Space, inner_levels
 
 Settings = dict[str, Level]
 OWN_PLAN = "the person's own"

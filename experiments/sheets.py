@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from labtrio.agents.state import State
+from labtrio.domain.space import Space
 from labtrio.experiments.rows import Row, label, rows
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import MAX_RUNS, Spec
-from labtrio.stats.space import Space
 
 MAX_READINGS, MAX_NUISANCE = 50_000, 50
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
+from labtrio.domain.space import Space
 from labtrio.experiments.lessons import settled
 from labtrio.experiments.notebook import Notebook
 from labtrio.experiments.rulebook import approved
@@ -20,7 +21,6 @@ from labtrio.schema.messages import Brief
 from labtrio.schema.spec import Spec
 from labtrio.simulators.registry import CAMPAIGNS, load_lab
 from labtrio.skills import load_skill
-from labtrio.stats.space import Space
 
 NO_LAB = "this campaign names no lab; for a real one use ask and tell, or `labtrio next` and `record`"
 Source = Spec | Mapping[str, Any] | str | os.PathLike[str]

@@ -3,6 +3,8 @@
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.designs.order import run_order
+from labtrio.domain.designs.properties import Properties, Runs, properties
 from labtrio.formats.table import Table
 from labtrio.schema.lab import stream
 from labtrio.schema.roles import ModelName
@@ -10,8 +12,6 @@ from labtrio.skills.design import classical
 from labtrio.skills.design.optimal import optimal
 from labtrio.skills.design.problem import Plan, Problem
 from labtrio.skills.design.request import Input
-from labtrio.stats.designs.order import run_order
-from labtrio.stats.designs.properties import Properties, Runs, properties
 
 __all__ = ["Input", "Output", "run"]
 

@@ -6,15 +6,15 @@ from math import prod
 
 import numpy as np
 
+from labtrio.domain.designs import arrays, catalogue, surfaces
+from labtrio.domain.designs.aberration import strength
+from labtrio.domain.designs.fractions import fraction
+from labtrio.domain.designs.region import axis
+from labtrio.domain.space import Space
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import MAX_RUNS
 from labtrio.skills.design.request import Input
-from labtrio.stats.designs import arrays, catalogue, surfaces
-from labtrio.stats.designs.aberration import strength
-from labtrio.stats.designs.fractions import fraction
-from labtrio.stats.designs.region import axis
 from labtrio.stats.matrix import Array, Codes
-from labtrio.stats.space import Space
 
 MOST_STEPS = 10
 """A range with more settings than this has a step for precision's sake, not as a list of levels."""

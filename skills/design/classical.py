@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labtrio.domain.designs.properties import Runs, estimability
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import MAX_RUNS
 from labtrio.schema.words import counted
 from labtrio.skills.design.bases import SURFACES, Base, bases
 from labtrio.skills.design.problem import ERROR_DF, Plan, Problem, listed
-from labtrio.stats.designs.properties import Runs, estimability
 
 USUAL_CENTRES, MOST_FILLING_CENTRES = 3, 6
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.designs.properties import Runs
+from labtrio.domain.space import Space
 from labtrio.formats.table import require_columns
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.words import counted
 from labtrio.skills.design.request import Input
-from labtrio.stats.designs.properties import Runs
 from labtrio.stats.matrix import Codes
-from labtrio.stats.space import Space
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from labtrio.domain.designs.blocking import even_labels
+from labtrio.domain.designs.exchange import Criterion, optimal_runs
+from labtrio.domain.designs.properties import Runs
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import MAX_RUNS
 from labtrio.schema.words import counted
 from labtrio.skills.design.problem import ERROR_DF, Plan, Problem, listed
-from labtrio.stats.designs.blocking import even_labels
-from labtrio.stats.designs.exchange import Criterion, optimal_runs
-from labtrio.stats.designs.properties import Runs
 
 
 def optimal(problem: Problem, criterion: Criterion, reason: str) -> Plan:

@@ -6,18 +6,18 @@ from itertools import product
 
 import numpy as np
 
+from labtrio.domain.designs.blocking import split
+from labtrio.domain.designs.model import DesignModel
+from labtrio.domain.designs.properties import Runs, estimability
+from labtrio.domain.designs.region import axis, middle
+from labtrio.domain.space import Space
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.words import first_few
 from labtrio.skills.design.bases import SURFACES, has_middle
 from labtrio.skills.design.earlier import read_earlier
 from labtrio.skills.design.request import Input
-from labtrio.stats.designs.blocking import split
-from labtrio.stats.designs.model import DesignModel
-from labtrio.stats.designs.properties import Runs, estimability
-from labtrio.stats.designs.region import axis, middle
 from labtrio.stats.matrix import Array, Codes
-from labtrio.stats.space import Space
 from labtrio.stats.terms import Term, model_terms, term_name
 
 ERROR_DF = 3

@@ -5,13 +5,13 @@ import math
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.space import Space
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.factors import Constraint, Factor
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Hypothesis, Stated
 from labtrio.schema.lab import stream
 from labtrio.schema.spec import Response, inoperable
-from labtrio.stats.space import Space
 
 
 class Input(Typed):

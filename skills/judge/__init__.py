@@ -3,16 +3,16 @@
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.space import Space
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Stated, Verdict, verdict
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Observation, Study
 from labtrio.schema.spec import inoperable, objectives
-from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
-from labtrio.stats.space import Space
 
 FEWEST_RUNS = 4
 DRAWS = 1000

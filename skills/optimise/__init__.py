@@ -5,15 +5,15 @@ import math
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.designs.order import run_order
+from labtrio.domain.planner.belief import interval
+from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen, Level
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Recommendation, Study
 from labtrio.schema.spec import MAX_BATCH
 from labtrio.skills.optimise.learning import informative
 from labtrio.skills.optimise.spreading import spread_out
-from labtrio.stats.designs.order import run_order
-from labtrio.stats.gp.belief import interval
-from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
 
 

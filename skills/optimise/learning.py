@@ -5,11 +5,11 @@ That puts them on a peak's flanks too, where expected improvement would crowd th
 
 import numpy as np
 
+from labtrio.domain.planner.landscape import UNSURE, Landscape
+from labtrio.domain.planner.surface import Surface, View, draws, linearised
+from labtrio.domain.search import neighbours, ranked
 from labtrio.skills.optimise.whole_plots import distinct_plots, hard_columns, onto_plots, plot_count
-from labtrio.stats.gp.landscape import UNSURE, Landscape
-from labtrio.stats.gp.surface import Surface, View, draws, linearised
 from labtrio.stats.matrix import Array
-from labtrio.stats.search import neighbours, ranked
 
 HOPE = 2.3  # SDs of benefit of the doubt, for a setting to count as a contender
 # The share of the posterior's spread in the draws that find the plausible optima. A long shot in the last

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.search import ranked
 from labtrio.skills.optimise.whole_plots import distinct_plots, hard_columns, onto_plots, plot_count
-from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
-from labtrio.stats.search import ranked
 
 DRAWS = 40
 

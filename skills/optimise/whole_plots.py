@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from labtrio.domain.space import Space
 from labtrio.stats.matrix import Array
-from labtrio.stats.space import Space
 
 
 def hard_columns(space: Space) -> list[int]:

@@ -5,13 +5,13 @@ from itertools import combinations
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.planner.belief import Belief, interval
+from labtrio.domain.planner.kernel import Features
+from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Study
-from labtrio.stats.gp.belief import Belief, interval
-from labtrio.stats.gp.kernel import Features
-from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
 

@@ -4,11 +4,11 @@ import math
 
 from scipy.special import ndtr
 
+from labtrio.domain.planner.belief import interval
+from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen
 from labtrio.schema.lab import stream
 from labtrio.schema.runs import Recommendation, Study
-from labtrio.stats.gp.belief import interval
-from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.rounding import rounded
 
 Input = Study

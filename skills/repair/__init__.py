@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from labtrio.domain.critic import alarming
+from labtrio.domain.critic.roles import propose_roles
 from labtrio.formats.table import Table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError, unknown
@@ -14,8 +16,6 @@ from labtrio.skills.repair.extra import add_runs, is_history
 from labtrio.skills.repair.plan import repair_plan
 from labtrio.skills.repair.request import Draft, Input
 from labtrio.skills.repair.slots import is_row_number, with_labels
-from labtrio.stats.checks import alarming
-from labtrio.stats.checks.roles import propose_roles
 
 __all__ = ["Input", "Output", "run"]
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.critic.overlap import of_cells, ranks
+from labtrio.domain.critic.roles import hint
 from labtrio.skills.repair.request import Draft
 from labtrio.skills.repair.shuffle import assignment, features
 from labtrio.skills.repair.slots import is_row_number
-from labtrio.stats.checks.overlap import of_cells, ranks
-from labtrio.stats.checks.roles import hint
 from labtrio.stats.column import Column
 from labtrio.stats.layout import is_constant_within
 from labtrio.stats.matrix import Array, Codes

@@ -6,14 +6,14 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.critic.replication import wanted_model
+from labtrio.domain.designs.order import run_order
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.request import TIES, Draft
 from labtrio.skills.repair.settings import space_of, spellings, varying, written
 from labtrio.skills.repair.slots import appended, fresh_labels
-from labtrio.stats.checks.replication import wanted_model
 from labtrio.stats.column import Column
-from labtrio.stats.designs.order import run_order
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
 from labtrio.stats.terms import Term, model_terms

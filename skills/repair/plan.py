@@ -7,13 +7,13 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.designs.exchange import MAX_RUNS, optimal_runs
+from labtrio.domain.designs.model import column_count
 from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.dealing import re_pair, redeal
 from labtrio.skills.repair.request import TIES, Draft
 from labtrio.skills.repair.settings import space_of, written
 from labtrio.skills.repair.slots import appended, fresh_labels
-from labtrio.stats.designs.exchange import MAX_RUNS, optimal_runs
-from labtrio.stats.designs.model import column_count
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.terms import model_terms
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.critic import alarming, check
+from labtrio.domain.critic.question import Question
+from labtrio.domain.critic.roles import hint
+from labtrio.domain.critic.study import Study, read_study
 from labtrio.formats.table import Table
 from labtrio.schema.findings import Finding
-from labtrio.stats.checks import alarming, check
-from labtrio.stats.checks.question import Question
-from labtrio.stats.checks.roles import hint
-from labtrio.stats.checks.study import Study, read_study
 
 TIES = ("confounded", "simpson", "aliased", "run_order")
 REDESIGNABLE = (*TIES, "no_error_df", "underpowered")

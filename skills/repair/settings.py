@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.space import Space
 from labtrio.schema.factors import Factor
 from labtrio.skills.repair.request import Draft
-from labtrio.stats.space import Space
 
 
 def spellings(draft: Draft, name: str) -> pd.Series:

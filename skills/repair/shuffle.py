@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from labtrio.stats.checks.overlap import group_means, whitening
-from labtrio.stats.checks.ties import coded_parts
+from labtrio.domain.critic.overlap import group_means, whitening
+from labtrio.domain.critic.ties import coded_parts
 from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes, term_columns
 

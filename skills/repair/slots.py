@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.critic.timing import read_times
 from labtrio.skills.repair.request import Draft
-from labtrio.stats.checks.timing import read_times
 from labtrio.stats.matrix import Codes
 
 

@@ -2,13 +2,13 @@
 
 from pydantic import Field, JsonValue
 
+from labtrio.domain.critic import check
+from labtrio.domain.critic.question import Question
+from labtrio.domain.critic.roles import propose_roles
+from labtrio.domain.critic.study import read_study
 from labtrio.formats.table import Table
 from labtrio.schema.base import Frozen
 from labtrio.schema.findings import Finding
-from labtrio.stats.checks import check
-from labtrio.stats.checks.question import Question
-from labtrio.stats.checks.roles import propose_roles
-from labtrio.stats.checks.study import read_study
 
 
 class Input(Question):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from labtrio.domain.critic.replication import TARGET_POWER
 from labtrio.formats.figures import BLUE, GREY, ORANGE, RED
 from labtrio.formats.page import Picture
 from labtrio.formats.plots import panels, short
 from labtrio.schema.findings import Finding
-from labtrio.stats.checks.replication import TARGET_POWER
 
 Evidence = dict[str, Any]
 

@@ -3,6 +3,8 @@
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.space import Space
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.lab import Lab, stream
@@ -10,8 +12,6 @@ from labtrio.schema.runs import Study
 from labtrio.schema.spec import objectives
 from labtrio.skills.sensitivity.sobol import indices, swapped
 from labtrio.skills.sensitivity.sources import from_lab, resolved
-from labtrio.stats.gp.landscape import Landscape
-from labtrio.stats.space import Space
 
 SMALLEST_SHARE = 0.01
 

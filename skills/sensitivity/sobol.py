@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import ndtri
 
+from labtrio.domain.space import Space
 from labtrio.schema.base import Interval
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
-from labtrio.stats.space import Space
 
 RESAMPLES = 400
 

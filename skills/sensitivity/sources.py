@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.planner.belief import Belief
+from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.lab import Batch, Lab, LabResult, stream
 from labtrio.schema.words import one_line
-from labtrio.stats.gp.belief import Belief
-from labtrio.stats.gp.landscape import Landscape
 from labtrio.stats.matrix import Array
-from labtrio.stats.space import Space
 
 BATCH, PAIRS = 48, 64
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 import labtrio
+from labtrio.domain.planner.kernel import PARTS, Derivatives, Features, Kernel
+from labtrio.domain.space import Space
 from labtrio.schema.factors import Factor
 from labtrio.schema.messages import Event
-from labtrio.stats.gp.kernel import PARTS, Derivatives, Features, Kernel
-from labtrio.stats.space import Space
 
 
 def test_the_kernels_derivatives_match_finite_differences():

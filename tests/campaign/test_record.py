@@ -78,7 +78,7 @@ def test_replay_matches(coating):
 
 @pytest.mark.parametrize("stepwise", [False, True])
 def test_replay_names_the_first_event_that_differs(coating, monkeypatch, stepwise):
-    monkeypatch.setattr("labtrio.stats.gp.belief.WIDENING", 3)
+    monkeypatch.setattr("labtrio.domain.planner.belief.WIDENING", 3)
     result = replay(coating.directory, stepwise=stepwise)
     assert not result.matches
     assert "the executor's call of recommend: best.predicted.adhesion.low was" in result.first_difference

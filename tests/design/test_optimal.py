@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 
 from labtrio import analyze, design
+from labtrio.domain.designs.region import spread
+from labtrio.domain.space import Space
 from labtrio.schema.factors import Constraint, Factor
 from labtrio.schema.lab import stream
-from labtrio.stats.designs.region import spread
-from labtrio.stats.space import Space
 
 COATING = {
     "oven": {"low": 120, "high": 200, "step": 10, "hard_to_change": True},

@@ -3,8 +3,8 @@ import pytest
 from pytest import approx
 
 from labtrio import design, review
+from labtrio.domain.designs.order import run_order
 from labtrio.schema.lab import stream
-from labtrio.stats.designs.order import run_order
 
 RANGES = {name: {"low": 0, "high": 1} for name in "ABCDE"}
 HALF = design(RANGES, runs=16).table[list(RANGES)].to_numpy()

@@ -5,16 +5,16 @@ import math
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.designs.model import DesignModel
+from labtrio.domain.search import maximise
+from labtrio.domain.space import Space
 from labtrio.experiments.bench.campaigns.contender import Contender
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
 from labtrio.schema.roles import ModelName
 from labtrio.skills import load_skill
-from labtrio.stats.designs.model import DesignModel
 from labtrio.stats.matrix import Array
-from labtrio.stats.search import maximise
-from labtrio.stats.space import Space
 from labtrio.stats.terms import model_terms
 
 

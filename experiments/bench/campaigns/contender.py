@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.search import maximise, ranked
+from labtrio.domain.space import Space
 from labtrio.schema.base import Interval
 from labtrio.schema.lab import stream
 from labtrio.stats.matrix import Array
-from labtrio.stats.search import maximise, ranked
-from labtrio.stats.space import Space
 
 
 class Contender(ABC):

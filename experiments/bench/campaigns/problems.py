@@ -6,6 +6,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.search import maximise
+from labtrio.domain.space import Space
 from labtrio.experiments.bench.campaigns.functions import HELD_OUT, TUNING, Function
 from labtrio.formats.table import as_table
 from labtrio.formats.toml_file import read_toml
@@ -13,8 +15,6 @@ from labtrio.schema.factors import Factor
 from labtrio.schema.lab import stream
 from labtrio.schema.spec import Spec
 from labtrio.stats.matrix import Array
-from labtrio.stats.search import maximise
-from labtrio.stats.space import Space
 
 NOISE, BATCH_OFFSET, SLOPE = 0.05, 0.20, 0.10  # SDs, as shares of best minus median
 SIMULATORS = ("coating", "pcr")
