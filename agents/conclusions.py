@@ -10,7 +10,7 @@ from labtrio.agents.state import State
 from labtrio.schema.base import Level
 from labtrio.schema.hypotheses import Verdict
 from labtrio.schema.messages import Conclusion, Review
-from labtrio.schema.runs import Recommendation, spelt
+from labtrio.schema.observations import Recommendation, spelt
 from labtrio.schema.words import counted
 
 

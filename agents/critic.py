@@ -14,7 +14,7 @@ from labtrio.schema.base import Level
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import verdict
 from labtrio.schema.messages import Conclusion, Hypotheses, Plan, Review
-from labtrio.schema.runs import Observation, recorded_nuisance
+from labtrio.schema.observations import Observation, recorded_nuisance
 
 MAX_REVISIONS = 2
 ADAPTIVE = (

@@ -7,7 +7,7 @@ import pandas as pd
 
 from labtrio.agents.state import State
 from labtrio.schema.base import Level
-from labtrio.schema.runs import Observation
+from labtrio.schema.observations import Observation
 
 
 def table_and_roles(

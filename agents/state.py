@@ -13,8 +13,9 @@ from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.factors import Factor
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Stated, Verdict
+from labtrio.schema.observations import Observation
 from labtrio.schema.rules import Rule, Settled
-from labtrio.schema.runs import Observation, Reading, Run
+from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
 
 _SHAPING = frozenset({"factors", "constraints", "safety", "batch", "design"})  # a change voids approved runs
@@ -230,7 +231,7 @@ class State:
         return self.runs[run].repeats or run
 
     def study(self, every_row: bool = False) -> dict[str, Any]:
-        """The fields of `Study`."""
+        """The fields of `CampaignData`."""
         return {
             "factors": self.settable,
             "responses": self.spec.responses,

@@ -21,7 +21,7 @@ from labtrio.formats.table import as_table
 from labtrio.schema import messages as m
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, Rejected
-from labtrio.schema.runs import Recommendation
+from labtrio.schema.observations import Recommendation
 from labtrio.schema.spec import Spec
 from labtrio.simulators.registry import load_lab
 

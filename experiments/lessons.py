@@ -15,8 +15,9 @@ from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Verdict, verdict
 from labtrio.schema.messages import Correction, Override
+from labtrio.schema.observations import spelt
 from labtrio.schema.rules import Case, Settled
-from labtrio.schema.runs import Reading, spelt
+from labtrio.schema.runs import Reading
 from labtrio.schema.spec import Spec
 from labtrio.schema.words import counted
 

@@ -14,7 +14,7 @@ from labtrio.formats.page import Grid, Page, Text
 from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.runs import Recommendation
+from labtrio.schema.observations import Recommendation
 
 MAX_SEEDS = 100_000
 

@@ -5,7 +5,7 @@ from labtrio.agents.state import State
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema.base import Frozen
 from labtrio.schema.hypotheses import Verdict
-from labtrio.schema.runs import Recommendation
+from labtrio.schema.observations import Recommendation
 from labtrio.schema.words import counted
 
 

@@ -10,8 +10,9 @@ from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Stated, Verdict
+from labtrio.schema.observations import Recommendation
 from labtrio.schema.rules import Rule, Settled
-from labtrio.schema.runs import Reading, Recommendation, Run
+from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
 from labtrio.schema.words import counted
 

@@ -1,13 +1,9 @@
-"""Runs as planned, readings as taken, and what a model makes of them."""
+"""Runs as planned, and readings as taken."""
 
-from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
-
-from labtrio.schema.base import Frozen, Interval, Level, Typed
-from labtrio.schema.factors import Constraint, Factor
-from labtrio.schema.spec import Response
+from labtrio.schema.base import Frozen, Level
+from labtrio.schema.responses import Side
 
 Status = Literal["ok", "lost", "infeasible", "withdrawn"]
 """`lost` is bad luck, and the run is repeated; `infeasible` is the setting's fault, and is avoided."""
@@ -29,6 +25,7 @@ class Reading(Frozen):
     reading: int = 1
     numbered: bool = False  # whether the sheet numbered its readings
     values: dict[str, float] = {}
+    censored: dict[str, Side] = {}  # such a response's value is its limit, or absent if none was given
     status: Status = "ok"
     actual: dict[str, Level] = {}
     nuisance: dict[str, Level] = {}
@@ -39,58 +36,3 @@ class Reading(Frozen):
     def label(self) -> str:
         run = f"run {self.run}" if self.run > 0 else f"earlier run {-self.run}"
         return f"{run}, reading {self.reading}" if self.numbered else run
-
-
-class Observation(Typed):
-    """A run as it was really done, with the mean of its readings. List them in run order."""
-
-    run: int = 0
-    settings: dict[str, Level]
-    values: dict[str, float] = {}
-    block: int = 1
-    nuisance: dict[str, Level] = {}
-    infeasible: bool = False
-
-
-class Study(Typed):
-    """What the skills that model a campaign all take."""
-
-    factors: dict[str, Factor] = Field(min_length=1)
-    responses: dict[str, Response] = Field(min_length=1)
-    constraints: tuple[Constraint, ...] = ()
-    observations: tuple[Observation, ...] = ()
-    seed: int = 0
-
-
-class Recommendation(Frozen):
-    """`predicted` is the mean over days. `chance_within_limits` is None where no response has a limit."""
-
-    settings: dict[str, Level]
-    predicted: dict[str, Interval]
-    chance_within_limits: float | None = None
-    runs: int
-
-    def __str__(self) -> str:
-        predicted = "; ".join(f"{name} {interval}" for name, interval in self.predicted.items())
-        return f"{spelt(self.settings)}, with predicted {predicted}"
-
-
-def spelt(settings: dict[str, Level]) -> str:
-    return ", ".join(
-        f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in settings.items()
-    )
-
-
-def recorded_nuisance(runs: Sequence[Observation]) -> dict[str, list[Level]]:
-    """The lab's extra columns that can explain something: those that vary and are not just names of rows."""
-    columns: dict[str, list[Level]] = {}
-    for name in dict.fromkeys(name for each in runs for name in each.nuisance):
-        cells = [each.nuisance.get(name) for each in runs]
-        known = [cell for cell in cells if cell is not None]
-        if len(set(known)) < 2:
-            continue
-        if len(known) == len(cells) and not any(isinstance(cell, str) for cell in known):
-            columns[name] = known
-        elif len(set(known)) <= 0.6 * len(known):
-            columns[name] = ["not recorded" if cell is None else str(cell) for cell in cells]
-    return columns

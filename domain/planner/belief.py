@@ -11,7 +11,7 @@ from labtrio.domain.planner.kernel import Features
 from labtrio.domain.planner.surface import Surface, View, draws
 from labtrio.domain.space import Space
 from labtrio.schema.base import Interval
-from labtrio.schema.runs import Observation, recorded_nuisance
+from labtrio.schema.observations import Observation, recorded_nuisance
 from labtrio.stats.matrix import Array
 
 MOST_NUISANCES = 6

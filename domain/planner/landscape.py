@@ -12,8 +12,8 @@ from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
-from labtrio.schema.runs import Observation, Study
-from labtrio.schema.spec import objectives
+from labtrio.schema.observations import CampaignData, Observation
+from labtrio.schema.responses import objectives
 from labtrio.stats.matrix import Array
 
 PENALTY = 30.0  # on each SD of the readings by which a limit is missed
@@ -25,7 +25,7 @@ LIMIT_MARGIN = 2.0  # the model's SDs that a recommendation keeps from a limit
 class Landscape:
     """`beliefs` lacks a response that has fewer than two results."""
 
-    def __init__(self, study: Study, hill: bool = True, only: Sequence[str] = ()) -> None:
+    def __init__(self, study: CampaignData, hill: bool = True, only: Sequence[str] = ()) -> None:
         self.responses, self.objectives = study.responses, objectives(study.responses)
         if not self.objectives:
             raise LabtrioError("responses: give one a goal ('maximize' or 'minimize') or a target")

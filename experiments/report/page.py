@@ -10,7 +10,7 @@ from labtrio.experiments.status import Status
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema import messages as m
 from labtrio.schema.factors import Factor
-from labtrio.schema.runs import spelt
+from labtrio.schema.observations import spelt
 from labtrio.schema.words import counted
 from labtrio.skills import load_skill
 

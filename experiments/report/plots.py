@@ -14,7 +14,7 @@ from labtrio.formats.figures import BLUE, GREEN, GREY, ORANGE, RED, SCREEN, Medi
 from labtrio.formats.page import Picture
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.messages import Analysis, Message, Order
-from labtrio.schema.runs import Recommendation
+from labtrio.schema.observations import Recommendation
 from labtrio.skills.profile import Curve
 from labtrio.skills.profile import Output as Profile
 from labtrio.stats.matrix import Array

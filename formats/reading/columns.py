@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.formats.reading import dates
+from labtrio.formats.reading.censoring import censored
 from labtrio.formats.reading.grid import ERROR, Cells, Lines, is_gap, is_word
 from labtrio.formats.reading.numbers import Number, is_code, number
 from labtrio.formats.reading.region import Region
@@ -68,9 +69,19 @@ def typed_table(region: Region, decimal: str | None, order: str | None) -> pd.Da
     table = pd.DataFrame(data)
     notes = (*region.notes, *(f"Kept as text: {each}." for each in unsettled))
     table.attrs = {"notes": notes, "ambiguous": tuple(unsettled)}
+    table.attrs["censored"] = {each.name: words for each in columns if (words := _censored_words(each))}
     if region.lines is not None:
         table.attrs["lines"] = Lines(region.lines.tolist())
     return table
+
+
+def _censored_words(column: _Column) -> dict[int, str]:
+    """By row, the words that read as missing although they report a result."""
+    if column.codes is None:
+        return {}
+    words = [index for index, cell in enumerate(column.distinct) if is_gap(cell) and censored(cell)]
+    rows = np.flatnonzero(np.isin(column.codes, words))
+    return {int(row): column.distinct[column.codes[row]] for row in rows}
 
 
 def _survey(name: str, cells: Cells, region: Region, quick: bool = True) -> _Column:
@@ -123,7 +134,7 @@ def _plain(name: str, cells: Cells) -> _Column | None:
     given, text, mark = text, f"\n{text}\n", "," if "," in text else "."
     if text.translate(_NOT_PLAIN) or "\n-\n" in text:
         words = set(_NO_DIGIT.findall(text))
-        if not all(is_gap(word) and word.strip().lower() != "none" for word in words):
+        if not all(is_gap(word) and word.strip().lower() != "none" and not censored(word) for word in words):
             return None
         text = _NO_DIGIT.sub("\n", text)
     if mark == "," and ("." in text or not _SURE_POINT.search(text := text.replace(",", "."))):

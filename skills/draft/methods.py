@@ -7,7 +7,7 @@ from itertools import groupby
 from labtrio.schema import messages as m
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.factors import Factor
-from labtrio.schema.spec import Response, objectives
+from labtrio.schema.responses import Response, objectives
 from labtrio.schema.words import counted, joined, plural
 from labtrio.skills.draft.story import Story, amount, sentence
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from labtrio.schema import messages as m
 from labtrio.schema.base import Interval
 from labtrio.schema.hypotheses import Verdict
-from labtrio.schema.runs import Recommendation
+from labtrio.schema.observations import Recommendation
 from labtrio.schema.words import counted, joined
 from labtrio.skills.draft.story import Story, amount, sentence
 

@@ -23,7 +23,7 @@ from labtrio.schema.errors import unknown
 from labtrio.schema.factors import Factor
 from labtrio.schema.hypotheses import Hypothesis
 from labtrio.schema.model import Model, NoReply
-from labtrio.schema.spec import Response
+from labtrio.schema.responses import Response
 from labtrio.skills.extract import pico
 from labtrio.skills.extract.directions import Reader
 from labtrio.skills.extract.pico import Element, Part

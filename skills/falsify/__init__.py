@@ -11,7 +11,8 @@ from labtrio.schema.factors import Constraint, Factor
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Hypothesis, Stated
 from labtrio.schema.lab import stream
-from labtrio.schema.spec import Response, inoperable
+from labtrio.schema.responses import Response
+from labtrio.schema.spec import inoperable
 
 
 class Input(Typed):

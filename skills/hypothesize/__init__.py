@@ -8,8 +8,9 @@ from labtrio.schema.base import Frozen, Interval, Level, Typed
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import Factor
 from labtrio.schema.hypotheses import GIVEN, Hypothesis
-from labtrio.schema.runs import Observation
-from labtrio.schema.spec import Response, inoperable, objectives
+from labtrio.schema.observations import Observation
+from labtrio.schema.responses import Response, objectives
+from labtrio.schema.spec import inoperable
 
 MOST_SUGGESTED = 2
 

@@ -9,8 +9,9 @@ from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Stated, Verdict, verdict
 from labtrio.schema.lab import stream
-from labtrio.schema.runs import Observation, Study
-from labtrio.schema.spec import inoperable, objectives
+from labtrio.schema.observations import CampaignData, Observation
+from labtrio.schema.responses import objectives
+from labtrio.schema.spec import inoperable
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
 
@@ -18,7 +19,7 @@ FEWEST_RUNS = 4
 DRAWS = 1000
 
 
-class Input(Study):
+class Input(CampaignData):
     hypotheses: tuple[Stated, ...]
     at: dict[str, Level] = Field({}, description="Where the factors are held that a hypothesis leaves open.")
 

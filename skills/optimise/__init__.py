@@ -10,14 +10,14 @@ from labtrio.domain.planner.belief import interval
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen, Level
 from labtrio.schema.lab import stream
-from labtrio.schema.runs import Recommendation, Study
+from labtrio.schema.observations import CampaignData, Recommendation
 from labtrio.schema.spec import MAX_BATCH
 from labtrio.skills.optimise.learning import informative
 from labtrio.skills.optimise.spreading import spread_out
 from labtrio.stats.matrix import Array
 
 
-class Input(Study):
+class Input(CampaignData):
     size: int = Field(gt=0, le=MAX_BATCH, description="Runs in the batch, those below included.")
     include: tuple[dict[str, Level], ...] = Field((), description="Settings that have to be in it.")
     confirm: int = Field(0, ge=0, description="Repeats of the best setting so far, for a last batch.")

@@ -11,14 +11,14 @@ from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
-from labtrio.schema.runs import Study
+from labtrio.schema.observations import CampaignData
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
 
 STEPS = 25
 
 
-class Input(Study):
+class Input(CampaignData):
     at: dict[str, Level] = Field(
         {}, description="Where the other factors are held; by default, the best setting."
     )

@@ -8,10 +8,10 @@ from labtrio.domain.planner.belief import interval
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen
 from labtrio.schema.lab import stream
-from labtrio.schema.runs import Recommendation, Study
+from labtrio.schema.observations import CampaignData, Recommendation
 from labtrio.stats.rounding import rounded
 
-Input = Study
+Input = CampaignData
 
 
 class Output(Frozen):

@@ -8,15 +8,15 @@ from labtrio.domain.space import Space
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.lab import Lab, stream
-from labtrio.schema.runs import Study
-from labtrio.schema.spec import objectives
+from labtrio.schema.observations import CampaignData
+from labtrio.schema.responses import objectives
 from labtrio.skills.sensitivity.sobol import indices, swapped
 from labtrio.skills.sensitivity.sources import from_lab, resolved
 
 SMALLEST_SHARE = 0.01
 
 
-class Input(Study):
+class Input(CampaignData):
     response: str | None = Field(None, description="By default, the first with a goal.")
     lab: str | None = Field(None, description="The simulator to run, where there are no observations.")
     fixed: dict[str, Level] = Field({}, description="Constant settings for the simulator.")

@@ -1,0 +1,65 @@
+"""Finished runs as a model sees them, and what it makes of them."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from labtrio.schema.base import Frozen, Interval, Level, Typed
+from labtrio.schema.factors import Constraint, Factor
+from labtrio.schema.responses import Response, Side
+
+
+class Observation(Typed):
+    """A run as it was really done, with the mean of its readings. List them in run order."""
+
+    run: int = 0
+    settings: dict[str, Level]
+    values: dict[str, float] = {}
+    censored: dict[str, Side] = Field({}, description="The values that are only limits on the true result.")
+    block: int = 1
+    nuisance: dict[str, Level] = {}
+    infeasible: bool = False
+
+
+class CampaignData(Typed):
+    """What the skills that model a campaign all take."""
+
+    factors: dict[str, Factor] = Field(min_length=1)
+    responses: dict[str, Response] = Field(min_length=1)
+    constraints: tuple[Constraint, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    seed: int = 0
+
+
+class Recommendation(Frozen):
+    """`predicted` is the mean over days. `chance_within_limits` is None where no response has a limit."""
+
+    settings: dict[str, Level]
+    predicted: dict[str, Interval]
+    chance_within_limits: float | None = None
+    runs: int
+
+    def __str__(self) -> str:
+        predicted = "; ".join(f"{name} {interval}" for name, interval in self.predicted.items())
+        return f"{spelt(self.settings)}, with predicted {predicted}"
+
+
+def spelt(settings: dict[str, Level]) -> str:
+    return ", ".join(
+        f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in settings.items()
+    )
+
+
+def recorded_nuisance(runs: Sequence[Observation]) -> dict[str, list[Level]]:
+    """The lab's extra columns that can explain something: those that vary and are not just names of rows."""
+    columns: dict[str, list[Level]] = {}
+    for name in dict.fromkeys(name for each in runs for name in each.nuisance):
+        cells = [each.nuisance.get(name) for each in runs]
+        known = [cell for cell in cells if cell is not None]
+        if len(set(known)) < 2:
+            continue
+        if len(known) == len(cells) and not any(isinstance(cell, str) for cell in known):
+            columns[name] = known
+        elif len(set(known)) <= 0.6 * len(known):
+            columns[name] = ["not recorded" if cell is None else str(cell) for cell in cells]
+    return columns
