@@ -1,5 +1,7 @@
 """What is measured, and what is wanted of it."""
 
+import math
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -9,6 +11,20 @@ from labtrio.schema.base import Typed
 Kind = Literal["measurement", "count", "pass-fail", "grade"]
 Side = Literal["above", "below"]
 """Where the truth lies, for a result that is known only by a limit."""
+
+_BOUNDS_OF_KIND: dict[Kind, tuple[float, float]] = {"count": (0.0, math.inf), "pass-fail": (0.0, 1.0)}
+
+# Noise can carry a measurement past a bound, as with a yield of 100.4%. This is how far it is believed.
+OVERSHOOT_OF_SPAN = 0.1
+OVERSHOOT_IN_SDS = 4.0
+
+
+def _open_ends(bounds: object) -> object:
+    """TOML has no null and JSON no infinity, so an open end is written `inf` and stored as None."""
+    if isinstance(bounds, list | tuple) and len(bounds) == 2:
+        low, high = bounds
+        return (None if low == -math.inf else low, None if high == math.inf else high)
+    return bounds
 
 
 def _goal(word: object) -> object:
@@ -28,7 +44,9 @@ class Response(Typed):
     noise_sd: float | None = Field(None, gt=0)
     weight: float = Field(1.0, gt=0)
     kind: Kind = "measurement"
-    bounds: tuple[float, float] | None = Field(None, description="What is physically possible.")
+    bounds: Annotated[tuple[float | None, float | None] | None, BeforeValidator(_open_ends)] = Field(
+        None, description="The least and the most that is physically possible; either end may be open."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -37,6 +55,71 @@ class Response(Typed):
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError(f"min = {self.min:g} should be below max = {self.max:g}")
         return self
+
+    @model_validator(mode="after")
+    def _aims_are_possible(self) -> Self:
+        low, high = self.possible
+        if low >= high:
+            raise ValueError(f"bounds leave a {self.kind} no room: {low:g} should be below {high:g}")
+        if self.target is not None and not low <= self.target <= high:
+            raise ValueError(f"target = {self.target:g} should lie within the bounds, {low:g} to {high:g}")
+        if self.min is not None and self.min > high:
+            raise ValueError(f"min = {self.min:g} cannot be met, as the most that is possible is {high:g}")
+        if self.max is not None and self.max < low:
+            raise ValueError(f"max = {self.max:g} cannot be met, as the least that is possible is {low:g}")
+        return self
+
+    @property
+    def possible(self) -> tuple[float, float]:
+        """The least and the most that the true value can be, by its kind and bounds; infinite if open."""
+        low, high = _BOUNDS_OF_KIND.get(self.kind, (-math.inf, math.inf))
+        stated_low, stated_high = self.bounds or (None, None)
+        if stated_low is not None:
+            low = max(low, stated_low)
+        if stated_high is not None:
+            high = min(high, stated_high)
+        return low, high
+
+    def impossible(self, value: float) -> str | None:
+        """Say why one reading cannot have this value, or return None if it can."""
+        if self.kind == "pass-fail" and value not in (0, 1):
+            return f"{value:g} is neither 1 for a pass nor 0 for a fail"
+        if self.kind == "count" and value % 1:
+            return f"{value:g} is not a whole number, as a count has to be"
+        low, high = self.possible
+        if value < low - self._overshoot:
+            return f"{value:g} is below {low:g}, the least that is possible"
+        if value > high + self._overshoot:
+            return f"{value:g} is above {high:g}, the most that is possible"
+        return None
+
+    @property
+    def _overshoot(self) -> float:
+        """How far past a bound noise can carry a reading. With no scale to judge by, it is any distance."""
+        if self.kind != "measurement":
+            return 0.0
+        low, high = self.possible
+        by_noise = OVERSHOOT_IN_SDS * (self.noise_sd or 0.0)
+        if math.isfinite(high - low):
+            return max(by_noise, OVERSHOOT_OF_SPAN * (high - low))
+        return by_noise or math.inf
+
+    def as_seen(self, results: Sequence[float]) -> Self:
+        """Fill in what the results make plain about a measurement for which no bounds were declared.
+
+        Results that are all 0 or 1 are passes and fails. A quantity that has never been negative is
+        taken not to be, and a percentage that has stayed within 100 is taken to end there.
+        """
+        if self.kind != "measurement" or self.bounds or not len(results):
+            return self
+        aims = [aim for aim in (self.target, self.min, self.max) if aim is not None]
+        least, most = min([*results, *aims]), max([*results, *aims])
+        if least < 0:
+            return self
+        if set(results) == {0, 1} and most <= 1:
+            return self.but(kind="pass-fail")
+        is_share = self.unit.strip() == "%" and most <= 100
+        return self.but(bounds=(0.0, 100.0 if is_share else None))
 
     @property
     def limited(self) -> bool:
