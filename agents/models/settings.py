@@ -1,6 +1,7 @@
 """The user's settings file: which models there are, who may use them, and how much."""
 
 import os
+import re
 from typing import Literal, Self, get_args
 from urllib.parse import urlsplit
 
@@ -14,6 +15,12 @@ from labtrio.schema.model import Tier
 from labtrio.skills import library
 
 Route = Literal["none", "reasoning", "writing"]
+
+ADDRESSES = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_OWN_MODELS = {"openai": r"(ft:)?(chat)?gpt|(ft:)?o\d", "anthropic": "claude"}
+_VENDORS = re.compile(
+    "OPENAI|ANTHROPIC|AZURE|GEMINI|GOOGLE|LLAMA|MISTRAL|DEEPSEEK|DASHSCOPE|GROQ|OPENROUTER|TOGETHER|XAI"
+)
 
 
 class Endpoint(Typed):
@@ -44,16 +51,40 @@ class Endpoint(Typed):
             raise ValueError("base_url should be an http or https address with no password or query in it")
         if self.key_env and not (self.key_env.isidentifier() and self.key_env.isupper()):
             raise ValueError("key_env should be the name of an environment variable, not the key")
+        if "base_url" in self.options:
+            raise ValueError("base_url belongs beside model and key_env, not among the options")
         return self
 
-    def key(self) -> str:
+    @property
+    def address(self) -> str:
+        return self.base_url or ADDRESSES[self.provider]
+
+    @property
+    def key_variable(self) -> str | None:
         """A provider's usual key is never sent to another address unless `key_env` names it."""
-        if self.base_url and not self.key_env:
+        return self.key_env or (None if self.base_url else f"{self.provider.upper()}_API_KEY")
+
+    def key(self) -> str:
+        if not self.key_variable:
             return ""
-        variable = self.key_env or f"{self.provider.upper()}_API_KEY"
-        if not (key := os.environ.get(variable, "").strip()):
-            raise LabtrioError(f"{self.model} needs its key in the environment variable {variable}")
+        if not self.base_url and (doubt := self._doubt_about_address()):
+            raise LabtrioError(
+                f"{doubt}; give {self.model} a base_url and a key_env, to say where its key goes"
+            )
+        if not (key := os.environ.get(self.key_variable, "").strip()):
+            raise LabtrioError(f"{self.model} needs its key in the environment variable {self.key_variable}")
         return key
+
+    def _doubt_about_address(self) -> str | None:
+        """Any sign that the key was issued for somewhere other than the provider's own address."""
+        provider = self.provider.upper()
+        elsewhere = os.environ.get(f"{provider}_BASE_URL", "").strip().rstrip("/")
+        if elsewhere not in ("", self.address):
+            return f"{provider}_BASE_URL names another address than {self.address}"
+        vendors = set(_VENDORS.findall(self.key_env or provider))
+        if vendors == {provider} or (not vendors and re.match(_OWN_MODELS[self.provider], self.model)):
+            return None
+        return f"{self.key_env} may not be a key for {self.address}"
 
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return (input_tokens * (self.input_price or 0) + output_tokens * (self.output_price or 0)) / 1e6

@@ -139,8 +139,9 @@ def server():
             }
             body["choices"] = [{"finish_reason": "stop", "message": {"role": "assistant", "content": text}}]
             body |= {"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
-            self.send_response(401 if len(listening.requests) == 1 else 200)
+            self.send_response(503 if len(listening.requests) == 1 else 200)
             self.send_header("content-type", "application/json")
+            self.send_header("retry-after", "0")
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
@@ -168,6 +169,6 @@ def test_real_clients_and_where_a_key_goes(server, tmp_path, monkeypatch, caplog
     caplog.set_level("INFO")
     result = consult()
     assert server.keys == [KEY if named else "none"] * 2
-    assert result.reply and "401" in result.refused[0].reason and result.usage.output_tokens == 3
+    assert result.reply and "503" in result.refused[0].reason and result.usage.output_tokens == 3
     assert KEY not in result.model_dump_json() + caplog.text
     assert "4.21" in json.dumps(server.requests[0]["messages"])

@@ -12,6 +12,10 @@ class Handler(BaseHTTPRequestHandler):
         except ConnectionError:  # the client has hit a limit and left
             return
 
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
     def reply(self, body=b"", status=200, **headers):
         self.send_response(status)
         for name, value in headers.items():
