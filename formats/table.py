@@ -29,7 +29,17 @@ def as_table(value: Any) -> pd.DataFrame:
         )
     if isinstance(value, pd.DataFrame) and value.index.equals(pd.RangeIndex(len(value))):
         table.attrs = value.attrs  # the file's line numbers hold only while the rows are in its order
+    elif isinstance(value, pd.DataFrame) and "censored" in value.attrs:
+        table.attrs = {"censored": _by_position(value.attrs["censored"], value.index)}
     return table.reset_index(drop=True)
+
+
+def _by_position(censored: dict[str, dict[int, str]], index: pd.Index) -> dict[str, dict[int, str]]:
+    """Rows that were filtered or sorted keep their labels, and so words such as `Undetermined`."""
+    return {
+        name: {row: words[label] for row, label in enumerate(index) if label in words}
+        for name, words in censored.items()
+    }
 
 
 def to_records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations, product
+from math import prod
 
 import numpy as np
 
@@ -28,6 +29,13 @@ class Contrasts:
 
 
 def term_contrasts(layout: Layout, term: Term) -> Contrasts:
+    """The comparisons of a term. A product of a mixture's components is measured at their even blend."""
+    plain = _between_ends(layout, term)
+    scale = prod(mixture.blending_scale(term, layout.half_ranges) for mixture in layout.mixtures)
+    return plain if scale == 1 else Contrasts(plain.pairs, plain.measure * scale, plain.pattern / scale)
+
+
+def _between_ends(layout: Layout, term: Term) -> Contrasts:
     """High minus low. An interaction halves the difference of differences; a square is ends minus middle."""
     if len(set(term)) < len(term):
         return Contrasts([((0, -1),)], np.ones((1, 1)), np.ones((1, 1)))

@@ -33,7 +33,7 @@ class Gram:
     """`X'X`. `sizes` are the columns' sums of squares before anything was taken out of them."""
 
     def __init__(self, products: Array, sizes: Array) -> None:
-        self.products = products
+        self.products, self.sizes = products, sizes
         self._scale = 1 / np.sqrt(np.where(sizes > 0, sizes, 1.0))
         self._unit = products * self._scale * self._scale[:, None]
         self._alive = self._unit.diagonal() > NOTHING

@@ -1,6 +1,6 @@
 """A table and its roles as coded columns: what is a category, what is a number, and which rows are usable."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Self
@@ -12,6 +12,7 @@ from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.roles import Roles
 from labtrio.stats.column import Column, Rows, read_column
 from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.mixture import Mixture
 from labtrio.stats.terms import Term
 
 
@@ -30,6 +31,7 @@ class Layout:
     dropped: dict[int, tuple[str, ...]]
     y: Array | None = None
     outcome: str | None = None
+    mixtures: tuple[Mixture, ...] = ()
 
     @property
     def n(self) -> int:
@@ -38,6 +40,24 @@ class Layout:
     @property
     def categorical(self) -> set[str]:
         return {name for name, column in self.columns.items() if column.categorical}
+
+    @property
+    def components(self) -> set[str]:
+        """The factors that are part of a mixture."""
+        return {name for mixture in self.mixtures for name in mixture.weights}
+
+    @property
+    def half_ranges(self) -> dict[str, float]:
+        """Half the range of each component of a mixture."""
+        return {name: self.columns[name].half_range for name in self.components}
+
+    @property
+    def whole_unit_factors(self) -> list[str]:
+        """The factors that never change within a unit."""
+        if not self.unit:
+            return []
+        units = self.columns[self.unit].codes
+        return [name for name in self.factors if self.constant_within(name, units)]
 
     def width(self, terms: Iterable[Term]) -> int:
         """How many coefficients these terms take, without the intercept."""
@@ -63,16 +83,11 @@ class Layout:
         )
 
 
-def lay_out(
-    table: pd.DataFrame, roles: Roles, response: str | None = None, covariates: Collection[str] = ()
-) -> Layout:
-    """Code the columns that have a role, over the rows that have all of them.
-
-    Text is a category. So is a nuisance column of numbers that label blocks, unless it is among `covariates`.
-    """
+def lay_out(table: pd.DataFrame, roles: Roles, response: str | None = None) -> Layout:
+    """Code the columns that have a role, over the rows that have all of them. Text is a category."""
     names = [*roles.factors, *roles.nuisance, *([roles.unit] if roles.unit else [])]
     used = [*names, *([response] if response else [])]
-    for name in [*used, *roles.categorical, *covariates]:
+    for name in [*used, *roles.categorical]:
         if name not in table.columns:
             raise LabtrioError(unknown("column", name, table.columns))
         if used.count(name) > 1:
@@ -95,11 +110,6 @@ def lay_out(
     }
     if dropped:
         columns = {name: column.take(rows) for name, column in columns.items()}
-    units = columns[roles.unit].codes if roles.unit else None
-    for name in roles.nuisance:
-        if name not in covariates and (repeats_like_labels(columns[name], units) or _counted(columns[name])):
-            columns[name] = replace(columns[name], categorical=True)
-
     y, outcome = _response(columns.pop(response)) if response else (None, None)
     return Layout(columns, tuple(roles.factors), tuple(roles.nuisance), roles.unit, rows, dropped, y, outcome)
 
@@ -108,25 +118,6 @@ def is_constant_within(codes: Codes, groups: Codes) -> bool:
     last = np.zeros(groups.max() + 1, dtype=np.intp)
     last[groups] = codes
     return bool((last[groups] == codes).all())
-
-
-def repeats_like_labels(column: Column, units: Codes | None) -> bool:
-    """Few values, or groups of about one size. Only the counts decide, so a change of units cannot."""
-    counts = column.counts
-    if units is not None and is_constant_within(column.codes, units):
-        # A subject's age repeats on each of its rows, which makes it no block.
-        counts = np.bincount(column.codes[np.unique(units, return_index=True)[1]])
-    repeat = (counts == 1).sum() <= 0.05 * counts.sum()
-    even = (counts >= 0.8 * counts.max()).mean() >= 0.75
-    return bool(repeat and (len(counts) <= 12 or even))
-
-
-def _counted(column: Column) -> bool:
-    """Blocks numbered from 0 or 1, however uneven."""
-    levels = column.levels
-    if column.categorical or (levels % 1).any() or len(levels) > len(column.codes) * 0.6:
-        return False
-    return bool(0 <= levels[0] <= 1 and levels[-1] <= 1.25 * len(levels) + 1)
 
 
 def _response(column: Column) -> tuple[Array, str | None]:

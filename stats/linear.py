@@ -19,6 +19,7 @@ from labtrio.stats.column import Column, Rows
 from labtrio.stats.gram import NOTHING, Adjusted, Gram
 from labtrio.stats.layout import Layout
 from labtrio.stats.matrix import Array, Mask, term_columns
+from labtrio.stats.mixture import Mixture
 from labtrio.stats.terms import Term, model_terms, term_name
 
 MAX_COEFFICIENTS = 2000
@@ -76,7 +77,7 @@ class Model:
                 f"a full model of {len(layout.factors)} factors passes the limit of {MAX_COEFFICIENTS:,} "
                 "coefficients; choose 'interactions'"
             )
-        return cls(layout, model_terms(layout.factors, model, layout.categorical))
+        return cls(layout, model_terms(layout.factors, model, layout.categorical | layout.components))
 
     def matrix(self, rows: Rows = slice(None), at: Mapping[str, int | None] | None = None) -> Array:
         """The intercept, then each term's columns. `at` holds some columns at a level (None: the middle)."""
@@ -86,10 +87,44 @@ class Model:
         for name, level in (at or {}).items():
             column = self.layout.columns[name]
             held = replace(column, codes=np.array([(level or 0) % len(column.levels)]))
-            coded[name][:] = 0 if level is None else held.coded()
+            step = (0 if level is None else held.coded()) - coded[name]
+            coded[name] += step
+            for other, share in self._giving_way(name).items():
+                coded[other] -= share * step
         for term, span in self.spans.items():
             matrix[:, span] = term_columns(term, coded)
         return matrix if self.scale is None or at else matrix * self.scale[rows, None]
+
+    def _giving_way(self, name: str) -> dict[str, float]:
+        """How far each other component of its mixture falls as this factor rises, in coded units."""
+        mixture = self._mixture_of(name)
+        return mixture.giving_way(name, self.layout.half_ranges) if mixture else {}
+
+    def _mixture_of(self, name: str) -> Mixture | None:
+        return next((each for each in self.layout.mixtures if name in each.weights), None)
+
+    def _lone_components(self, term: Term) -> list[str]:
+        """The components that the term holds without another of the same mixture."""
+        held = ([name for name in term if name in each.weights] for each in self.layout.mixtures)
+        return [names[0] for names in held if len(names) == 1]
+
+    def recoding(self, term: Term) -> Array:
+        """A matrix that recodes the model's columns, so that the term's own can change alone.
+
+        Outside a mixture they can already. Within one, every other component becomes its departure from
+        where it would be, had it only given way to this one.
+        """
+        recoding = np.eye(self.width)
+        spans = {
+            frozenset(other): span for other, span in self.spans.items() if len(set(other)) == len(other)
+        }
+        for name in self._lone_components(term):
+            shares = self._giving_way(name)
+            for names, span in spans.items():
+                held = names & shares.keys()
+                if len(held) == 1 and name not in names and (own := spans.get(names - held | {name})):
+                    recoding[:, span] += shares[min(held)] * recoding[:, own]
+        return recoding
 
     def chunks(self) -> Iterator[tuple[slice, Array]]:
         """The matrix a stretch of rows at a time, so that a large one is never held whole."""
@@ -156,9 +191,15 @@ class Model:
         mask[self.spans[term]] = True
         names = frozenset(term)
         for other, span in self._interactions if len(names) == len(term) else ():
-            if names < other:
+            if names < other or (self.layout.mixtures and self._holds_through_mixture(other, term)):
                 mask[span] = True
         return mask
+
+    def _holds_through_mixture(self, other: frozenset[str], term: Term) -> bool:
+        """A component cannot change alone, so a product that holds one of its fellows holds it too."""
+        lone = self._lone_components(term)
+        moved = all(other & {name, *self._giving_way(name)} for name in lone)
+        return len(other) > len(term) and moved and set(term) - set(lone) <= other
 
     @cached_property
     def _interactions(self) -> list[tuple[frozenset[str], slice]]:
@@ -170,8 +211,33 @@ class Model:
 
     def _adjust(self, term: Term, gram: Gram) -> Adjusted:
         if (term, gram) not in self._adjusted:
-            self._adjusted[term, gram] = gram.adjusted(self.spans[term], self.above(term))
+            adjust = self._adjust_component if self._lone_components(term) else self._adjust_factor
+            self._adjusted[term, gram] = adjust(term, gram)
         return self._adjusted[term, gram]
+
+    def _adjust_factor(self, term: Term, gram: Gram) -> Adjusted:
+        return gram.adjusted(self.spans[term], self.above(term))
+
+    def _adjust_component(self, term: Term, gram: Gram) -> Adjusted:
+        recoding = self.recoding(term)
+        sizes = gram.sizes @ recoding**2
+        adjusted = self._adjust_factor(term, Gram(recoding.T @ gram.products @ recoding, sizes))
+        return replace(adjusted, basis=recoding @ adjusted.basis)
+
+    def overall(self, term: Term) -> Adjusted:
+        """The term with all that the runs say of it. Comparisons between units count; between blocks, not."""
+        return self._adjust(term, self.total if self.has_units else self.within)
+
+    @cached_property
+    def shortfalls(self) -> dict[Term, str]:
+        """The factors' terms of which some or all cannot be estimated, each with the reason."""
+        identified = (self.total if self.has_units else self.within).identified
+        found = {}
+        for term in self.factor_terms:
+            columns = identified[self.spans[term]]
+            if not (len(columns) and columns.all()) and self.overall(term).df < max(len(columns), 1):
+                found[term] = self.why_not(term, self.overall(term))
+        return found
 
     @cached_property
     def between_terms(self) -> list[Term]:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import chdtr, chdtrc, chdtri, fdtri, ncfdtr
 
 from labtrio.stats.contrasts import term_contrasts
-from labtrio.stats.linear import Model
+from labtrio.stats.linear import Between, Model
+from labtrio.stats.strata import Stratum, strata_within_units
 from labtrio.stats.terms import Term
 
 MAX_RUNS = 10**9
@@ -82,39 +83,42 @@ def sensitivities(model: Model, unit_ratio: float = 1.0) -> dict[Term, Sensitivi
 
     Where it matters which two levels differ, the pair that is hardest to detect counts.
     """
-    layout = model.layout
     pooled = model.between(unit_ratio**2) if model.between_terms else None
+    strata = {
+        term: each for each in strata_within_units(model) if not each.is_residual for term in each.terms
+    }
+    return {
+        term: _sensitivity(model, term, pooled if term in model.between_terms else None, strata.get(term))
+        for term in model.factor_terms
+    }
+
+
+def _sensitivity(model: Model, term: Term, between: Between | None, stratum: Stratum | None) -> Sensitivity:
+    layout, adjusted = model.layout, model.adjusted(term, between)
+    df_error = stratum.df_error if stratum else float(model.df_within)
+    information = 0.0
+    if adjusted.df:
+        patterns = term_contrasts(layout, term).pattern @ adjusted.root.T
+        information = float((patterns**2).sum(axis=1).min())
+        df_error = model.error(between.share(adjusted))[1] if between else df_error
+    problem = model.shortfalls.get(term, "")
+    if not (df_error or problem):
+        problem = f"no degrees of freedom are left for error{' between units' if between else ''}"
+    step = prod(layout.columns[name].width + 1 for name in term)
+    if model.has_units:
+        step = round(layout.n / len(model.sizes)) * (step if between else 1)
+    free = stratum.units * stratum.weights.shape[1] if stratum else _free_runs(model, bool(between))
+    return Sensitivity(
+        adjusted.df, df_error, round(information, 12), bool(between), layout.n, step, free / layout.n, problem
+    )
+
+
+def _free_runs(model: Model, between: bool) -> float:
+    """The error df that one more copy of the design would add. It has new blocks, unless there is one."""
+    layout, units = model.layout, len(model.sizes)
     blocks = [len(layout.columns[name].levels) for name in layout.nuisance if name in layout.categorical]
-    # More runs mean more blocks of the same size, unless there is only one.
-    units, blocked = len(model.sizes), max((count for count in blocks if count > 1), default=0)
-    found = {}
-    for term in model.factor_terms:
-        between = pooled if term in model.between_terms else None
-        adjusted = model.adjusted(term, between)
-        span, problem, information = model.spans[term], "", 0.0
-        df_error: float = model.df_within
-        if adjusted.df < max(span.stop - span.start, 1):
-            problem = model.why_not(term, adjusted)
-        if adjusted.df:
-            information = float(((term_contrasts(layout, term).pattern @ adjusted.root.T) ** 2).sum(1).min())
-            df_error = model.error(between.share(adjusted))[1] if between else df_error
-        if not (df_error or problem):
-            problem = f"no degrees of freedom are left for error{' between units' if between else ''}"
-        step = prod(layout.columns[name].width + 1 for name in term)
-        if model.has_units:
-            step = round(layout.n / units) * (step if between else 1)
-        free = max(units - blocked, units / 2) if between else layout.n - max(units, blocked)
-        found[term] = Sensitivity(
-            adjusted.df,
-            df_error,
-            round(information, 12),
-            bool(between),
-            layout.n,
-            step,
-            free / layout.n,
-            problem,
-        )
-    return found
+    blocked = max((count for count in blocks if count > 1), default=0)
+    return max(units - blocked, units / 2) if between else layout.n - max(units, blocked)
 
 
 def f_power(df: float, df_error: float, noncentrality: float, alpha: float) -> float:

@@ -38,6 +38,26 @@ class FolderGroup(click.Group):
         command: click.Command = import_module(f"{self.package}.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _refuse_repeats(click.Context(command, ctx, name, resilient_parsing=True), rest)
+        return name, command, rest
+
+
+def _refuse_repeats(context: click.Context, args: list[str]) -> None:
+    """Given an option of one value twice, click would keep the last and drop the other without a word."""
+    command = context.command
+    _, rest, seen = command.make_parser(context).parse_args(list(args))
+    for option in seen:
+        single = isinstance(option, click.Option) and not (option.multiple or option.is_flag or option.count)
+        if single and seen.count(option) > 1:
+            raise click.UsageError(f"{option.opts[0]} takes one value, and was given more than once", context)
+    if isinstance(command, click.Group) and rest and (inner := command.get_command(context, rest[0])):
+        _refuse_repeats(click.Context(inner, context, rest[0], resilient_parsing=True), rest[1:])
+
 
 @contextmanager
 def _stdout_set_aside() -> Iterator[TextIO]:
@@ -72,6 +92,9 @@ def role_options(command: Command) -> Command:
     """The columns' roles, passed on under the names that the skills use."""
     for option in (
         click.option("--categorical", multiple=True, help="A number column to read as categories."),
+        click.option(
+            "--covariate", "covariates", multiple=True, help="A nuisance to fit as a straight line."
+        ),
         click.option("--unit", help="The subject, plot or sample that several rows can share."),
         click.option("--nuisance", multiple=True, help="A block, day, operator or covariate."),
         click.option("--factor", "factors", multiple=True, help="A factor; repeat for each."),

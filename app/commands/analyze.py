@@ -19,7 +19,6 @@ from labtrio.commands._shared import (
 @click.argument("file")
 @click.option("--response", required=True, help="The column of results.")
 @role_options
-@click.option("--covariate", "covariates", multiple=True, help="A nuisance column to fit as a straight line.")
 @click.option("--model", help="auto, main, interactions, full or quadratic.  [default: auto]")
 @click.option("--method", help="auto, classical, measured, welch, huber, logistic or counts.")
 @click.option("--trials", help="The column of attempts, where the response counts passes.")

@@ -1,6 +1,7 @@
 """`labtrio review`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +27,20 @@ def _setting(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _settings(texts: Sequence[str]) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for name, value in map(_setting, texts):
+        if settings.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} takes one value, and was given {settings[name]} and {value}")
+    return settings
+
+
 def _controls(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    return dict(map(_setting, texts))
+    return _settings(texts)
 
 
 def _claims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[dict[str, Any]]:
-    at = dict(_setting(text) for text in texts if "=" in text)
+    at = _settings([text for text in texts if "=" in text])
     return [*({"cause": text} for text in texts if "=" not in text), {"at": at}]
 
 
@@ -60,6 +69,7 @@ def _claims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
 )
 @click.option("--fix", type=click.Path(dir_okay=False, path_type=Path), help="Write a repaired table here.")
 @click.option("--closed", multiple=True, help="For --fix: a block that cannot be had again, such as a day.")
+@click.option("--assigned", multiple=True, help="For --fix: a factor that subjects may be given anew.")
 @click.option("--max-runs", type=int, help="For --fix: the most runs to add.")
 @click.option("--seed", type=int, help="For --fix: the seed of the randomisation.  [default: 0]")
 @overwrite_option
@@ -74,7 +84,7 @@ def command(
     from labtrio.skills.review.page import page
 
     table = read_file(file, options)
-    wishes = given({name: options.pop(name) for name in ("closed", "max_runs", "seed")})
+    wishes = given({name: options.pop(name) for name in ("closed", "assigned", "max_runs", "seed")})
     request = given(options) | {"table": table}
     review = load_skill("review").execute(request)
     result, repaired = review.model_dump(mode="json"), []

@@ -1,28 +1,28 @@
 """The critic's checks. `check` reads a study and gives one finding for each thing that is wrong with it."""
 
-import pandas as pd
-
-from labtrio.domain.critic import claims, replication, results
+from labtrio.domain.critic import claims, readings, replication, results
 from labtrio.domain.critic.causes import gather
 from labtrio.domain.critic.confounding import describe, unexpected_reversals
-from labtrio.domain.critic.probes import Ledger
+from labtrio.domain.critic.probes import Ledger, Probe
+from labtrio.domain.critic.reviewed import ReviewedStudy
+from labtrio.domain.critic.screening import screen
 from labtrio.domain.critic.separation import aliases, knots, unsupported
 from labtrio.domain.critic.sequence import sequence_tests
 from labtrio.domain.critic.shift import residual_shift
-from labtrio.domain.critic.study import Study
 from labtrio.domain.critic.ties import TieTests
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed
 
 
-def check(study: Study, table: pd.DataFrame) -> list[Finding]:
+def check(study: ReviewedStudy) -> list[Finding]:
     """Blockers first, then warnings, then notes. What could not be checked is added to `study.unchecked`."""
     findings = claims.controls(study)
     if study.layout.factors:
-        findings += _design(study) + residual_shift(study)
-    findings += results.adjusted_consequences(study, table)
+        findings += _design(study) + screen(study) + residual_shift(study)
+    findings += readings.mixtures(study) + readings.censored_results(study)
+    findings += results.adjusted_consequences(study)
     findings += claims.claims(study, findings)
-    study.unchecked.extend(_blind_spots(study, table))
+    study.unchecked.extend(_blind_spots(study))
     return sorted(findings, key=lambda finding: ("blocker", "warning", "note").index(finding.severity))
 
 
@@ -30,17 +30,18 @@ def alarming(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity != "note"]
 
 
-def _design(study: Study) -> list[Finding]:
-    model, tangles, ledger = replication.wanted_model(study), knots(study), Ledger()
+def _design(study: ReviewedStudy) -> list[Finding]:
+    model, tangles, ledger = study.wanted_model, knots(study), Ledger()
     ties = TieTests(study, ledger)
     ties.run()
     if study.timing:
         sequence_tests(study, study.timing, ties.factors, ledger)
     results.loss_tests(study, ties.factors, ledger)
     alarms = ledger.alarms(study.layout.n if not study.whole_unit_factors else len(model.sizes))
+    alarms = [probe for probe in alarms if not _within_a_mixture(study, probe)]
 
-    exact = aliases(study, {name for knot in tangles for name in knot.factors})
-    if not (tangles or alarming(exact)):
+    exact = aliases(study, {name for knot in tangles for name in knot.factors} | study.layout.components)
+    if not tangles and all(finding.severity != "blocker" for finding in exact):
         exact = unsupported(model) or exact
     aliased = {name for finding in alarming(exact) for name in finding.columns}
     causes = gather(
@@ -57,14 +58,16 @@ def _design(study: Study) -> list[Finding]:
     ]
 
 
-def _blind_spots(study: Study, table: pd.DataFrame) -> list[str]:
+def _within_a_mixture(study: ReviewedStudy, probe: Probe) -> bool:
+    """Components have to move against one another."""
+    return any(
+        mixture.weights.keys() & probe.subject and mixture.weights.keys() & probe.partners
+        for mixture in study.layout.mixtures
+    )
+
+
+def _blind_spots(study: ReviewedStudy) -> list[str]:
     question, n = study.question, study.layout.n
-    given = {*question.factors, *question.nuisance, *question.after_treatment}
-    idle = [
-        name
-        for name in table.columns
-        if name not in given | {question.unit, question.order, question.response}
-    ]
     labels = [
         name
         for name in question.nuisance
@@ -79,7 +82,6 @@ def _blind_spots(study: Study, table: pd.DataFrame) -> list[str]:
         "Power for the effect that matters: it needs effect and sd.": not (question.effect and question.sd),
         "Controls: none was named.": not question.control,
         f"Ties to {listed(labels)}: every row has a value of its own.": labels,
-        f"Columns with no role: {listed(idle, 12)}.": idle,
         f"Partial ties: with {counted(n, 'run')}, only very strong ones stand out from chance.": n < 24,
         "Anything that was not recorded: only random assignment protects against that.": True,
     }

@@ -7,8 +7,8 @@ import numpy as np
 
 from labtrio.domain.critic.overlap import group_means, ranks
 from labtrio.domain.critic.probes import TIME_SHAPES, Probe
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.critic.separation import Knot
-from labtrio.domain.critic.study import Study
 
 Kind = Literal["nuisance", "time", "factors", "alias"]
 _TELLING = ("sorted", "identical", "trend", "hump", "repeats", "streaks", "waves")
@@ -35,7 +35,7 @@ class Cause:
             self.partners += [name for name in probe.partners if name not in self.columns]
 
 
-def gather(study: Study, knots: list[Knot], alarms: list[Probe], aliased: set[str]) -> list[Cause]:
+def gather(study: ReviewedStudy, knots: list[Knot], alarms: list[Probe], aliased: set[str]) -> list[Cause]:
     """`aliased` are the columns of the exact aliases, which are reported already."""
     causes = [
         Cause("nuisance" if knot.partners else "factors", [*knot.factors], [*knot.partners], knot=knot)
@@ -67,7 +67,7 @@ def gather(study: Study, knots: list[Knot], alarms: list[Probe], aliased: set[st
     return causes
 
 
-def _kind(study: Study, probe: Probe) -> Kind:
+def _kind(study: ReviewedStudy, probe: Probe) -> Kind:
     if probe.shape in TIME_SHAPES:
         return "time"
     if probe.shape == "alias":
@@ -90,7 +90,7 @@ def _is_echo(probe: Probe, kind: Kind, causes: list[Cause]) -> bool:
     return False
 
 
-def _belongs(study: Study, probe: Probe, kind: Kind, cause: Cause) -> bool:
+def _belongs(study: ReviewedStudy, probe: Probe, kind: Kind, cause: Cause) -> bool:
     same_factor = probe.subject[0] in cause.factors
     if kind == cause.kind:
         if kind == "nuisance":
@@ -102,7 +102,7 @@ def _belongs(study: Study, probe: Probe, kind: Kind, cause: Cause) -> bool:
     return kind == "nuisance" and cause.knot is not None and same_factor
 
 
-def _follows_time(study: Study, name: str) -> bool:
+def _follows_time(study: ReviewedStudy, name: str) -> bool:
     """Whether the column is little more than a clock, as days in sequence are."""
     if not study.timing or name == study.timing.name:
         return False

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from labtrio.domain.critic.evidence import cross_table, level_counts
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
@@ -24,14 +24,14 @@ _UNDERMINING = (
 )
 
 
-def controls(study: Study) -> list[Finding]:
+def controls(study: ReviewedStudy) -> list[Finding]:
     layout, control, found = study.layout, study.question.control, []
     absent = [name for name, level in control.items() if _level(layout.columns[name], level) is None]
     if fixed := [name for name in study.question.factors if name not in (*layout.factors, *absent)]:
         found.append(
             Finding(
                 code="constant" if layout.factors else "no_control",
-                severity="warning" if layout.factors else "blocker",
+                severity="blocker",
                 columns=fixed,
                 message=f"{listed(fixed)} never {verb(fixed, 'changes', 'change')}, "
                 "so there is nothing to compare with.",
@@ -70,13 +70,13 @@ def controls(study: Study) -> list[Finding]:
     return found
 
 
-def claims(study: Study, findings: list[Finding]) -> list[Finding]:
+def claims(study: ReviewedStudy, findings: list[Finding]) -> list[Finding]:
     found = [_causal(study, claim.cause, findings) for claim in study.question.claims if claim.cause]
     found += [_reach(study, claim.at) for claim in study.question.claims if claim.at]
     return [finding for finding in found if finding]
 
 
-def _causal(study: Study, factor: str, findings: list[Finding]) -> Finding | None:
+def _causal(study: ReviewedStudy, factor: str, findings: list[Finding]) -> Finding | None:
     against = [
         each
         for each in findings
@@ -103,7 +103,7 @@ def _causal(study: Study, factor: str, findings: list[Finding]) -> Finding | Non
     )
 
 
-def _reach(study: Study, at: dict[str, Level]) -> Finding | None:
+def _reach(study: ReviewedStudy, at: dict[str, Level]) -> Finding | None:
     columns = {name: study.layout.columns[name] for name in at}
     amounts = {name: _amount(name, at[name]) for name, column in columns.items() if not column.categorical}
     outside = [

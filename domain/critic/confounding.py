@@ -7,8 +7,8 @@ from labtrio.domain.critic.effects import Adjustment, adjustments, compare, fini
 from labtrio.domain.critic.evidence import cross_table, crossed, run_sequence
 from labtrio.domain.critic.excuses import excuse, share_between
 from labtrio.domain.critic.probes import Probe
-from labtrio.domain.critic.study import Study
-from labtrio.schema.findings import Finding, Severity
+from labtrio.domain.critic.reviewed import ReviewedStudy
+from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed, verb
 from labtrio.stats.column import Column
 from labtrio.stats.terms import term_name
@@ -29,7 +29,7 @@ _PATTERNS = {
 }
 
 
-def describe(study: Study, cause: Cause) -> Finding:
+def describe(study: ReviewedStudy, cause: Cause) -> Finding:
     if cause.knot:
         return _inseparable(study, cause)
     lead = cause.probes[0]
@@ -75,7 +75,7 @@ def describe(study: Study, cause: Cause) -> Finding:
     )
 
 
-def unexpected_reversals(study: Study, causes: list[Cause]) -> list[Finding]:
+def unexpected_reversals(study: ReviewedStudy, causes: list[Cause]) -> list[Finding]:
     """A tie too weak to stand out can still reverse an effect, if the nuisance is strong enough."""
     named = {name for cause in causes for name in cause.columns}
     factors = [name for name in study.layout.factors if name not in named]
@@ -94,15 +94,14 @@ def unexpected_reversals(study: Study, causes: list[Cause]) -> list[Finding]:
     return found
 
 
-def _inseparable(study: Study, cause: Cause) -> Finding:
+def _inseparable(study: ReviewedStudy, cause: Cause) -> Finding:
     assert cause.knot
-    knot, question = cause.knot, study.question
+    knot = cause.knot
     factor, *others = [*knot.factors, *knot.partners]
     evidence: dict[str, JsonValue] = {"pattern": "exact", "degrees_of_freedom_lost": knot.lost}
     partner = (knot.partners or others or [factor])[0]
     evidence["table"] = cross_table(study.column(factor), study.column(partner))
-    severity: Severity = "blocker"
-    code, fix = "confounded", f"Add runs in which {listed([factor, *others])} vary independently."
+    fix = f"Add runs in which {listed([factor, *others])} vary independently."
     which = "The effect" if study.column(factor).width == 1 else "Part or all of the effect"
     mixed, rivals = (knot.factors, knot.partners) if knot.partners else ([factor], others)
     message = f"{which} of {listed(mixed)} cannot be separated from {listed(rivals)}, whatever the analysis."
@@ -111,13 +110,13 @@ def _inseparable(study: Study, cause: Cause) -> Finding:
     if study.main_effects.width > study.layout.n and len(others) > 2:
         message = f"{counted(study.layout.n, 'run')} are too few to separate {listed([factor, *others])}."
         fix = f"Add at least {counted(study.main_effects.width - study.layout.n, 'run')}, or drop factors."
-    if not knot.partners and any(
-        c.equals is not None and {*knot.factors} <= {*c.terms} for c in question.constraints
-    ):
-        code, severity, fix = "mixture", "note", "Read each effect as a trade against the other components."
-        message = f"{listed(knot.factors)} add up to a fixed total, so none can change alone."
     return Finding(
-        code=code, severity=severity, columns=cause.columns, message=message, evidence=evidence, fix=fix
+        code="confounded",
+        severity="blocker",
+        columns=cause.columns,
+        message=message,
+        evidence=evidence,
+        fix=fix,
     )
 
 
@@ -135,7 +134,7 @@ def _simpson(
     )
 
 
-def _run_order(study: Study, cause: Cause, lead: Probe, evidence: dict[str, JsonValue]) -> Finding:
+def _run_order(study: ReviewedStudy, cause: Cause, lead: Probe, evidence: dict[str, JsonValue]) -> Finding:
     assert study.timing
     blocks = listed(study.timing.block_names)
     where = f" within each {blocks}" if lead.within and lead.shape not in ("identical", "repeats") else ""
@@ -170,7 +169,7 @@ def _likewise(cause: Cause, lead: Probe) -> str:
     return f", and likewise {listed(others)}" if others else ""
 
 
-def _sides(study: Study, probe: Probe) -> tuple[Column, Column]:
+def _sides(study: ReviewedStudy, probe: Probe) -> tuple[Column, Column]:
     def side(names: tuple[str, ...]) -> Column:
         columns = [study.column(name) for name in dict.fromkeys(names)]
         return crossed(*columns[:2]) if len(columns) > 1 else columns[0]

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from scipy.special import stdtrit
 
 from labtrio.domain.critic.causes import Cause
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.stats.anova import Fit
 from labtrio.stats.contrasts import term_contrasts
 from labtrio.stats.layout import Layout
@@ -57,7 +57,7 @@ class Adjustment:
         }
 
 
-def finished(study: Study) -> Layout | None:
+def finished(study: ReviewedStudy) -> Layout | None:
     """The runs that have a result, with the run order as one more column."""
     if study.y is None or (done := ~np.isnan(study.y)).sum() < 4 or np.ptp(study.y[done]) == 0:
         return None
@@ -76,7 +76,7 @@ def fit_adjusted(
     return Fit(Model(replace(layout, nuisance=nuisance, unit=None), [*terms, *extra]), np.asarray(layout.y))
 
 
-def adjustments(study: Study, cause: Cause) -> Iterator[tuple[str, list[str], Adjustment]]:
+def adjustments(study: ReviewedStudy, cause: Cause) -> Iterator[tuple[str, list[str], Adjustment]]:
     """Each factor of the cause, with what it is adjusted for. The other factors are fitted both times."""
     if (layout := finished(study)) is None:
         return
@@ -97,7 +97,7 @@ def adjustments(study: Study, cause: Cause) -> Iterator[tuple[str, list[str], Ad
             yield name, partners, change
 
 
-def compare(study: Study, factor: str, before: Fit, after: Fit) -> Adjustment | None:
+def compare(study: ReviewedStudy, factor: str, before: Fit, after: Fit) -> Adjustment | None:
     first, second = _effects(before, factor), _effects(after, factor)
     if first is None or second is None:
         return None

@@ -5,14 +5,14 @@ import numpy as np
 from labtrio.domain.critic.causes import Cause
 from labtrio.domain.critic.overlap import group_means, indicators, ranks
 from labtrio.domain.critic.probes import Probe
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.stats.column import Column
 
 # Correlations. Plackett-Burman arrays have partial aliases of 1/3 by design.
 _SLIGHT, _SLIGHT_ALIAS = 0.1, 0.45
 
 
-def excuse(study: Study, cause: Cause) -> str:
+def excuse(study: ReviewedStudy, cause: Cause) -> str:
     """The end of a sentence that says why this is only a note; empty if it is more."""
     question, probes = study.question, cause.probes
     if max(probe.excess for probe in probes) < (_SLIGHT_ALIAS if cause.kind == "alias" else _SLIGHT):
@@ -35,7 +35,7 @@ def excuse(study: Study, cause: Cause) -> str:
     return ""
 
 
-def _is_square_or_crossover(study: Study, probe: Probe) -> bool:
+def _is_square_or_crossover(study: ReviewedStudy, probe: Probe) -> bool:
     layout, factor = study.layout, study.column(probe.subject[0])
     blocks = [layout.columns[name] for name in probe.partners]
     if probe.shape != "product" or not all(block.categorical for block in blocks):
@@ -47,7 +47,7 @@ def _is_square_or_crossover(study: Study, probe: Probe) -> bool:
     )
 
 
-def _is_curvature(study: Study, probe: Probe) -> bool:
+def _is_curvature(study: ReviewedStudy, probe: Probe) -> bool:
     factor, block = study.column(probe.subject[0]), study.column(probe.partners[0])
     bend = probe.subject == (factor.name, factor.name) and block.categorical
     return bend and probe.strength < 0.95 and share_between(factor, block) < 0.02

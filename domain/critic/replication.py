@@ -5,23 +5,25 @@ from pydantic import JsonValue
 
 from labtrio.domain.critic.evidence import cross_table
 from labtrio.domain.critic.probes import Probe
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
+from labtrio.domain.study.guessing import WHOLE_PLOT
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed, verb
 from labtrio.stats.linear import Model
 from labtrio.stats.power import Sensitivity, sensitivities
 from labtrio.stats.rounding import rough
-from labtrio.stats.terms import model_terms, term_name
+from labtrio.stats.terms import term_name
 
 TARGET_POWER = 0.8
 
 
-def pseudoreplication(study: Study, clumped: list[Probe]) -> list[Finding]:
+def pseudoreplication(study: ReviewedStudy, clumped: list[Probe]) -> list[Finding]:
     """`clumped` are factors that change within units far less often than chance would have it."""
     layout, found = study.layout, []
     if not layout.unit:
         return []
-    declared = [name for name in study.whole_unit_factors if name in study.question.hard_to_change]
+    planned = study.whole_unit_factors if layout.unit == WHOLE_PLOT else study.question.hard_to_change
+    declared = [name for name in study.whole_unit_factors if name in planned]
     hidden = [name for name in study.whole_unit_factors if name not in declared]
     mostly = [probe.subject[0] for probe in clumped if probe.excess >= 0.3]
     units = len(layout.columns[layout.unit].levels)
@@ -44,16 +46,7 @@ def pseudoreplication(study: Study, clumped: list[Probe]) -> list[Finding]:
     return found
 
 
-def wanted_model(study: Study) -> Model:
-    """The model that was asked for, without squares of factors that have two levels."""
-    layout, name = study.layout, study.question.model
-    if name != "quadratic":
-        return study.main_effects if name == "main" else Model.named(layout, name)
-    straight = {each for each in layout.factors if len(layout.columns[each].levels) < 3}
-    return Model(layout, model_terms(layout.factors, name, layout.categorical | straight))
-
-
-def error_df(study: Study, model: Model) -> list[Finding]:
+def error_df(study: ReviewedStudy, model: Model) -> list[Finding]:
     layout = study.layout
     whole = study.whole_unit_factors
     if whole and not model.df_between:
@@ -84,7 +77,7 @@ def error_df(study: Study, model: Model) -> list[Finding]:
     ]
 
 
-def power(study: Study, model: Model) -> list[Finding]:
+def power(study: ReviewedStudy, model: Model) -> list[Finding]:
     """From the stated noise only. Noise estimated from the same results would just restate their p-values."""
     question = study.question
     within, between = question.sd or 1.0, question.unit_sd
@@ -130,7 +123,7 @@ def power(study: Study, model: Model) -> list[Finding]:
     ]
 
 
-def _detectable(study: Study, terms: dict[str, Sensitivity]) -> Finding:
+def _detectable(study: ReviewedStudy, terms: dict[str, Sensitivity]) -> Finding:
     sizes = {name: rough(each.detectable() or 0.0) for name, each in terms.items()}
     worst, sd = max(sizes, key=sizes.__getitem__), study.question.sd
     size = f"{sizes[worst]:.2g} SDs" + (f" ({sizes[worst] * sd:.3g})" if sd else "")

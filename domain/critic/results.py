@@ -1,29 +1,28 @@
 """Checks that need results: lost runs, and adjusting for a consequence."""
 
 import numpy as np
-import pandas as pd
 from pydantic import JsonValue
 
 from labtrio.domain.critic.effects import compare, finished, fit_adjusted
 from labtrio.domain.critic.evidence import cross_table, level_counts
 from labtrio.domain.critic.overlap import Overlap, Part
 from labtrio.domain.critic.probes import Ledger, Pair, Probe
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.critic.ties import coded_parts, one
+from labtrio.domain.study import read_study
 from labtrio.schema.findings import Finding
-from labtrio.schema.roles import Roles
+from labtrio.schema.roles import StudyRoles
 from labtrio.schema.words import counted, listed, verb
 from labtrio.stats.column import Column
-from labtrio.stats.layout import lay_out
 from labtrio.stats.matrix import Array
 
 
-def _lost(study: Study) -> Column:
+def _lost(study: ReviewedStudy) -> Column:
     kept = np.isin(study.planned.rows, study.layout.rows)
     return Column("result", (~kept).astype(np.intp), np.array(["present", "lost"], dtype=object), True)
 
 
-def loss_tests(study: Study, factors: list[str], ledger: Ledger) -> None:
+def loss_tests(study: ReviewedStudy, factors: list[str], ledger: Ledger) -> None:
     planned = study.planned
     if planned.n == study.layout.n:
         return
@@ -45,7 +44,7 @@ def loss_tests(study: Study, factors: list[str], ledger: Ledger) -> None:
             ledger.test(Overlap(parts, map(one, parts), cells, None), pairs)
 
 
-def lost_runs(study: Study, alarms: list[Probe]) -> list[Finding]:
+def lost_runs(study: ReviewedStudy, alarms: list[Probe]) -> list[Finding]:
     if not (lost := study.planned.n - study.layout.n):
         return []
     response = str(study.question.response)
@@ -75,21 +74,18 @@ def lost_runs(study: Study, alarms: list[Probe]) -> list[Finding]:
     ]
 
 
-def adjusted_consequences(study: Study, table: pd.DataFrame) -> list[Finding]:
-    question = study.question
-    if not (
-        names := [
-            name for name in question.after_treatment if name in (*question.nuisance, *question.factors)
-        ]
-    ):
+def adjusted_consequences(study: ReviewedStudy) -> list[Finding]:
+    question, table = study.question, study.table
+    names = [name for name in question.after_treatment if name in (*question.nuisance, *question.factors)]
+    if not names:
         return []
     factors = [name for name in study.layout.factors if name not in names]
     evidence: dict[str, JsonValue] = {}
     if factors and finished(study) and table[names].notna().any().all():
-        layout = lay_out(
-            table, Roles(factors=factors, nuisance=names, categorical=question.categorical), question.response
-        )
-        change = compare(study, factors[0], fit_adjusted(layout, ()), fit_adjusted(layout, names))
+        roles = StudyRoles(factors=factors, nuisance=names, categorical=question.categorical)
+        layout = read_study(table, roles, question.response).finished
+        adjusted = fit_adjusted(layout, layout.nuisance)
+        change = compare(study, factors[0], fit_adjusted(layout, ()), adjusted)
         evidence = change.evidence() if change else {}
     return [
         Finding(

@@ -6,10 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from labtrio.domain.critic.overlap import shares, whitening
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed
 from labtrio.stats.gram import Gram
+from labtrio.stats.layout import Layout
 from labtrio.stats.linear import MAX_CELLS, MAX_COEFFICIENTS, Model
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.terms import Term, term_name
@@ -62,17 +63,16 @@ class Knot:
     lost: int
 
 
-def knots(study: Study) -> list[Knot]:
+def knots(study: ReviewedStudy) -> list[Knot]:
     layout, model = study.layout, study.main_effects
     ranks = Ranks(model)
-    gram = model.within if ranks.block else model.total
     found: list[Knot] = []
-    for term in model.factor_terms:
-        if gram.identified[model.spans[term]].all():
-            continue
+    for term in model.shortfalls:
         if model.width > layout.n and len(layout.factors) >= layout.n:
             return [Knot(list(layout.factors), [], model.width - layout.n)]
-        others = [other for other in ranks.others if other != term]
+        others = [
+            other for other in ranks.others if other != term and other[0] not in _balances(layout, term)
+        ]
         if not (lost := layout.columns[term[0]].width - ranks.df(term, others)):
             continue
         names = {*term, *(other[0] for other in ranks.blame(term, [], others))}
@@ -89,7 +89,12 @@ def knots(study: Study) -> list[Knot]:
     return found
 
 
-def aliases(study: Study, knotted: set[str]) -> list[Finding]:
+def _balances(layout: Layout, term: Term) -> set[str]:
+    """One component of each mixture, which is left out to make up the total."""
+    return {[name for name in mixture.weights if name not in term][-1] for mixture in layout.mixtures}
+
+
+def aliases(study: ReviewedStudy, knotted: set[str]) -> list[Finding]:
     """Two-factor interactions that are the same as a main effect, a block or one another."""
     layout = study.layout
     pairs: list[Term] = list(combinations([name for name in layout.factors if name not in knotted], 2))
@@ -104,13 +109,18 @@ def aliases(study: Study, knotted: set[str]) -> list[Finding]:
     if (model.within if ranks.block else model.total).identified[ranks.span(pairs)].all():
         return []
 
-    fitted: list[Term] = [
-        term for term in ranks.others if len(term) == 1 and term[0] in {*layout.factors, *layout.categorical}
-    ]
+    chains = _chains(layout, ranks, pairs)
+    return [_aliased(study, chains)] if chains else [_smeared(study, ranks, pairs) or _too_few(study)]
+
+
+def _chains(layout: Layout, ranks: Ranks, pairs: list[Term]) -> list[tuple[Term, list[Term]]]:
+    """Each interaction that is lost, with the terms that it is the same as."""
+    model, groups = ranks.model, {*layout.factors, *layout.categorical}
+    fitted: list[Term] = [term for term in ranks.others if len(term) == 1 and term[0] in groups]
     left, start = ranks.left(pairs, fitted), model.spans[pairs[0]].start
     spans = [ranks.span([pair]) - start for pair in pairs]
     weights = [whitening(left[span[:, None], span]) for span in spans]
-    room = layout.n - len(model.sizes) * bool(ranks.block) - len(ranks.span(fitted)) - (not ranks.block)
+    room = layout.n - (len(model.sizes) if ranks.block else 1) - len(ranks.span(fitted))
     chains: list[tuple[Term, list[Term]]] = []
     for pair, span, weight in zip(pairs, spans, weights, strict=True):
         parents: list[Term] = [(name,) for name in pair]
@@ -128,21 +138,14 @@ def aliases(study: Study, knotted: set[str]) -> list[Finding]:
         shared, both = (sizes > _WHOLE).sum(), weights[i].shape[1] + weights[j].shape[1]
         if shared > max(both - room, 0) or shared >= len(sizes):
             chains.append((pairs[i], [pairs[j]]))
-    return [_aliased(study, chains)] if chains else [_smeared(study, ranks, pairs) or _too_few(study)]
+    return chains
 
 
 def unsupported(model: Model) -> list[Finding]:
     """Terms of the model that was asked for, such as squares, which these runs cannot estimate."""
-    gram = model.total if model.has_units else model.within
-    lacking = {
-        term: adjusted
-        for term in model.factor_terms
-        if len(term) > 1 and not gram.identified[span := model.spans[term]].all()
-        if (adjusted := gram.adjusted(span, model.above(term))).df < span.stop - span.start
-    }
-    if not lacking:
+    if not (lacking := model.shortfalls):
         return []
-    reasons = {term_name(term): model.why_not(term, adjusted) for term, adjusted in lacking.items()}
+    reasons = {term_name(term): reason for term, reason in lacking.items()}
     first, more = next(iter(reasons)), (f" (one of {len(reasons)} such terms)" if len(reasons) > 1 else "")
     return [
         Finding(
@@ -156,7 +159,7 @@ def unsupported(model: Model) -> list[Finding]:
     ]
 
 
-def _aliased(study: Study, chains: list[tuple[Term, list[Term]]]) -> Finding:
+def _aliased(study: ReviewedStudy, chains: list[tuple[Term, list[Term]]]) -> Finding:
     layout = study.layout
     involved = {name for pair, others in chains for term in (pair, *others) for name in term}
     named = [(pair, others) for pair, others in chains if others]
@@ -173,7 +176,7 @@ def _aliased(study: Study, chains: list[tuple[Term, list[Term]]]) -> Finding:
     blocked = involved & set(layout.nuisance)
     return Finding(
         code="aliased",
-        severity="blocker" if hits_main and study.question.model != "main" else "warning",
+        severity="blocker" if any(pair in study.wanted_model.shortfalls for pair, _ in chains) else "warning",
         columns=[name for name in (*layout.factors, *layout.nuisance) if name in involved],
         message=f"{message}{more}.",
         evidence={"aliases": [*spelt[:200]], "count": len(chains), "biases_main_effects": hits_main},
@@ -183,7 +186,7 @@ def _aliased(study: Study, chains: list[tuple[Term, list[Term]]]) -> Finding:
     )
 
 
-def _smeared(study: Study, ranks: Ranks, pairs: list[Term]) -> Finding | None:
+def _smeared(study: ReviewedStudy, ranks: Ranks, pairs: list[Term]) -> Finding | None:
     """An orthogonal array too small for its interactions spreads each of them over several main effects."""
     mains: list[Term] = [(name,) for name in dict.fromkeys(name for pair in pairs for name in pair)]
     terms = mains + pairs
@@ -212,7 +215,7 @@ def _smeared(study: Study, ranks: Ranks, pairs: list[Term]) -> Finding | None:
     )
 
 
-def _too_few(study: Study) -> Finding:
+def _too_few(study: ReviewedStudy) -> Finding:
     return Finding(
         code="interactions_limited",
         severity="note",

@@ -10,7 +10,7 @@ from scipy.special import gammaincc, ndtr
 from labtrio.domain.critic.chance import log_arrangements
 from labtrio.domain.critic.overlap import Overlap, Part, of_cells, ranks
 from labtrio.domain.critic.probes import Ledger, Pair, Probe
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.critic.ties import coded_parts, one
 from labtrio.domain.critic.timing import Timing
 from labtrio.stats.column import Column
@@ -37,7 +37,7 @@ class Sequence:
         return np.arange(len(self.blocks)) - np.searchsorted(self.blocks, self.blocks) + self.lost_before
 
 
-def sequence_tests(study: Study, timing: Timing, factors: list[str], ledger: Ledger) -> None:
+def sequence_tests(study: ReviewedStudy, timing: Timing, factors: list[str], ledger: Ledger) -> None:
     whole = [name for name in factors if name in study.whole_unit_factors]
     for names in filter(None, (whole, [name for name in factors if name not in whole])):
         runs = _sequence(study, timing, names)
@@ -57,7 +57,7 @@ def sequence_tests(study: Study, timing: Timing, factors: list[str], ledger: Led
         _sorted(runs, len(factors) == 1, ledger)
 
 
-def _sequence(study: Study, timing: Timing, names: list[str]) -> Sequence:
+def _sequence(study: ReviewedStudy, timing: Timing, names: list[str]) -> Sequence:
     cells, blocks, times = study.cells(names[0]), timing.blocks, timing.times.codes
     rows = np.arange(study.layout.n)
     if cells is not None:

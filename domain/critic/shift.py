@@ -9,7 +9,7 @@ from scipy.special import fdtrc, ndtri
 
 from labtrio.domain.critic.effects import finished
 from labtrio.domain.critic.overlap import group_means, ranks
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.schema.findings import Finding
 from labtrio.stats.anova import Fit
 from labtrio.stats.column import Column
@@ -24,7 +24,7 @@ _ABRUPT = 10  # twice the log likelihood by which a step must beat a smooth drif
 _STEP = "\0step"  # a name that no table has
 
 
-def residual_shift(study: Study) -> list[Finding]:
+def residual_shift(study: ReviewedStudy) -> list[Finding]:
     """A large, abrupt step is a warning. A drift is a note, since a random order keeps it from biasing."""
     if not (timing := study.timing) or not (layout := finished(study)):
         return []
@@ -72,7 +72,7 @@ def residual_shift(study: Study) -> list[Finding]:
 
 def _terms(layout: Layout) -> list[Term]:
     straight = {name for name in layout.factors if len(layout.columns[name].levels) < 3}
-    terms = model_terms(layout.factors, "quadratic", layout.categorical | straight)
+    terms = model_terms(layout.factors, "quadratic", layout.categorical | layout.components | straight)
     return terms if layout.width(terms) <= min(layout.n / 3, 100) else model_terms(layout.factors, "main")
 
 

@@ -22,7 +22,7 @@ from labtrio.domain.critic.overlap import (
     scores,
 )
 from labtrio.domain.critic.probes import Ledger, Pair, Probe
-from labtrio.domain.critic.study import Study
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.schema.words import listed
 from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes
@@ -55,7 +55,7 @@ def coded_parts(column: Column, amount: bool) -> dict[Part, Array]:
 
 
 class TieTests:
-    def __init__(self, study: Study, ledger: Ledger) -> None:
+    def __init__(self, study: ReviewedStudy, ledger: Ledger) -> None:
         self.study, self.ledger, layout = study, ledger, study.layout
         most = min(_DENSE_CELLS // layout.n, 300)
         self.factors = [name for name in layout.factors if layout.columns[name].width <= most]

@@ -1,11 +1,12 @@
 """Cells that say on which side of a limit a result lies: `<0.5`, `>40`, `Undetermined`, `not detected`."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from labtrio.formats.reading.numbers import number
+from labtrio.formats.reading.numbers import Number, number
 from labtrio.schema.responses import Side
 
 # A well that never amplifies has a Cq above the last cycle. An analyte that is not seen is below the limit.
@@ -13,6 +14,7 @@ _TOO_HIGH = ("undetermined", "undet", "undet.", "no cq", "no ct", "no amplificat
 _TOO_LOW = ("not detected", "undetected", "bdl", "blq", "bql", "bloq")
 _WORDS: dict[str, Side] = {**dict.fromkeys(_TOO_HIGH, "above"), **dict.fromkeys(_TOO_LOW, "below")}
 _SIGNS: dict[str, Side] = {**dict.fromkeys(">≥＞", "above"), **dict.fromkeys("<≤＜", "below")}
+_LIMIT_SIGN = re.compile(f"^[{''.join(_SIGNS)}][= ]*")
 _NAMED_LIMIT = re.compile(r"[lu]?l?o[dq]|m?dl|max|min", re.IGNORECASE)
 
 
@@ -40,14 +42,56 @@ def censored(cell: Any) -> Censored | None:
 
 
 def with_censored_words(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with words such as `Undetermined` back in the cells that `read_table` gave as missing."""
+    """The table with words such as `Undetermined` back in the cells that `read_table` gave as missing.
+
+    A limit such as `<1,500`, which either decimal mark can read, is written so that only one can.
+    """
     restored = table.copy(deep=False)
-    for name, words in table.attrs.get("censored", {}).items():
-        if name not in table.columns:
-            continue
-        cells = table[name].to_numpy(dtype=object, copy=True)
-        for row, word in words.items():
-            if row < len(cells) and pd.isna(cells[row]):
-                cells[row] = word
-        restored[name] = cells
+    for name in table.columns:
+        if name in table.attrs.get("censored", {}) or table[name].dtype.kind not in "iufbM":
+            cells = results_in(table, name)
+            if any(map(censored, cells.unique())):
+                restored[name] = cells
     return restored
+
+
+def results_in(table: pd.DataFrame, name: str) -> pd.Series:
+    """One column with its censored words back. Beside censored cells, numbers in text become numbers."""
+    words = table.attrs.get("censored", {}).get(name, {})
+    if not words and (table[name].dtype.kind in "iufbM" or not any(map(censored, table[name].unique()))):
+        return table[name]
+    cells = table[name].to_numpy(dtype=object, copy=True)
+    empty = pd.isna(cells).nonzero()[0].tolist()
+    if len(empty) == len(words) and len(set(words.values())) == 1:  # this holds in any order of the rows
+        words = dict(zip(empty, words.values(), strict=True))
+    for row in set(empty).intersection(words):
+        cells[row] = words[row]
+    return pd.Series(_settled(cells.tolist()), index=table.index, name=name, dtype=object)
+
+
+def _settled(cells: list[Any]) -> list[Any]:
+    """Most of a column may be limits, and then the file's reader has left all of it as text."""
+    texts = {cell: _LIMIT_SIGN.sub("", cell.strip()) for cell in cells if isinstance(cell, str)}
+    numbers = {cell: found for cell, text in texts.items() if (found := number(text))}
+    if not all(cell in numbers or censored(cell) for cell in texts):
+        return cells
+    mark = _decimal_mark(list(numbers.values()), [cell for cell in cells if isinstance(cell, int | float)])
+    settled: dict[str, Any] = {}
+    for cell, found in numbers.items():
+        if not censored(cell):
+            settled[cell] = found.value(mark)
+        elif found.value(mark) != found.value("."):
+            settled[cell] = f"{cell.strip().removesuffix(texts[cell])}{found.value(mark):.12g}"
+    return [settled.get(cell, cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _decimal_mark(written: list[Number], measured: list[float]) -> str:
+    """The mark that some cell proves. The two readings differ a thousandfold, so else their size tells."""
+    proven = {each.mark for each in written if each.mark}
+    if len(proven) == 1:
+        return proven.pop()
+    sizes = [abs(value) for value in measured if value and math.isfinite(value)]
+    doubtful = next((each for each in written if each.ambiguous), None)
+    if not (sizes and doubtful):
+        return "."
+    return min(".,", key=lambda mark: min(abs(math.log(abs(doubtful.value(mark)) / size)) for size in sizes))

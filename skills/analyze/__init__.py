@@ -7,28 +7,27 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit
 
+from labtrio.domain.study import Study, read_study
 from labtrio.formats.table import Table
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
-from labtrio.schema.roles import ModelName, Roles
+from labtrio.schema.roles import ModelName, StudyRoles
 from labtrio.skills.analyze import effects, wording
-from labtrio.skills.analyze.choice import unnamed_unit
+from labtrio.skills.analyze.blends import pure_components
 from labtrio.skills.analyze.lines import Worked
-from labtrio.skills.analyze.methods import Asked, work
-from labtrio.skills.analyze.results import Comparison, Dropped, TermResult
+from labtrio.skills.analyze.methods import Asked, Runs, work
+from labtrio.skills.analyze.results import CensoredResult, Comparison, Dropped, TermResult
 from labtrio.skills.analyze.results import Output as Output
 from labtrio.skills.analyze.surface import lack_of_fit, stationary
 from labtrio.stats.column import level_label, row_name
-from labtrio.stats.layout import Layout, lay_out
 from labtrio.stats.magnitude import require_squarable
-from labtrio.stats.matrix import Array
 from labtrio.stats.summary import MAX_GROUPS, has_groups, summarise, summarise_by
 from labtrio.stats.terms import term_name
 
 _UNLINK: dict[str, Any] = {"logistic": expit, "counts": lambda logs: np.exp(logs.clip(max=700))}
 
 
-class Input(Roles):
+class Input(StudyRoles):
     table: Table
     response: str = Field(description="The column of results.")
     model: ModelName | Literal["auto"] = Field(
@@ -38,9 +37,6 @@ class Input(Roles):
         None, description="By default 'auto' for the model 'auto', else 'classical'."
     )
     trials: str | None = Field(None, description="The column of attempts, where the response counts passes.")
-    covariates: list[str] = Field(
-        [], description="Nuisance columns of whole numbers to fit as straight lines."
-    )
     control: Level | None = Field(None, description="Compare each level with this one, not every pair.")
     adjust: Literal["holm", "fdr", "none"] | None = Field(
         None, description="How `p_adjusted` allows for many terms. By default 'holm', or 'none' if classical."
@@ -49,89 +45,115 @@ class Input(Roles):
 
 
 def run(request: Input) -> Output:
-    layout, y, trials = prepared(request)
+    study, runs = prepared(request)
+    layout, table = runs.layout, request.table
     asked = request.method or ("auto" if request.model == "auto" or request.trials else "classical")
-    name, worked = work(layout, y, request.model, asked, trials)
-    fit, linear = worked.fit, worked.method not in _UNLINK
-    terms = _terms(
-        worked, request.smallest_effect, request.adjust or ("none" if asked == "classical" else "holm")
-    )
-    misfit = lack_of_fit(fit) if worked.method in ("classical", "repeated") else None
-    point, optimum = stationary(fit, _UNLINK.get(worked.method, np.asarray)) or (None, None)
+    name, worked = work(runs, request.model, asked)
+    adjust = request.adjust or ("none" if asked == "classical" else "holm")
+    terms = _terms(worked, request.smallest_effect, adjust)
+    fitted = _of_the_fit(worked)
     straight = [name for name in layout.nuisance if name not in {*layout.categorical, *request.covariates}]
+    cautions = wording.cautions(layout, worked.method, terms, fitted["lack_of_fit"], straight)
+    subject = f"the share of {layout.outcome}" if layout.outcome else request.response
     factors = [layout.columns[name] for name in layout.factors]
-    notes = [*worked.notes, *wording.cautions(layout, worked.method, terms, misfit, straight)]
-    if layout.unit != request.unit:
-        notes.append(f"Rows with the same {layout.unit} are taken to be one subject.")
     return Output(
         response=request.response,
-        answer=wording.answer(
-            f"the share of {layout.outcome}" if layout.outcome else request.response, terms, optimum
-        ),
+        answer=wording.answer(subject, terms, fitted["optimum"]),
         model=name,
         method=worked.method,
         terms=terms,
         not_estimable=[name for name, term in terms.items() if not term.estimable],
         comparisons=_comparisons(worked, request.control),
         evidence=worked.evidence,
-        rows=len(request.table),
+        rows=len(table),
         n=layout.n,
         dropped=[
-            Dropped(position=row, row=row_name(request.table, row), reason=f"no value for {', '.join(empty)}")
-            for row, empty in layout.dropped.items()
+            Dropped(position=row, row=row_name(table, row), reason=why) for row, why in study.left_out.items()
         ],
-        residual_sd=fit.ms_within**0.5 if linear and fit.model.df_within else None,
-        unit_sd=fit.unit_variance**0.5 if linear and fit.model.has_units and fit.model.df_between else None,
-        r_squared=1 - fit.ss_within / fit.ss_total if linear and fit.ss_total else None,
-        lack_of_fit=misfit,
-        stationary_point=point,
-        optimum=optimum,
-        summary=summarise(y),
-        groups={column.name: summarise_by(y, column) for column in factors if has_groups(column)},
-        notes=notes,
+        censored=_censored(study),
+        summary=summarise(runs.y),
+        groups={column.name: summarise_by(runs.y, column) for column in factors if has_groups(column)},
+        notes=[*worked.notes, *wording.reading(study), *cautions],
+        **fitted,
     )
 
 
-def prepared(request: Input) -> tuple[Layout, Array, Array | None]:
-    """The usable rows, their response, and the trials of which it is a share."""
+def prepared(request: Input) -> tuple[Study, Runs]:
+    """The table as it was read, and the runs that have a result."""
     if not request.factors:
         raise LabtrioError("name at least one factor to analyse")
-    extra = [request.trials] if request.trials else []
-    nuisance = [*dict.fromkeys([*request.nuisance, *request.covariates]), *extra]
-    layout = lay_out(
-        request.table, request.but(nuisance=nuisance), request.response, [*request.covariates, *extra]
-    )
-    if request.model == "auto" and not (request.unit or request.method):
-        unit = unnamed_unit(request.table, layout, [request.response])
-        if unit:
-            return prepared(request.but(unit=unit))
-    y = layout.y
-    assert y is not None
-    require_squarable(request.response, y)
-    if not request.trials:
-        if not np.ptp(y) and (request.model == "auto" or request.method not in (None, "classical")):
-            raise LabtrioError(f"{request.response} is the same in every row, so there is nothing to analyse")
-        return layout, y, None
+    # The trials are read as one more covariate, so that a row without them is left out like any other.
+    covariates = [*request.covariates, *filter(None, [request.trials])]
+    study = read_study(request.table, request.but(covariates=covariates), request.response)
+    layout, results = study.finished, study.results
+    assert results and layout.y is not None
+    runs = Runs(layout, layout.y, None, results.sides[layout.rows])
+    require_squarable(request.response, runs.y)
+    if request.trials or request.method in ("welch", "huber", "logistic", "counts"):
+        results.refuse_censored(request.table, "leave out method and trials to have them counted as censored")
+    if request.trials:
+        return study, _as_shares(runs, request.trials, request)
+    classical = request.model != "auto" and request.method in (None, "classical")
+    if not (np.ptp(runs.y) or runs.sides.any() or classical):
+        raise LabtrioError(f"{request.response} is the same in every row, so there is nothing to analyse")
+    return study, runs
 
-    columns = dict(layout.columns)
-    if (attempts := columns.pop(request.trials)).categorical:
-        raise LabtrioError(f"trials = {request.trials!r} should be a column of numbers")
-    if len(wrong := np.flatnonzero((y < 0) | (y > attempts.values) | (attempts.values <= 0))):
-        row = row_name(request.table, layout.rows[wrong[0]])
-        passes = y[wrong[0]]
-        trials = attempts.values[wrong[0]]
-        raise LabtrioError(f"{row}: {passes:g} passes out of {trials:g} trials is impossible")
-    shares = y / attempts.values
-    return replace(layout, columns=columns, nuisance=layout.nuisance[:-1], y=shares), shares, attempts.values
+
+def _as_shares(runs: Runs, name: str, request: Input) -> Runs:
+    layout, columns = runs.layout, dict(runs.layout.columns)
+    if (attempts := columns.pop(name)).categorical:
+        raise LabtrioError(f"trials = {name!r} should be a column of numbers")
+    passes, trials = runs.y, attempts.values
+    for index in np.flatnonzero((passes < 0) | (passes > trials) | (trials <= 0))[:1]:
+        row = row_name(request.table, layout.rows[index])
+        raise LabtrioError(f"{row}: {passes[index]:g} passes out of {trials[index]:g} trials is impossible")
+    nuisance = tuple(each for each in layout.nuisance if each != name)
+    layout = replace(layout, columns=columns, nuisance=nuisance, y=passes / trials)
+    return Runs(layout, passes / trials, trials, runs.sides)
+
+
+def _of_the_fit(worked: Worked) -> dict[str, Any]:
+    """The output's fields that describe the fit as a whole. Expected values would flatter a censored one."""
+    fit, model = worked.fit, worked.fit.model
+    measured = worked.method not in (*_UNLINK, "censored")
+    flat = None if worked.method == "censored" else stationary(fit, _UNLINK.get(worked.method, np.asarray))
+    point, optimum = flat or (None, None)
+    return {
+        "residual_sd": fit.ms_within**0.5 if measured and model.df_within else None,
+        "unit_sd": fit.unit_variance**0.5 if measured and model.has_units and model.df_between else None,
+        "r_squared": 1 - fit.ss_within / fit.ss_total if measured and fit.ss_total else None,
+        "lack_of_fit": lack_of_fit(fit) if worked.method in ("classical", "repeated") else None,
+        "stationary_point": point,
+        "optimum": optimum,
+    }
+
+
+def _censored(study: Study) -> list[CensoredResult]:
+    results = study.results
+    assert results
+    return [
+        CensoredResult(
+            position=row,
+            row=row_name(study.table, row),
+            cell=cell,
+            side="above" if results.sides[row] > 0 else "below",
+            limit=results.values[row],
+        )
+        for row, cell in results.words.items()
+        if row not in study.left_out
+    ]
 
 
 def _terms(worked: Worked, smallest_effect: float | None, adjust: str) -> dict[str, TermResult]:
     """A unit is a term of its own only where no other term is judged against it."""
     model, terms = worked.fit.model, {}
-    if model.absorbed and not model.between_terms and worked.method not in _UNLINK:
+    measured = worked.method not in (*_UNLINK, "censored")
+    if model.absorbed and not model.between_terms and measured:
         terms[model.absorbed.name] = effects.absorbed_result(worked.fit, smallest_effect)
     for term in model.terms:
         terms[term_name(term)] = effects.term_result(model, term, worked.lines.get(term), smallest_effect)
+    if measured:
+        terms |= {name: terms[name].but(pure=pure) for name, pure in pure_components(worked.fit).items()}
     tested = {name: term.p for name, term in terms.items() if term.role == "factor" and term.p is not None}
     if tested and adjust != "none":
         for name, p in zip(tested, effects.adjusted_p(list(tested.values()), adjust), strict=True):

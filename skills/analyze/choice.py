@@ -1,12 +1,9 @@
 """What the table's structure decides: the kind of response, the rows that are independent, and the model."""
 
-import re
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtr
 
 from labtrio.schema.errors import LabtrioError
@@ -21,12 +18,11 @@ from labtrio.stats.terms import Term, model_terms
 
 Kind = Literal["measured", "logistic", "counts"]
 
-_SUBJECT = re.compile(
-    r"id|(subj|subject|patient|participant|person|volunteer|donor|animal|mouse|rat|pair|受试者)"
-    r"[ _.-]?(id|no|number)?",
-    re.IGNORECASE,
-)
 _FEWEST_DF = 3
+_EVENTS_PER_COEFFICIENT = 5  # of the rarer outcome (Vittinghoff and McCulloch 2007)
+_MOST_DESIGNED_LEVELS = 7  # settings with more values were not designed, and carry fewer terms
+_ROWS_PER_COEFFICIENT = 4  # for such settings
+_MOST_UNREPLICATED = 256  # runs
 _MOST_COEFFICIENTS, _MOST_CELLS, _MOST_GLM_CELLS = 500, 10_000_000, 1_500_000
 
 
@@ -70,41 +66,6 @@ def groups(layout: Layout) -> Evidence:
     return Evidence(check="groups", finding="; ".join(parts))
 
 
-def unnamed_unit(table: pd.DataFrame, layout: Layout, taken: Collection[str | None]) -> str | None:
-    """A column with no role that is plainly of subjects. A wrong guess costs power but biases nothing."""
-    cells = layout.cells(layout.factors)
-    for name in table.columns:
-        if name in taken or name in layout.columns or not _SUBJECT.fullmatch(name):
-            continue
-        codes, subjects = pd.factorize(table[name].iloc[layout.rows])
-        if codes.min() >= 0 and 3 <= len(subjects) <= layout.n / 1.5:
-            crossed = len(np.unique(codes * layout.n + cells)) >= 1.5 * len(subjects)
-            if crossed or len(subjects) >= 2 * (cells.max() + 1):
-                return name
-    return None
-
-
-def without_balance(layout: Layout) -> tuple[Layout, list[Evidence]]:
-    """A mixture's parts cannot all change freely, so the last is left to make up the total."""
-    numbers = [
-        name for name in layout.factors if name not in layout.categorical and layout.columns[name].half_range
-    ]
-    if not 2 <= len(numbers) <= min(layout.n - 2, 100):
-        return layout, []
-    values = np.column_stack([layout.columns[name].values[:2000] for name in numbers])
-    directions = np.linalg.eigh(np.cov(values.T))[1]
-    parts = np.abs(directions[:, 0]) > 0.01
-    totals = values[:, parts].sum(axis=1)
-    is_mixture = values[:, parts].min() >= 0 and np.ptp(totals) <= 0.025 * totals.mean()
-    if parts.sum() < 3 or not is_mixture or np.ptp(totals) > 0.05 * np.ptp(values[:, parts], axis=0).min():
-        return layout, []
-    *others, last = (name for name, is_part in zip(numbers, parts, strict=True) if is_part)
-    finding = f"{', '.join(others)} and {last} add up to {totals.mean():.3g}, "
-    finding += f"so each effect is at the expense of {last}"
-    factors = tuple(name for name in layout.factors if name != last)
-    return replace(layout, factors=factors), [Evidence(check="mixture", finding=finding)]
-
-
 def small_blocks_as_units(layout: Layout) -> Layout:
     """A GLM with a coefficient for each pair or small block is biased, so such blocks become units."""
     blocks = [layout.columns[name] for name in layout.nuisance if name in layout.categorical]
@@ -122,7 +83,7 @@ def subsamples(layout: Layout) -> tuple[Codes | None, Evidence]:
             finding = f"rows are compared within each {' and '.join(blocks)}"
         return None, Evidence(check="pairing and nesting", finding=finding)
     unit = layout.columns[layout.unit]
-    steady = [name for name in layout.factors if layout.constant_within(name, unit.codes)]
+    steady = layout.whole_unit_factors
     changing = [name for name in layout.factors if name not in steady]
     parts = [f"{len(unit.levels)} units ({unit.name})"]
     if changing:
@@ -152,39 +113,62 @@ def richest_model(layout: Layout, kind: Kind, events: float) -> tuple[ModelName,
 
     `events` is the count of the rarer outcome of a pass/fail response.
     """
-    columns = [layout.columns[name] for name in layout.factors]
-    flat = {column.name for column in columns if column.categorical or len(column.levels) < 3}
-    names: list[ModelName] = ["quadratic"] if len(flat) < len(columns) else []
-    if len(columns) == 3 and not names:
-        names.append("full")
-    if len(columns) > 1:
-        names.append("interactions")
-    designed = all(column.name in flat or len(column.levels) <= 7 for column in columns)
-    most = min(_MOST_COEFFICIENTS, (_MOST_CELLS if kind == "measured" else _MOST_GLM_CELLS) / layout.n)
-    most = min(most, events / 5 if kind == "logistic" else most, most if designed else layout.n / 4)
-    main = Model.named(layout, "main")
-
-    def chosen(name: ModelName, model: Model, why: str) -> tuple[ModelName, Model, Evidence]:
-        return name, model, Evidence(check="model", finding=f"{name}: {why}")
-
+    main, straight = Model.named(layout, "main"), _straight(layout)
+    names = _richer_models(layout, straight)
+    most = _most_coefficients(layout, kind, events)
     for name in names:
-        terms = model_terms(layout.factors, name, flat)
+        terms = model_terms(layout.factors, name, straight)
         if 1 + layout.width(terms) <= most and (model := _built(layout, terms)) and _carries(model, main):
-            return chosen(name, model, "the fullest that these runs can estimate with error to spare")
-    if kind == "measured" and len(flat) == len(columns) and layout.n <= 256:
-        for name in ("main", "interactions", "full"):
-            if name == "full" and 2 ** len(columns) > layout.n:
-                break
-            model = _built(layout, model_terms(layout.factors, name))
-            if (
-                model
-                and not model.df_within
-                and {(factor,) for factor in layout.factors} <= set(lenth_terms(model))
-            ):
-                return chosen(
-                    name, model, "the design is unreplicated, so its effects are judged by one another"
-                )
-    return chosen("main", main, "these runs cannot carry more" if names else "there is one factor")
+            return _chosen(name, model, "the fullest that these runs can estimate with error to spare")
+    if kind == "measured" and straight >= set(layout.factors) and (saturated := _saturated(layout)):
+        return _chosen(*saturated, "the design is unreplicated, so its effects are judged by one another")
+    return _chosen("main", main, "these runs cannot carry more" if names else "there is one factor")
+
+
+def _chosen(name: ModelName, model: Model, why: str) -> tuple[ModelName, Model, Evidence]:
+    return name, model, Evidence(check="model", finding=f"{name}: {why}")
+
+
+def _straight(layout: Layout) -> set[str]:
+    """The factors that can have no square."""
+    two_level = {name for name in layout.factors if len(layout.columns[name].levels) < 3}
+    return two_level | layout.categorical | layout.components
+
+
+def _richer_models(layout: Layout, straight: set[str]) -> list[ModelName]:
+    names: list[ModelName] = []
+    if not straight >= set(layout.factors):
+        names.append("quadratic")
+    elif len(layout.factors) == 3:
+        names.append("full")
+    if len(layout.factors) > 1:
+        names.append("interactions")
+    return names
+
+
+def _most_coefficients(layout: Layout, kind: Kind, events: float) -> float:
+    limits = [_MOST_COEFFICIENTS, (_MOST_CELLS if kind == "measured" else _MOST_GLM_CELLS) / layout.n]
+    if kind == "logistic":
+        limits.append(events / _EVENTS_PER_COEFFICIENT)
+    amounts = set(layout.factors) - layout.categorical - layout.components
+    if any(len(layout.columns[name].levels) > _MOST_DESIGNED_LEVELS for name in amounts):
+        limits.append(layout.n / _ROWS_PER_COEFFICIENT)
+    return min(limits)
+
+
+def _saturated(layout: Layout) -> tuple[ModelName, Model] | None:
+    """The model that uses up an unreplicated two-level design, if Lenth's method can judge it."""
+    if layout.n > _MOST_UNREPLICATED or layout.mixtures:
+        return None
+    names: list[ModelName] = ["main", "interactions"]
+    if 2 ** len(layout.factors) <= layout.n:
+        names.append("full")
+    mains = {(factor,) for factor in layout.factors}
+    for name in names:
+        model = _built(layout, model_terms(layout.factors, name))
+        if model and not model.df_within and mains <= set(lenth_terms(model)):
+            return name, model
+    return None
 
 
 def _built(layout: Layout, terms: list[Term]) -> Model | None:
@@ -196,7 +180,10 @@ def _built(layout: Layout, terms: list[Term]) -> Model | None:
 
 def _carries(model: Model, main: Model) -> bool:
     """Whether every added coefficient can be estimated, and each stratum keeps some error."""
-    if model.total.rank - main.total.rank < model.width - main.width:
+    if model.layout.mixtures:  # their columns are never of full rank, although each term can be estimated
+        if model.shortfalls.keys() - main.shortfalls.keys():
+            return False
+    elif model.total.rank - main.total.rank < model.width - main.width:
         return False
     if model.absorbed and not model.has_units and model.df_between < main.df_between:
         return False

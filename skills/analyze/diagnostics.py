@@ -7,70 +7,94 @@ from scipy.special import chdtrc, fdtrc
 
 from labtrio.skills.analyze.lines import Worked, classical
 from labtrio.skills.analyze.results import Evidence
-from labtrio.skills.analyze.robust import huber, huber_residuals, repeated, replicated_cells, welch
+from labtrio.skills.analyze.robust import huber, huber_residuals, replicated_cells, welch
 from labtrio.stats.anova import Fit
+from labtrio.stats.column import Column
 from labtrio.stats.layout import Layout
+from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array, Codes, Mask
 from labtrio.stats.summary import has_groups
+from labtrio.stats.variances import bartlett_p
 
 _FEWEST_DF = 6  # with fewer, residuals say next to nothing about their distribution
 _FEWEST_FOR_HUBER = 9  # error df
 _MANY_ROWS = 5000  # with more, means are normal whatever the tails
+# A test of spread has little power in small groups, and a missed difference triples the false positives
+# among several groups. So their variances are pooled only where they look more alike than chance makes
+# them half of the time, or for duplicates a quarter of the time.
+_POOLING_P, _POOLING_P_DUPLICATES = 0.5, 0.75
+_SLIGHT_RATIO = 1.2  # of SDs; less than this biases no test
 
 
 def measured(fit: Fit) -> Worked:
     """Classical tests, unless the tails, the spreads or the group sizes call for something sturdier."""
     model = fit.model
+    sizes = _uneven_sizes(model) if fit.ms_within else []
     if model.df_within < _FEWEST_DF or not fit.ms_within:
-        finding = (
-            f"{model.df_within} df for error are too few to check"
-            if fit.ms_within
-            else "no residuals to check"
-        )
+        finding = f"{model.df_within} df for error are too few to check"
+        finding = finding if fit.ms_within else "no residuals to check"
         evidence = [Evidence(check=check, finding=finding) for check in ("normality", "equal variances")]
-        return _with_units(replace(classical(fit), evidence=evidence))
+        return replace(welch(classical(fit)) if sizes else classical(fit), evidence=evidence + sizes)
 
     free = 1 - model.leverages()
-    usable = free > 1e-8
+    normality, heavy = _tails(fit, free)
+    residuals, scale = huber_residuals(fit) if heavy else (fit.residuals, 0.0)
+    variances, unequal = _spreads(fit, residuals, free, heavy)
+    if scale and not unequal:
+        worked = huber(fit, residuals, scale)
+        if not model.has_units and (sizes or replicated_cells(fit, 5) is not None):
+            worked = replace(welch(worked), method="huber")
+    else:
+        worked = welch(classical(fit)) if unequal or sizes else classical(fit)
+    return replace(worked, evidence=[normality, variances, *([] if unequal else sizes)])
+
+
+def _tails(fit: Fit, free: Array) -> tuple[Evidence, bool]:
+    """What the residuals look like, and whether Huber's method should be used for their heavy tails."""
+    model, usable = fit.model, free > 1e-8
     if model.absorbed and model.sizes.max() == 2:  # a pair's residuals mirror each other, so one will do
         order = np.lexsort((model.layout.cells(model.layout.factors), model.absorbed.codes))
         usable[order[model.sizes.cumsum() - 1]] = False
-    normality, heavy = _normality(fit.residuals[usable] / np.sqrt(free[usable]), model.layout.n)
+    evidence, heavy = _normality(fit.residuals[usable] / np.sqrt(free[usable]), model.layout.n)
     # Among repeated measures, what looks like heavy tails is usually one level that varies more.
-    heavy = (
-        heavy
-        and model.df_within >= _FEWEST_FOR_HUBER
-        and not model.between_terms
-        and not (model.has_units and model.sizes.max() > 2)
-    )
-    residuals, scale = huber_residuals(fit) if heavy else (fit.residuals, 0.0)
-    if model.has_units:
+    repeated = bool(model.between_terms) or (model.has_units and model.sizes.max() > 2)
+    return evidence, heavy and model.df_within >= _FEWEST_FOR_HUBER and not repeated
+
+
+def _spreads(fit: Fit, residuals: Array, free: Array, heavy: bool) -> tuple[Evidence, bool]:
+    """What the groups' spreads look like, and whether they should be kept apart."""
+    if fit.model.has_units:
         finding = "not needed: each unit is compared with itself, or as a whole with other units"
-        variances, unequal, uneven = Evidence(check="equal variances", finding=finding), False, False
-    else:
-        variances, unequal = _equal_variances(
-            fit, residuals / np.sqrt(free.clip(min=1e-8)), free > 1e-8, heavy
-        )
-        uneven = _uneven(model.layout)
-    evidence = [normality, variances]
-    if uneven and not unequal:
-        finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
-        evidence.append(Evidence(check="group sizes", finding=finding))
-
-    if scale and not unequal:
-        worked = huber(fit, residuals, scale)
-        if not model.has_units and replicated_cells(fit, 5) is not None:
-            worked = replace(welch(worked), method="huber")
-    else:
-        worked = welch(classical(fit)) if unequal or uneven else classical(fit)
-    return _with_units(replace(worked, evidence=evidence))
+        return Evidence(check="equal variances", finding=finding), False
+    among_groups = _among_several_groups(fit, free)
+    if among_groups and min(column.counts.max() for column in _factors(fit.model.layout)) <= 2:
+        return among_groups  # a duplicate's two residuals are of one size, which defeats Levene's test
+    evidence, unequal = _equal_variances(fit, residuals / np.sqrt(free.clip(min=1e-8)), free > 1e-8, heavy)
+    return (
+        among_groups if among_groups and among_groups[1] and not (unequal or heavy) else (evidence, unequal)
+    )
 
 
-def _with_units(worked: Worked) -> Worked:
-    if not worked.fit.model.has_units:
-        return worked
-    refined = repeated(worked)
-    return replace(refined, method="huber") if worked.method == "huber" else refined
+def _among_several_groups(fit: Fit, free: Array) -> tuple[Evidence, bool] | None:
+    """Bartlett's test for the factor of three or more categories whose spreads differ most clearly."""
+    layout, found = fit.model.layout, []
+    for column in (layout.columns[name] for name in layout.factors):
+        df = np.bincount(column.codes, free).astype(float)
+        if column.width > 1 and (varies := df > 0.5).sum() > 1:
+            variances = np.bincount(column.codes, fit.residuals**2)[varies] / df[varies]
+            bound = _POOLING_P_DUPLICATES if df.max() < 1.5 else _POOLING_P
+            found.append((bartlett_p(variances, df[varies]), bound, _sd_ratio(column.codes, fit.residuals)))
+    if not found:
+        return None
+    p, bound, ratio = min(found)
+    unequal = p * len(found) < bound and ratio > _SLIGHT_RATIO
+    return _spread_evidence(unequal, p, ratio), unequal
+
+
+def _spread_evidence(unequal: bool, p: float, ratio: float) -> Evidence:
+    verdict = ("unequal" if p < 0.05 else "possibly unequal") if unequal else "no clear difference"
+    finding = f"{verdict} (largest SD {ratio:.3g} times the smallest)"
+    return Evidence(check="equal variances", finding=finding, value=ratio, p=p)
 
 
 def _normality(residuals: Array, rows: int) -> tuple[Evidence, bool]:
@@ -98,7 +122,7 @@ def _normality(residuals: Array, rows: int) -> tuple[Evidence, bool]:
 def _equal_variances(fit: Fit, residuals: Array, usable: Mask, heavy: bool) -> tuple[Evidence, bool]:
     """Levene's idea for any model: do the residuals' sizes follow the factors?"""
     layout = fit.model.layout
-    columns = [layout.columns[name] for name in layout.factors]
+    columns = _factors(layout)
     cells = replicated_cells(fit, 4)
     if cells is not None and cells.max() < 30:
         groupings, suspects = [cells], np.eye(cells.max() + 1)[cells][:, 1:]
@@ -121,10 +145,9 @@ def _equal_variances(fit: Fit, residuals: Array, usable: Mask, heavy: bool) -> t
         return Evidence(check="equal variances", finding="the residuals are too few to check"), False
     ratio = max(_sd_ratio(codes[usable], residuals[usable]) for codes in groupings)
     # The test has little power in small groups, and a needless correction costs less than a missed one.
-    unequal = (p < 0.05 and ratio > 1.2) or (cells is not None and ratio > 2 and p < (0.25 if heavy else 1))
-    verdict = ("unequal" if p < 0.05 else "possibly unequal") if unequal else "no clear difference"
-    finding = f"{verdict} (largest SD {ratio:.3g} times the smallest)"
-    return Evidence(check="equal variances", finding=finding, value=ratio, p=p), unequal
+    doubled = cells is not None and ratio > 2 and p < (0.25 if heavy else 1)
+    unequal = (p < 0.05 and ratio > _SLIGHT_RATIO) or doubled
+    return _spread_evidence(unequal, p, ratio), unequal
 
 
 def _thirds(codes: Codes) -> Codes:
@@ -137,8 +160,14 @@ def _sd_ratio(codes: Codes, residuals: Array) -> float:
     return float(sds.max() / max(sds.min(), sds.max() * 1e-6))
 
 
-def _uneven(layout: Layout) -> bool:
-    """Groups of clearly different sizes, each large enough to give a variance of its own."""
-    columns = [layout.columns[name] for name in layout.factors]
-    counts = [column.counts for column in columns if column.categorical or len(column.levels) == 2]
-    return any(each.min() >= 3 and each.max() >= 1.4 * each.min() for each in counts)
+def _uneven_sizes(model: Model) -> list[Evidence]:
+    """Evidence of groups of clearly different sizes, each with a variance of its own; empty if none."""
+    groups = [each.counts for each in _factors(model.layout) if each.categorical or len(each.levels) == 2]
+    # One run more than a duplicate is too little to give up the pooled variance for.
+    uneven = any(counts.min() >= 2 and counts.max() >= max(1.4 * counts.min(), 4) for counts in groups)
+    finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
+    return [Evidence(check="group sizes", finding=finding)] if uneven and not model.has_units else []
+
+
+def _factors(layout: Layout) -> list[Column]:
+    return [layout.columns[name] for name in layout.factors]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtri, fdtri, ndtri, stdtr, stdtrit
 
 from labtrio.schema.base import Interval
+from labtrio.schema.words import listed
 from labtrio.skills.analyze.lines import Estimates, Line
 from labtrio.skills.analyze.results import Comparison, Size, TermResult
 from labtrio.stats.anova import Fit, f_test
@@ -24,14 +25,9 @@ KNOWN = 1e9
 def term_result(model: Model, term: Term, line: Line | None, smallest_effect: float | None) -> TermResult:
     role: Any = "factor" if term[0] in model.layout.factors else "nuisance"
     if line is None:
-        reason = model.why_not(term, model.adjusted(term))
+        reason = model.why_not(term, model.overall(term))
         return TermResult(role=role, estimable=False, df=0, note=f"cannot be estimated: {reason}")
-    tested, notes = line.tested, [line.note]
-    if tested.df < (width := line.contrasts.measure.shape[1]):
-        notes.append(f"only {tested.df} of its {width} df are tested: {model.why_not(term, tested.adjusted)}")
-    if tested.p is None and not line.note:
-        lacking = "no degrees of freedom are left for error" + (" between units" if tested.between else "")
-        notes.append("not tested: " + ("the model fits exactly" if tested.df_error else lacking))
+    tested = line.tested
     fields = _effect(model.layout, term, line, smallest_effect)
     if line.logs is None:
         fields["ss"] = tested.ss
@@ -39,12 +35,10 @@ def term_result(model: Model, term: Term, line: Line | None, smallest_effect: fl
             fields["ss_error"] = tested.ms_error * tested.df_error
     if tested.F is not None and tested.df_error < KNOWN:
         fields["partial_eta_squared"] = _partial_eta_squared(tested.F, tested.df, tested.df_error)
-    if model.has_units:
-        steady = all(
-            model.layout.constant_within(name, model.layout.columns[model.layout.unit or ""].codes)
-            for name in term
-        )
-        fields["stratum"] = "between units" if (steady if line.logs else tested.between) else "within units"
+    if model.absorbed and model.has_units:
+        steady = all(model.layout.constant_within(name, model.absorbed.codes) for name in term)
+        between = steady if line.logs else tested.between
+        fields["stratum"] = "between units" if between else "within units"
     return TermResult(
         role=role,
         estimable=True,
@@ -52,9 +46,20 @@ def term_result(model: Model, term: Term, line: Line | None, smallest_effect: fl
         df_error=tested.df_error if tested.df_error < KNOWN else None,
         F=tested.F,
         p=tested.p,
-        note="; ".join(filter(None, notes)),
+        note=_note(model, line),
         **fields,
     )
+
+
+def _note(model: Model, line: Line) -> str:
+    tested, notes = line.tested, [line.note]
+    if tested.df < (width := line.contrasts.measure.shape[1]):
+        why = model.why_not(tested.term, tested.adjusted)
+        notes.append(f"only {tested.df} of its {width} df are tested: {why}")
+    if tested.p is None and not line.note:
+        lacking = "no degrees of freedom are left for error" + (" between units" if tested.between else "")
+        notes.append("not tested: " + ("the model fits exactly" if tested.df_error else lacking))
+    return "; ".join(filter(None, notes))
 
 
 def absorbed_result(fit: Fit, smallest_effect: float | None) -> TermResult:
@@ -189,6 +194,13 @@ def _contrast(layout: Layout, term: Term, pairs: tuple[tuple[int, int], ...]) ->
         return "from the middle to the ends"
     columns = [layout.columns[name] for name in term]
     gaps = [f"{c.label(low)} to {c.label(high)}" for c, (low, high) in zip(columns, pairs, strict=True)]
+    for mixture in layout.mixtures:
+        others = [name for name in mixture.weights if name not in term]
+        if len(term) == 1 and term[0] in mixture.weights:
+            low, high = columns[0].levels[[0, -1]]
+            return f"from {low:.4g} to {high:.4g}, in place of {listed(others)}"
+        if set(term) <= set(mixture.weights):
+            return "in an even blend, beyond the mean of its ends"
     if len(gaps) == 1:
         return f"from {gaps[0]}"
     return f"as 1/{2 ** (len(gaps) - 1)} of " + " by ".join(f"({gap})" for gap in gaps)

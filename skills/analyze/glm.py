@@ -21,7 +21,7 @@ from labtrio.stats.anova import Fit, Tested, f_test
 from labtrio.stats.contrasts import Contrasts, term_contrasts
 from labtrio.stats.gram import Gram
 from labtrio.stats.linear import Model
-from labtrio.stats.matrix import Array, Mask
+from labtrio.stats.matrix import Array
 from labtrio.stats.terms import Term
 
 _MAX_CELLS = 20_000_000  # rows times coefficients
@@ -39,20 +39,26 @@ class _Problem:
     known_variance: bool
     clumping: float = 0.0  # a count's variance is its mean, plus this times the mean squared
 
+    @property
+    def refits(self) -> bool:
+        """Whether the table is small enough to be fitted again without each term."""
+        return self.matrix.size * len(self.model.terms) <= _REFIT_CELLS
+
     def means(self, linear: Array) -> tuple[Array, Array]:
         """The mean, and its slope, which is also the variance that pure chance gives."""
         mean = expit(linear.clip(-_FAR, _FAR)) if self.binomial else np.exp(linear.clip(-_FAR, 50))
         return mean, mean * (1 - mean) if self.binomial else mean
 
-    def fitted(self, y: Array, without: Mask | None = None) -> Array:
-        """The linear predictor at the maximum of the likelihood."""
+    def fitted(self, y: Array, without: Term | None = None) -> Array:
+        """The linear predictor at the maximum of the likelihood, perhaps without a term."""
         from statsmodels.genmod import families
         from statsmodels.genmod.generalized_linear_model import GLM
 
-        columns = np.arange(self.model.width) if without is None else np.flatnonzero(~without)
-        products = self.model.total.products[columns][:, columns]
-        gram = Gram(products, products.diagonal())
-        matrix = self.matrix[:, columns[gram.kept]]
+        columns = np.eye(self.model.width)
+        if without:
+            columns = self.model.recoding(without)[:, ~self.model.above(without)]
+        products = columns.T @ self.model.total.products @ columns
+        matrix = self.matrix @ columns[:, Gram(products, products.diagonal()).kept]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of separation, which is handled here
             family = families.Binomial() if self.binomial else families.Poisson()
@@ -86,8 +92,22 @@ class _Problem:
 
 def glm(fit: Fit, method: Literal["logistic", "counts"], trials: Array | None, averaged: bool) -> Worked:
     """`fit.y` holds shares of `trials`, or 0 and 1, or counts; or their means, where rows were `averaged`."""
-    layout, y = fit.model.layout, fit.y
-    model = Model(layout, fit.model.factor_terms, np.ones(layout.n))
+    problem, y = _problem(fit.model, method, trials, averaged), fit.y
+    linear = problem.fitted(y)
+    if not (problem.binomial or problem.known_variance):
+        df = len(y) - problem.model.total.rank
+        problem = replace(problem, clumping=_clumping(y, problem.means(linear)[0], df))
+        linear = problem.fitted(y) if problem.clumping else linear
+    solution = _solved(problem, y, linear)
+    averages = _Averages(problem)
+    lines = {term: line for term in problem.model.terms if (line := _line(solution, term, averages))}
+    notes = _notes(solution, independent=not (problem.model.has_units or averaged), single=trials is None)
+    return Worked(method, solution.best, lines, notes=notes)
+
+
+def _problem(plain: Model, method: str, trials: Array | None, averaged: bool) -> _Problem:
+    layout = plain.layout
+    model = Model(layout, plain.factor_terms, np.ones(layout.n))
     if layout.n * model.width > _MAX_CELLS:
         raise LabtrioError(
             f"a GLM of {layout.n:,} rows takes up to {_MAX_CELLS // layout.n:,} coefficients, not "
@@ -95,65 +115,90 @@ def glm(fit: Fit, method: Literal["logistic", "counts"], trials: Array | None, a
         )
     binomial, independent = method == "logistic", not (model.has_units or averaged)
     known = independent and ((binomial and trials is None) or not model.df_within)
-    problem = _Problem(
-        model, model.matrix(), binomial, np.ones(layout.n) if trials is None else trials, known
-    )
-    linear = problem.fitted(y)
-    notes = []
-    if not (binomial or known) and (
-        clumping := _clumping(y, problem.means(linear)[0], layout.n - model.total.rank)
-    ):
-        problem = replace(problem, clumping=clumping)
-        linear = problem.fitted(y)
-        notes.append(
-            f"The counts scatter beyond chance, so the model is negative binomial (alpha {clumping:.3g})."
-        )
+    return _Problem(model, model.matrix(), binomial, np.ones(layout.n) if trials is None else trials, known)
+
+
+@dataclass(frozen=True)
+class _Solution:
+    """`best` is the working fit at the maximum. `steady` gives the intervals, and is finite in any case.
+
+    `separated` says that some group has only one outcome. `sd` standardises effects on the log scale.
+    """
+
+    problem: _Problem
+    y: Array
+    best: Fit
+    steady: Fit
+    separated: bool
+    sd: float
+
+
+def _solved(problem: _Problem, y: Array, linear: Array) -> _Solution:
     best = steady = problem.working(y, linear)
-    separated = bool((np.abs(linear) if binomial else -linear).max() > _FAR - 3)
-    refit = layout.n * model.width * len(model.terms) <= _REFIT_CELLS
-    if separated or (known and refit):
+    separated = bool((np.abs(linear) if problem.binomial else -linear).max() > _FAR - 3)
+    if separated or (problem.known_variance and problem.refits):
         # Three quarters of a pass and of a failure for each coefficient keep intervals finite and near 95%.
-        extra = 1.5 * model.total.rank / layout.n / problem.weights
-        eased = (y + extra / 2) / (1 + extra) if binomial else y + extra / 2
-        easing = replace(problem, weights=problem.weights * (1 + extra)) if binomial else problem
+        extra = 1.5 * problem.model.total.rank / len(y) / problem.weights
+        easing, eased = problem, y + extra / 2
+        if problem.binomial:
+            easing, eased = replace(problem, weights=problem.weights * (1 + extra)), eased / (1 + extra)
         steady = easing.working(eased, easing.fitted(eased))
-    if separated:
+    logistic_sd = pi / sqrt(3)
+    sd = logistic_sd if problem.binomial else float(np.std(y - problem.means(linear)[0]) / y.mean())
+    return _Solution(problem, y, best, steady, separated, sd)
+
+
+def _score_test(solution: _Solution, term: Term) -> Tested:
+    problem, at_null = solution.problem, solution.best
+    if (problem.refits or solution.separated) and problem.model.overall(term).df:
+        at_null = problem.working(solution.y, problem.fitted(solution.y, without=term))
+    tested = problem.tested(at_null, term)
+    if problem.known_variance or problem.model.has_units:
+        return tested
+    # A real effect would inflate the scatter around the smaller model.
+    ratio, p = f_test(tested.ss, tested.df, solution.best.ms_within, tested.df_error)
+    return replace(tested, F=ratio, p=p)
+
+
+def _line(solution: _Solution, term: Term, averages: "_Averages") -> Line | None:
+    problem, best, steady = solution.problem, solution.best, solution.steady
+    tested, around = _score_test(solution, term), problem.tested(steady, term)
+    if not (tested.df and around.df):
+        return None
+    contrasts = term_contrasts(problem.model.layout, term)
+    logs = Estimates.of(around, contrasts)
+    if not solution.separated:
+        values = Estimates.of(problem.tested(best, term), contrasts).values
+        logs = replace(logs, values=values, centres=logs.values)
+    values, _ = averages.differences(term, contrasts, best.coefficients)
+    centres, slopes = averages.differences(term, contrasts, steady.coefficients)
+    covariance = steady.model.total.inverse if problem.known_variance else steady.covariance
+    errors = np.sqrt(((slopes @ covariance) * slopes).sum(axis=1).clip(min=0))
+    # Two components cannot both be at their highest, so their product has no difference of means.
+    no_effect = np.isnan(logs.values) | (len(problem.model.layout.components.intersection(term)) > 1)
+    estimates = Estimates(np.where(no_effect, np.nan, values), errors, logs.df, centres)
+    return Line(tested, contrasts, estimates, solution.sd, logs=logs)
+
+
+def _notes(solution: _Solution, independent: bool, single: bool) -> list[str]:
+    problem, notes = solution.problem, []
+    if problem.clumping:
+        notes.append(
+            "The counts scatter beyond chance, so the model is negative binomial "
+            f"(alpha {problem.clumping:.3g})."
+        )
+    if solution.separated:
         notes.append(
             "Some groups have only one outcome, so ratios come from a fit with 0.75 added to each count."
         )
-    if known and not (binomial and trials is None):
+    if problem.known_variance and not (problem.binomial and single):
         notes.append("No rows are left to measure extra scatter, so the tests assume that there is none.")
-    covariance = steady.model.total.inverse if known else steady.covariance
-    # An effect is standardised on the log scale: by the logistic distribution's SD, or the counts' own.
-    sd = pi / sqrt(3) if binomial else float(np.std(y - problem.means(linear)[0]) / y.mean())
-
-    lines, averages = {}, _Averages(problem)
-    for term in model.terms:
-        at_null = best
-        if (refit or separated) and model.total.adjusted(model.spans[term], model.above(term)).df:
-            at_null = problem.working(y, problem.fitted(y, model.above(term)))
-        tested, around = problem.tested(at_null, term), problem.tested(steady, term)
-        if not (tested.df and around.df):
-            continue
-        if not (known or model.has_units):  # a real effect would inflate the scatter around the smaller model
-            ratio, p = f_test(tested.ss, tested.df, best.ms_within, tested.df_error)
-            tested = replace(tested, F=ratio, p=p)
-        contrasts = term_contrasts(layout, term)
-        logs = Estimates.of(around, contrasts)
-        if not separated:
-            logs = replace(
-                Estimates.of(problem.tested(best, term), contrasts), errors=logs.errors, centres=logs.values
-            )
-        values, _ = averages.differences(term, contrasts, best.coefficients)
-        centres, slopes = averages.differences(term, contrasts, steady.coefficients)
-        errors = np.sqrt(((slopes @ covariance) * slopes).sum(axis=1).clip(min=0))
-        estimates = Estimates(np.where(np.isnan(logs.values), np.nan, values), errors, logs.df, centres)
-        lines[term] = Line(tested, contrasts, estimates, sd, logs=logs)
-    if independent and not (known or problem.clumping):
+    if independent and not (problem.known_variance or problem.clumping):
+        dispersion = solution.best.ms_within
         notes.append(
-            f"The variance is {best.ms_within:.3g} times that of pure chance, and the tests allow for it."
+            f"The variance is {dispersion:.3g} times that of pure chance, and the tests allow for it."
         )
-    return Worked(method, best, lines, notes=notes)
+    return notes
 
 
 def _clumping(y: Array, means: Array, df: int) -> float:

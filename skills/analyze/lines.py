@@ -65,9 +65,3 @@ def classical(fit: Fit) -> Worked:
             sd = float(np.sqrt(fit.ms_within + (fit.unit_variance if tested.between else 0.0)))
             lines[term] = Line(tested, contrasts, Estimates.of(tested, contrasts), sd)
     return Worked("classical", fit, lines)
-
-
-def row_weights(fit: Fit, tested: Tested) -> Array:
-    """Each row's weight in each of the term's scores."""
-    columns = fit.model.times(tested.adjusted.basis).T
-    return np.column_stack([fit.model.centred(column) for column in columns])

@@ -1,6 +1,5 @@
 """The figures of an analysis: effects, the data, residuals and the fitted surface."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,7 +23,8 @@ _MOST_TERMS = 25
 
 def pictures(request: Input, result: Output) -> dict[str, Picture]:
     """By name: `data`, and where they apply `effects`, `residuals` and `surface`."""
-    layout, y, _ = prepared(request)
+    runs = prepared(request)[1]
+    layout, y = runs.layout, runs.y
     drawings = []
     for column in (layout.columns[name] for name in (*layout.factors, *layout.nuisance)):
         labels = group_labels(column)
@@ -38,8 +38,7 @@ def pictures(request: Input, result: Output) -> dict[str, Picture]:
     if any(term.effect for term in result.terms.values() if term.role == "factor"):
         found.append(_effects(result))
     if result.residual_sd:
-        fitted = tuple(name for name in layout.factors if name in result.terms)  # a mixture has one less
-        fit = Fit(Model.named(replace(layout, factors=fitted), result.model), y)
+        fit = Fit(Model.named(layout, result.model), y)
         versus = against("fitted", y - fit.residuals, None, "residual", fit.residuals)
         caption = (
             "Least-squares residuals: a level band on the left and a straight line on the right are good."

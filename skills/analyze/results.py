@@ -3,10 +3,11 @@
 from typing import Literal
 
 from labtrio.schema.base import Frozen, Interval
+from labtrio.schema.responses import Side
 from labtrio.schema.roles import ModelName
 from labtrio.stats.summary import Summary
 
-Method = Literal["classical", "welch", "huber", "repeated", "lenth", "logistic", "counts"]
+Method = Literal["classical", "welch", "huber", "repeated", "lenth", "logistic", "counts", "censored"]
 Size = Literal["tiny", "small", "medium", "large"]
 
 
@@ -16,6 +17,7 @@ class TermResult(Frozen):
     `effect` is in the response's units, for the comparison that `contrast` names; `estimate` is its value,
     given also where no interval can be. `standardized` is the effect in SDs, and `ratio` is the odds ratio
     or rate ratio of a GLM. `df_error` is None where the variance is known, as for pass/fail.
+    `pure` is the response of a mixture's component on its own, where the runs come near that.
     """
 
     role: Literal["factor", "nuisance", "unit"]
@@ -34,6 +36,7 @@ class TermResult(Frozen):
     standardized: Interval | None = None
     partial_eta_squared: float | None = None
     ratio: Interval | None = None
+    pure: Interval | None = None
     size: Size | None = None
     note: str = ""
 
@@ -86,8 +89,21 @@ class Dropped(Frozen):
     reason: str
 
 
+class CensoredResult(Frozen):
+    """A result, written as `cell`, that was taken to lie on this `side` of `limit`."""
+
+    position: int
+    row: str
+    cell: str
+    side: Side
+    limit: float
+
+
 class Output(Frozen):
-    """`rows` is the size of the table: `n` were used, and `dropped` names every other."""
+    """`rows` is the size of the table: `n` were used, and `dropped` names every other.
+
+    The `censored` results are among those used. `summary` and `groups` count each of them at its limit.
+    """
 
     response: str
     answer: list[str]
@@ -100,6 +116,7 @@ class Output(Frozen):
     rows: int
     n: int
     dropped: list[Dropped]
+    censored: list[CensoredResult] = []
     residual_sd: float | None
     unit_sd: float | None
     r_squared: float | None

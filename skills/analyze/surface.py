@@ -46,7 +46,8 @@ def stationary(
     pairs = list(combinations_with_replacement(range(len(names)), 2))
     terms = [*((name,) for name in names), *((names[i], names[j]) for i, j in pairs)]
     used = [model.spans[term].start for term in terms]
-    if not names or not (model.total if model.between_terms else model.within).identified[used].all():
+    identified = (model.total if model.between_terms else model.within).identified
+    if not names or layout.mixtures or not identified[used].all():
         return None
     first, second = np.array(pairs).T
 
@@ -111,18 +112,30 @@ def _predicted(
     fit: Fit, used: list[int], values: Array, df: float, unlink: Callable[[Array], Array]
 ) -> Interval:
     """The mean response at these values of the `used` columns, in an average block."""
+    average = _average_row(fit)
+    step = np.zeros(len(average))
+    for span in map(fit.model.spans.__getitem__, fit.model.factor_terms):
+        step[span] = -average[span]
+    step[used] += values
+    return predicted(fit, step, df, unlink)
+
+
+def _average_row(fit: Fit) -> Array:
+    return np.asarray(fit.model.total.products[0] / fit.model.total.products[0, 0])
+
+
+def predicted(fit: Fit, step: Array, df: float, unlink: Callable[[Array], Array] = np.asarray) -> Interval:
+    """The mean response where the model's columns lie this `step` from their averages."""
     model, n = fit.model, fit.model.layout.n
-    average = model.total.products[0] / model.total.products[0, 0]
-    row = average.copy()
-    for term in model.factor_terms:
-        row[model.spans[term]] = 0
-    row[used] = values
-    value, variance = row @ fit.coefficients, row @ fit.covariance @ row
     if model.scale is None:  # the intercept may be absorbed, so the step is taken from the mean
-        step, units = row - average, fit.unit_variance * (model.sizes**2).sum() if model.between_terms else 0
+        units = fit.unit_variance * (model.sizes**2).sum() if model.between_terms else 0
         value = fit.y.mean() + step @ fit.coefficients
         variance = step @ fit.covariance @ step + fit.ms_within / n + units / n**2
-    ends = unlink(value + stdtrit(df, 0.975) * np.sqrt(max(variance, 0)) * np.array([0, -1, 1])).tolist()
+    else:
+        row = _average_row(fit) + step
+        value, variance = row @ fit.coefficients, row @ fit.covariance @ row
+    margin = stdtrit(df, 0.975) * np.sqrt(np.maximum(variance, 0))
+    ends = unlink(value + margin * np.array([0, -1, 1])).tolist()
     return Interval(value=ends[0], low=ends[1], high=ends[2])
 
 

@@ -1,6 +1,7 @@
 """The answer and its cautions, in sentences."""
 
-from labtrio.schema.words import first_few
+from labtrio.domain.study import Study
+from labtrio.schema.words import first_few, listed
 from labtrio.skills.analyze.results import LackOfFit, Method, Optimum, TermResult
 from labtrio.stats.layout import Layout
 
@@ -27,18 +28,40 @@ def answer(response: str, terms: dict[str, TermResult], optimum: Optimum | None)
         sentences.append(f"Estimated, but with no error to test against: {_few(untested)}.")
     if missing := [name for name, term in own.items() if not term.estimable]:
         sentences.append(f"These runs cannot estimate {_few(missing)}.")
-    if optimum:
-        where = ", ".join(f"{name} = {setting.value:.4g}" for name, setting in optimum.settings.items())
-        caution = (
-            ", outside the data: do not rely on it" if optimum.outside_data else f": {optimum.predicted}"
+    if pure := [f"{name} {term.pure}" for name, term in own.items() if term.pure]:
+        sentences.append(f"Each component alone gives {response}: {'; '.join(pure)}.")
+    if not optimum:
+        return sentences
+    leads = optimum.kind != "saddle" and not optimum.outside_data and optimum.certainty >= 0.95
+    return [_flat_point(optimum), *sentences] if leads else [*sentences, _flat_point(optimum)]
+
+
+def _flat_point(optimum: Optimum) -> str:
+    where = ", ".join(f"{name} = {setting.value:.4g}" for name, setting in optimum.settings.items())
+    caution = ", outside the data: do not rely on it" if optimum.outside_data else f": {optimum.predicted}"
+    kind = "a saddle, not an optimum," if optimum.kind == "saddle" else f"a {optimum.kind}"
+    doubt = " The curvature is too uncertain to be sure of its kind." if optimum.certainty < 0.95 else ""
+    return f"The fitted surface has {kind} at {where}{caution}.{doubt}"
+
+
+def reading(study: Study) -> list[str]:
+    """How the table was read: rows left out, censored results, mixtures and guesses."""
+    notes, results = [], study.results
+    if empty := len(study.left_out) - len(study.off_total):
+        notes.append(f"{empty} of {len(study.table)} rows were left out for empty cells.")
+    if results and results.words:
+        notes.append(
+            f"{results.named(study.table)}. Each counts as censored: it lies beyond its limit, or beyond "
+            "every measured result if it gives none. The summary of the data shows it at that limit."
         )
-        kind = "a saddle, not an optimum," if optimum.kind == "saddle" else f"a {optimum.kind}"
-        doubt = " The curvature is too uncertain to be sure of its kind." if optimum.certainty < 0.95 else ""
-        leads = optimum.kind != "saddle" and not (optimum.outside_data or doubt)
-        sentences.insert(
-            0 if leads else len(sentences), f"The fitted surface has {kind} at {where}{caution}.{doubt}"
+    for mixture in study.planned.mixtures:
+        notes.append(
+            f"{listed(mixture.weights)} are a mixture, so Scheffé's mixture model was fitted: "
+            "a component's effect is that of putting it in place of the others."
         )
-    return sentences
+    if labels := [name for name in study.planned.nuisance if name not in study.finished.columns]:
+        notes.append(f"No two rows share a value of {listed(labels)}, so there is nothing to adjust for.")
+    return notes + study.assumptions
 
 
 def cautions(
@@ -49,27 +72,18 @@ def cautions(
     covariates: list[str],
 ) -> list[str]:
     notes = []
-    if layout.dropped:
-        notes.append(
-            f"{len(layout.dropped)} of {layout.n + len(layout.dropped)} rows were left out for empty cells."
-        )
     if layout.outcome and method != "logistic":
         notes.append(
             f"The response counts {layout.outcome} as 1 and the other outcome as 0; 'auto' would fit a GLM."
         )
-    for name in (*layout.factors, *layout.nuisance):
-        column = layout.columns[name]
-        numbered = column.levels.dtype.kind == "f" and len(column.levels) > 2
-        if numbered and name in covariates:
-            notes.append(
-                f"{name} is fitted as a straight line; mark it categorical if its numbers are labels."
-            )
-        elif (
-            numbered
-            and not column.categorical
-            and column.levels.tolist() == [*range(1, len(column.levels) + 1)]
-        ):
-            notes.append(f"{name} is read as a quantity; mark it categorical if its numbers are labels.")
+    for column in (layout.columns[name] for name in (*layout.factors, *layout.nuisance)):
+        if column.categorical or len(column.levels) <= 2:
+            continue
+        remedy = "mark it categorical if its numbers are labels"
+        if column.name in covariates:
+            notes.append(f"{column.name} is fitted as a straight line; {remedy}.")
+        elif column.levels.tolist() == [*range(1, len(column.levels) + 1)]:
+            notes.append(f"{column.name} is read as a quantity; {remedy}.")
     mixed = [n for n, term in terms.items() if n not in layout.columns and ":" in n and _significant(term)]
     if mixed:
         notes.append(f"A main effect is only an average where factors interact: {_few(mixed)}.")
@@ -84,8 +98,9 @@ def _significant(term: TermResult) -> bool:
 
 def _finding(name: str, term: TermResult, p: float, response: str) -> str:
     fragile = "" if _significant(term) else "; not significant once the number of terms is allowed for"
-    if term.effect is None:
-        return f"{name} has an effect on {response} ({p_text(p)}{fragile})."
+    if term.effect is None:  # a group that is censored whole leaves only the least size of its effect
+        least = "" if term.estimate is None else f": a change of {term.estimate:+.3g} or more {term.contrast}"
+        return f"{name} has an effect on {response}{least} ({p_text(p)}{fragile})."
     size = "a significant but tiny" if term.size == "tiny" else f"a {term.size}" if term.size else "an"
     return f"{name} has {size} effect on {response}: {term.effect} {term.contrast}, {p_text(p)}{fragile}."
 

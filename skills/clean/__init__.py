@@ -1,11 +1,16 @@
 """Missing values, duplicates and outliers, as advice. The table itself is never altered."""
 
+from collections.abc import Collection, Iterator
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.study.blocks import with_blocks
+from labtrio.domain.study.results import read_results
+from labtrio.formats.reading.censoring import with_censored_words
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.advice import Advice, Subject
 from labtrio.schema.base import Frozen
@@ -15,7 +20,7 @@ from labtrio.skills.clean.duplicates import duplicates
 from labtrio.skills.clean.imputing import MARK, impute
 from labtrio.skills.clean.outliers import outliers
 from labtrio.stats.column import row_name
-from labtrio.stats.layout import lay_out
+from labtrio.stats.layout import Layout, lay_out
 
 
 class Input(Roles):
@@ -51,69 +56,78 @@ class Output(Frozen):
 
 def run(request: Input) -> Output:
     table, response = request.table, request.response
-    require_columns(table, [request.label, response])
-    names = _Names(table, request.label)
-    empty = table.isna().sum()
-    missing = {str(name): int(count) for name, count in empty.items() if count}
     used = [*request.factors, *request.nuisance, *filter(None, [request.unit, response])]
-    require_columns(table, used)
-    if not table[used].notna().all(axis=1).any():
+    require_columns(table, [request.label, *used])
+    names, empty = _Names(table, request.label), with_censored_words(table).isna()
+    missing = {str(name): int(count) for name, count in empty.sum().items() if count}
+    if empty[used].any(axis=1).all():
         gaps = [
-            _gap(names, row, [name for name in used if pd.isna(table[name].iloc[row])])
-            for row in range(len(table))
+            _gap(names, row, list(compress(used, cells))) for row, cells in enumerate(empty[used].to_numpy())
         ]
-        return Output(
-            advice=[_advice(each, "exclude") for each in gaps],
-            problems=gaps,
-            rows=len(table),
-            missing=missing,
-        )
+        advice = [_advice(each, "exclude") for each in gaps]
+        return Output(advice=advice, problems=gaps, rows=len(table), missing=missing)
 
-    layout = lay_out(table, request, response)
+    layout, censored, notes = _measured_rows(request)
     filled = impute(table, request, response, request.impute) if request.impute else {}
-    problems = [_gap(names, row, list(columns), filled.get(row)) for row, columns in layout.dropped.items()]
+    problems = [
+        _gap(names, row, list(columns), filled.get(row))
+        for row, columns in layout.dropped.items()
+        if row not in censored or columns != (response,)
+    ]
     copies, matches = duplicates(table, layout, response)
-    notes = []
     if matches:
         which = first_few((names[row] for row in matches), 10)
         notes.append(f"Kept, though each matches an earlier row in every column, as replicates can: {which}.")
-    problems += [
-        Problem(
-            kind="duplicate", row=names[row], position=row, reason=f"repeats {names[first]} in every column"
-        )
-        for row, first in copies.items()
-    ]
+    problems += [_copy(names, row, first) for row, first in copies.items()]
     if copies:
         layout = layout.take(np.flatnonzero(~np.isin(layout.rows, list(copies))))
+    problems += _outliers(names, layout, response)
+    problems.sort(key=lambda problem: problem.position)
+    copy = None
+    if request.impute and response:
+        copy = table.astype({response: float})
+        copy.loc[list(filled), response] = list(filled.values())
+        copy[response + MARK] = table.index.isin(list(filled))
+        notes.append(
+            f"{len(filled)} values were imputed; tests that count them as data overstate their certainty."
+        )
+    advice = [_advice(each, "impute" if each.position in filled else "exclude") for each in problems]
+    return Output(advice=advice, problems=problems, rows=len(table), missing=missing, table=copy, notes=notes)
+
+
+def _measured_rows(request: Input) -> tuple[Layout, Collection[int], list[str]]:
+    """The rows that can be checked, the positions of the censored results, and a note on those."""
+    table, response = request.table, request.response
+    results = read_results(table, response) if response else None
+    if not (results and results.words):
+        return with_blocks(lay_out(table, request, response))[0], (), []
+    if request.impute:
+        results.refuse_censored(table, "imputing from the others would bias them, so use analyze as they are")
+    measured = table.assign(**{results.name: np.where(results.sides, np.nan, results.values)})
+    note = f"{results.named(table)}. They are results, so they are kept, and not checked for outliers."
+    return with_blocks(lay_out(measured, request, response))[0], results.words.keys(), [note]
+
+
+def _copy(names: "_Names", row: int, first: int) -> Problem:
+    reason = f"repeats {names[first]} in every column"
+    return Problem(kind="duplicate", row=names[row], position=row, reason=reason)
+
+
+def _outliers(names: "_Names", layout: Layout, response: str | None) -> Iterator[Problem]:
     for each in outliers(layout):
         row = int(layout.rows[each.index])
         reason = (
             f"outlier: {response} is {each.value:.4g} where {each.against} {each.expected:.4g}, "
             f"{each.score:.3g} SDs away"
         )
-        problems.append(
-            Problem(
-                kind="outlier",
-                row=names[row],
-                position=row,
-                reason=reason,
-                value=each.value,
-                expected=each.expected,
-            )
+        yield Problem(
+            kind="outlier",
+            row=names[row],
+            position=row,
+            reason=reason,
+            value=each.value,
+            expected=each.expected,
         )
-    problems.sort(key=lambda problem: problem.position)
-
-    copy = None
-    if request.impute and response:
-        marked = table.index.isin(list(filled))
-        copy = table.astype({response: float})
-        copy.loc[list(filled), response] = list(filled.values())
-        copy[response + MARK] = marked
-        notes.append(
-            f"{len(filled)} values were imputed; tests that count them as data overstate their certainty."
-        )
-    advice = [_advice(each, "impute" if each.position in filled else "exclude") for each in problems]
-    return Output(advice=advice, problems=problems, rows=len(table), missing=missing, table=copy, notes=notes)
 
 
 class _Names:

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.study.blocks import with_blocks
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import Roles
 from labtrio.stats.anova import Fit
@@ -22,7 +23,7 @@ def impute(
         raise LabtrioError("impute needs a response column of numbers")
     if response + MARK in table.columns:
         raise LabtrioError(f"{response!r} was imputed already: the table has a column {response + MARK!r}")
-    layout = lay_out(table, roles)
+    layout, _ = with_blocks(lay_out(table, roles))
     y = table[response].to_numpy(dtype=float, na_value=np.nan)[layout.rows]
     gaps = ~np.isfinite(y)
     y[gaps] = np.nan

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.study.results import read_results
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen, Interval, Level, Typed
 from labtrio.schema.errors import LabtrioError
@@ -61,6 +62,9 @@ def run(request: Input) -> Output:
     roles = Roles(
         factors=[request.by], unit=request.unit, categorical=([request.by] if request.split is None else [])
     )
+    require_columns(table, [request.metric])
+    remedy = "a mean of the others would be biased, so use analyze, which counts them as censored"
+    read_results(request.table, request.metric).refuse_censored(request.table, remedy)
     layout = lay_out(table, roles, request.metric)
     first, second = (_side(layout, request, code) for code in _chosen(layout, request))
     require_squarable(request.metric, np.concatenate([first.values, second.values]))
@@ -170,7 +174,7 @@ def _difference(
             return "none", None, None
         return "paired t", *differences.paired(gaps)
     if rates:
-        return "Newcombe interval for two rates", differences.newcombe(a, b), None
+        return "Newcombe interval for two rates", *differences.two_rates(a, b)
     if not _varies(a) and not _varies(b):
         return "none", None, None
     if len(b) == 1:

@@ -10,6 +10,7 @@ from scipy import stats
 from labtrio.schema.base import Frozen, Interval
 from labtrio.stats.magnitude import binary_unit
 from labtrio.stats.matrix import Array
+from labtrio.stats.variances import moderated, too_small_for_welch
 
 POINT_ALARMS, MEAN_ALARMS = 0.04, 0.01  # the most that a steady process trips each kind of limit
 
@@ -33,7 +34,18 @@ def _t_test(first: Array, second: Array, equal_var: bool) -> tuple[Interval, flo
 
 
 def welch(first: Array, second: Array) -> tuple[Interval, float]:
-    return _t_test(first, second, equal_var=False)
+    """Welch's t test. With three values or fewer on a side, the two variances are moderated first."""
+    sizes = np.array([len(first), len(second)])
+    if not too_small_for_welch(sizes - 1.0):
+        return _t_test(first, second, equal_var=False)
+    unit = binary_unit(np.concatenate([first, second]))
+    variances = np.array([np.var(each / unit, ddof=1) for each in (first, second)])
+    parts = moderated(variances, sizes - 1.0) / sizes
+    df = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum()
+    value, error = float(second.mean() - first.mean()), unit * math.sqrt(parts.sum())
+    margin = float(stats.t.isf(0.025, df)) * error
+    p = 2 * float(stats.t.sf(abs(value) / error, df))
+    return Interval(value=value, low=value - margin, high=value + margin), p
 
 
 def paired(differences: Array) -> tuple[Interval, float]:
@@ -45,12 +57,21 @@ def one_new_value(first: Array, value: float) -> tuple[Interval, float]:
     return _t_test(first, np.array([value]), equal_var=True)
 
 
-def newcombe(first: Array, second: Array) -> Interval:
-    """For a difference of two rates, from each one's Wilson interval."""
+def two_rates(first: Array, second: Array) -> tuple[Interval, float]:
+    """Newcombe's interval from each rate's Wilson interval, and the N - 1 chi-squared test (Campbell 2007).
+
+    In small samples the interval alone would exclude zero up to 8% of the time, so it does so only where
+    the test agrees.
+    """
     from statsmodels.stats.proportion import confint_proportions_2indep  # slow to import
 
     low, high = confint_proportions_2indep(second.sum(), len(second), first.sum(), len(first), "newcomb")
-    return Interval(value=second.mean() - first.mean(), low=low, high=high)
+    value = float(second.mean() - first.mean())
+    variance = np.concatenate([first, second]).var(ddof=1) * (1 / len(first) + 1 / len(second))
+    p = float(stats.chi2.sf(value**2 / variance, 1)) if variance else 1.0
+    if p >= 0.05:
+        low, high = min(low, 0.0), max(high, 0.0)
+    return Interval(value=value, low=low, high=high), p
 
 
 def control_limits(baseline: Array, count: int) -> tuple[Limits, Limits]:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.study.results import read_results
+from labtrio.formats.reading.censoring import censored, with_censored_words
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen
 from labtrio.schema.factors import LARGEST
@@ -24,7 +26,10 @@ class Input(Roles):
 
 
 class ColumnSummary(Frozen):
-    """`commonest` counts a category's values. `unreadable` names the words in a column of numbers."""
+    """`commonest` counts a category's values. `unreadable` names the words in a column of numbers.
+
+    Censored results such as `<0.5` are among those words, and no part of the column's `summary`.
+    """
 
     kind: Literal["number", "category", "date"]
     missing: int
@@ -44,17 +49,19 @@ class Output(Frozen):
     groups: dict[str, dict[str, Summary]]
     correlations: dict[str, float]
     report: str | None
+    notes: list[str] = []
 
 
 def run(request: Input) -> Output:
-    table, response = request.table, request.response
+    table, response = with_censored_words(request.table), request.response
     require_columns(
         table, [*request.factors, *request.nuisance, *request.categorical, request.unit, response]
     )
     labels = {*request.categorical, request.unit}
     groups, correlations, pairs = {}, {}, []
+    at_limits, notes = _at_limits(table, response)
     for name in [*request.factors, *request.nuisance] if response else ():
-        pair = lay_out(table, Roles(factors=[name], categorical=request.categorical), response)
+        pair = lay_out(at_limits, Roles(factors=[name], categorical=request.categorical), response)
         column, y = pair.columns[name], np.asarray(pair.y)
         pairs.append((column, y))
         if has_groups(column):
@@ -63,13 +70,29 @@ def run(request: Input) -> Output:
             correlations[name] = float(np.corrcoef(column.coded()[:, 0], (y - y[0]) / np.ptp(y))[0, 1])
     columns = {name: _column(table, name, name in labels) for name in table.columns}
     result = Output(
-        rows=len(table), columns=columns, groups=groups, correlations=correlations, report=request.report
+        rows=len(table),
+        columns=columns,
+        groups=groups,
+        correlations=correlations,
+        report=request.report,
+        notes=notes,
     )
     if request.report:
         from labtrio.skills.describe.page import page
 
         page(request, result, pairs).save(request.report)
     return result
+
+
+def _at_limits(table: pd.DataFrame, response: str | None) -> tuple[pd.DataFrame, list[str]]:
+    """The table with each censored result at its limit, and a note if there are any."""
+    if not (response and any(map(censored, table[response].unique()))):
+        return table, []
+    results = read_results(table, response)
+    if not results.words:
+        return table, []
+    note = f"{results.named(table)}. The groups count each at its limit, or at the most extreme result."
+    return table.assign(**{response: results.values}), [note]
 
 
 def numbers_in(cells: pd.Series) -> pd.Series:

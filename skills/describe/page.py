@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from labtrio.formats.page import Block, Grid, Heading, Page
+from labtrio.formats.page import Block, Grid, Heading, Page, Text
 from labtrio.formats.plots import against, histogram, panels
 from labtrio.skills.describe import ColumnSummary, Input, Output, numbers_in
 from labtrio.stats.column import Column
@@ -14,7 +14,7 @@ _FIGURES = ["n", "mean", "SD", "min", "Q1", "median", "Q3", "max"]
 
 def page(request: Input, result: Output, pairs: Sequence[tuple[Column, Array]]) -> Page:
     """`pairs` hold each factor with the response in the same rows."""
-    blocks: list[Block] = []
+    blocks: list[Block] = [Text(note, "note") for note in result.notes]
     columns = result.columns.items()
     if numbers := [[name, c.missing, *_figures(c.summary)] for name, c in columns if c.summary]:
         drawings = [

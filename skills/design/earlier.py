@@ -7,11 +7,13 @@ import pandas as pd
 
 from labtrio.domain.designs.properties import Runs
 from labtrio.domain.space import Space
+from labtrio.domain.study.results import lost_runs, marked_lost
+from labtrio.formats.reading.censoring import with_censored_words
 from labtrio.formats.table import require_columns
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.words import counted
 from labtrio.skills.design.request import Input
-from labtrio.stats.matrix import Codes
+from labtrio.stats.matrix import Codes, Mask
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def read_earlier(request: Input, space: Space) -> Earlier:
     missing = {name.casefold(): name for name in (*planned, "status") if name not in table.columns}
     table = table.rename(columns=lambda name: missing.pop(name.strip().casefold(), name))
     require_columns(table, [*space.names, request.block_column])
-    made = _made(table, planned)
+    made, pending = _made_or_pending(table, planned, block)
     kept = table[made]
     if {"run", "reading"} <= set(table.columns):
         kept = kept.drop_duplicates([name for name in (block, "run") if name in table.columns])
@@ -40,6 +42,8 @@ def read_earlier(request: Input, space: Space) -> Earlier:
     blocks = _labels(kept, block) if block in table.columns else np.zeros(len(kept), dtype=np.intp)
     count = int(blocks.max()) + 1
     notes = [f"The design builds on {len(kept)} existing runs in {counted(count, 'block')}."]
+    if pending.any():
+        notes.append(f"That counts {counted(pending.sum(), 'row')} whose result is still pending.")
     if not made.all():
         notes.append(f"{(~made).sum()} existing rows have no result, and were not counted.")
     plots = None
@@ -59,13 +63,24 @@ def read_earlier(request: Input, space: Space) -> Earlier:
     return Earlier(Runs(points, blocks, plots, np.zeros(len(kept), dtype=bool)), last, notes)
 
 
-def _made(table: pd.DataFrame, planned: list[str]) -> np.ndarray:
-    """A run was lost if its status says so, or if it lacks a number that most of the others have."""
-    results = table.drop(columns=planned, errors="ignore").select_dtypes("number").notna()
-    made = results.loc[:, results.mean() >= 0.5].all(axis=1).to_numpy()
-    if "status" in table.columns:
-        made = made & ~table["status"].astype(str).str.strip().str.casefold().isin(["lost", "infeasible"])
-    return np.asarray(made)
+def _made_or_pending(table: pd.DataFrame, planned: list[str], block: str) -> tuple[Mask, Mask]:
+    """The rows that count, which are all but the lost ones, and those of them that await a result."""
+    status = table["status"] if "status" in table.columns else None
+    missing = _without_result(table.drop(columns=planned, errors="ignore"))
+    blocks = [pd.factorize(table[block], use_na_sentinel=False)[0]] if block in table.columns else []
+    runs = table["run"] if "run" in table.columns else pd.Series(range(len(table)))
+    lost = lost_runs(missing, blocks, pd.to_numeric(runs, errors="coerce").to_numpy(dtype=float), status)
+    if status is not None:
+        lost |= marked_lost(status)
+    return ~lost, missing & ~lost
+
+
+def _without_result(recorded: pd.DataFrame) -> Mask:
+    """The rows that lack a number that most rows have, or else the one that is filled in furthest."""
+    present = with_censored_words(recorded).notna()[recorded.select_dtypes("number").columns]
+    shares = present.mean()
+    results = shares[(shares > 0) & (shares >= min(0.5, shares.max()))].index
+    return np.asarray(~present[results].all(axis=1))
 
 
 def _settings(table: pd.DataFrame, space: Space) -> pd.DataFrame:

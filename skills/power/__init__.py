@@ -5,14 +5,15 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from labtrio.domain.study import read_study
+from labtrio.domain.study.blocks import without_row_labels
 from labtrio.formats.table import Table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import LARGEST
-from labtrio.schema.roles import ModelName, Roles
+from labtrio.schema.roles import ModelName, StudyRoles
 from labtrio.stats.anova import Fit
 from labtrio.stats.column import row_name
-from labtrio.stats.layout import lay_out
 from labtrio.stats.linear import Model
 from labtrio.stats.power import Sensitivity, sensitivities
 from labtrio.stats.terms import term_name
@@ -20,7 +21,7 @@ from labtrio.stats.terms import term_name
 _CURVE_POINTS = 25
 
 
-class Input(Roles):
+class Input(StudyRoles):
     table: Table = Field(description="The runs, planned or made.")
     effect: float | None = Field(
         None,
@@ -70,7 +71,7 @@ class TermPower(Frozen):
 
 
 class Output(Frozen):
-    """Without an `sd`, effects are in SDs. `dropped` names the rows that lack a setting."""
+    """Without an `sd`, effects are in SDs. `dropped` names the rows that lack a setting or miss a total."""
 
     terms: dict[str, TermPower]
     effect: float | None
@@ -86,7 +87,8 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    layout = lay_out(request.table, request)
+    study = read_study(request.table, request)
+    layout = without_row_labels(study.planned)
     model = Model.named(layout, request.model)
     sd, unit_sd, notes = _noise(request)
     if unit_sd is None and model.between_terms:
@@ -114,15 +116,18 @@ def run(request: Input) -> Output:
         model=request.model,
         runs=layout.n,
         effects=[each * scale for each in sizes],
-        dropped=[row_name(request.table, row) for row in layout.dropped],
-        notes=notes,
+        dropped=[row_name(request.table, row) for row in study.left_out],
+        notes=[*notes, *study.assumptions],
     )
 
 
 def _noise(request: Input) -> tuple[float | None, float | None, list[str]]:
     if request.sd or not request.response:
         return request.sd, request.unit_sd, [] if request.sd else ["No sd was given, so effects are in SDs."]
-    pilot = lay_out(request.table, request, request.response)
+    study = read_study(request.table, request, request.response)
+    assert study.results
+    study.results.refuse_censored(request.table, "the others would understate the noise, so give sd")
+    pilot = study.finished
     fit = Fit(Model.named(pilot, request.model), np.asarray(pilot.y))
     if not fit.ms_within:
         raise LabtrioError(f"{request.response} leaves no scatter from which to estimate sd; give sd")

@@ -31,7 +31,7 @@ def page(result: Output, with_picture: bool = False) -> Page:
     if problems := [f"{name}: {term.note}" for name, term in result.terms.items() if term.note]:
         blocks.append(Bullets(problems))
     if result.dropped:
-        blocks.append(Text(f"Left out for empty cells: {', '.join(result.dropped)}.", "note"))
+        blocks.append(Text(f"Left out: {', '.join(result.dropped)}.", "note"))
     if with_picture and any(term.curve for term in result.terms.values()):
         blocks.append(_curves(result))
     return Page(f"Power of {result.runs:,} runs", blocks)

@@ -5,17 +5,20 @@ from typing import Literal
 from pydantic import Field
 
 from labtrio.domain.critic import alarming
-from labtrio.domain.critic.roles import propose_roles
+from labtrio.domain.study.names import hint, names_a_date
+from labtrio.domain.study.spare import is_row_number
+from labtrio.formats.reading.censoring import with_censored_words
 from labtrio.formats.table import Table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.findings import Finding
 from labtrio.schema.lab import stream
 from labtrio.schema.words import counted, listed
+from labtrio.skills.repair import movable
 from labtrio.skills.repair.extra import add_runs, is_history
+from labtrio.skills.repair.labels import with_labels
 from labtrio.skills.repair.plan import repair_plan
-from labtrio.skills.repair.request import Draft, Input
-from labtrio.skills.repair.slots import is_row_number, with_labels
+from labtrio.skills.repair.request import TIES, Draft, Input
 
 __all__ = ["Input", "Output", "run"]
 
@@ -26,6 +29,7 @@ _BEYOND_REDESIGN = {
     "residual_shift": "the change has already happened",
     "constant": "the table shows no other level to use",
     "no_control": "the table shows no other level to use, and no control was named",
+    "off_total": "only you can say what those amounts should be",
     "causal_claim": "it is about what is claimed",
     "extrapolation": "it is about what is claimed",
 }
@@ -42,42 +46,67 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    if not request.factors:
-        request = request.but(**propose_roles(request.table, request))
-    for name in request.closed or ():
-        if name not in request.nuisance:
-            raise LabtrioError(unknown("nuisance column", name, request.nuisance))
-    start = Draft(request.table, request)
+    start = _starting_point(request)
     finished, rng = start.study.y is not None, stream(request.seed, "repair")
     draft, actions = (add_runs if finished else repair_plan)(start, rng) if start.faults else (start, [])
-    added = len(draft.table) - len(start.table)
-    # The new runs have no results yet, and are not lost.
-    checked = start.extended(draft.table) if finished and added else draft
-    remaining, faults = alarming(checked.findings), checked.faults
-    if checked is not draft:
-        remaining += [
-            each for each in alarming(start.findings) if each.code in ("lost_runs", "residual_shift")
-        ]
+    table = with_labels(start, draft.table) if actions else draft.table
+    added = len(table) - len(start.table)
+    if finished and added:
+        checked = start.extended(table)  # the new runs have no results yet, and are not lost
+        past = [each for each in alarming(start.findings) if each.code in ("lost_runs", "residual_shift")]
+    else:
+        checked, past = draft if table.equals(draft.table) else Draft(table, start.request), []
+    remaining, faults = alarming(checked.findings) + past, checked.faults
     stuck = [each for each in faults if not (finished and is_history(start, each))]
+    unsettled = any(each.severity == "blocker" or start.without_role(each) for each in remaining)
     return Output(
-        table=with_labels(start, draft.table) if actions else draft.table,
+        table=table,
         kind="finished" if finished else "plan",
         actions=actions + _reminders(start, added) if actions else [],
         added=added,
-        passes=not stuck and all(each.severity != "blocker" for each in remaining),
+        passes=not (stuck or unsettled),
         remaining=remaining,
         why=[
-            f"{each.code} ({listed(each.columns)}) stays: {_why(start, each, faults, stuck)}."
+            f"{each.code} ({listed(each.columns)}) stays: {_why(start, each, faults, stuck, request)}."
             for each in remaining
         ],
     )
+
+
+def _starting_point(request: Input) -> Draft:
+    """The table with its roles settled, so that every attempt is read as the first one was."""
+    table = with_censored_words(request.table)
+    request = request.but(**request.guessed_roles(table))
+    for name in request.assigned:
+        if name not in request.factors or name in request.observed:
+            raise LabtrioError(
+                unknown("assignable factor", name, set(request.factors) - set(request.observed))
+            )
+    draft = Draft(table, request)
+    question = draft.study.question
+    nuisance = [*question.nuisance, *_tied_schedule(draft)]
+    for name in request.closed or ():
+        if name not in nuisance:
+            raise LabtrioError(unknown("nuisance column", name, nuisance))
+    settled = request.but(unit=question.unit, nuisance=nuisance, observed=movable.unassignable(draft))
+    return Draft(table, settled)
+
+
+def _tied_schedule(draft: Draft) -> list[str]:
+    """Columns such as plate that were given no role, but are tied to a factor and can be dealt over."""
+    names = [name for name in draft.study.spare if hint(name) in ("period", "place")]
+    if movable.has_identities(draft):  # a sample's date may be when it was taken
+        names = [name for name in names if not names_a_date(name)]
+    return [name for name in names if any(name in each.columns for each in alarming(draft.findings))]
 
 
 def _reminders(start: Draft, added: int) -> list[str]:
     layout, reminders = start.study.layout, []
     if added and (amounts := [name for name in layout.nuisance if name not in layout.categorical]):
         reminders.append(f"In the new runs, {listed(amounts)} holds values to aim for: record the real ones.")
-    numbers = start.table[start.idle].select_dtypes("number")
+    numbers = start.table[
+        [name for name in start.study.spare if hint(name) in (None, "response")]
+    ].select_dtypes("number")
     measured = [
         name for name in numbers.columns if numbers[name].nunique() > 2 and not is_row_number(numbers[name])
     ]
@@ -88,15 +117,20 @@ def _reminders(start: Draft, added: int) -> list[str]:
     return reminders
 
 
-def _why(start: Draft, finding: Finding, faults: list[Finding], stuck: list[Finding]) -> str:
+def _why(start: Draft, finding: Finding, faults: list[Finding], stuck: list[Finding], asked: Input) -> str:
     request = start.request
+    if spare := start.without_role(finding):
+        return f"{listed(spare)} has no role; name it as a factor, a nuisance or the order"
     if finding not in faults:
         return _BEYOND_REDESIGN[finding.code]
     if finding not in stuck:
         partners = listed(name for name in finding.columns if name not in request.factors)
         return f"runs already made keep their {partners}; the effects can be separated, so fit {partners} too"
-    if observed := [name for name in finding.columns if name in request.observed]:
-        return f"{listed(observed)} is observed, so it cannot be assigned"
+    observed = [name for name in finding.columns if name in request.observed]
+    if observed and finding.code in TIES:
+        if set(observed) <= set(asked.observed):
+            return f"{listed(observed)} is observed, so it cannot be assigned"
+        return f"{listed(observed)} is taken to be observed; if you choose it, name it as assigned"
     limits = " within the constraints" if request.constraints else ""
     return (
         f"the search found no design{limits} that removes it within {counted(request.max_runs, 'more run')}"

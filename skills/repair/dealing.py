@@ -1,75 +1,138 @@
-"""Deal a plan's treatments out again over its blocks, subjects and times."""
+"""Deal a plan's rows out again over its blocks and times, or its treatments over its subjects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from labtrio.domain.critic.overlap import of_cells, ranks
-from labtrio.domain.critic.roles import hint
+from labtrio.domain.study.names import hint
+from labtrio.skills.repair import movable
 from labtrio.skills.repair.request import Draft
 from labtrio.skills.repair.shuffle import assignment, features
-from labtrio.skills.repair.slots import is_row_number
 from labtrio.stats.column import Column
-from labtrio.stats.layout import is_constant_within
+from labtrio.stats.layout import Layout
 from labtrio.stats.matrix import Array, Codes
 
-
-def redeal(draft: Draft, within_blocks: bool, suspects: set[str], rng: np.random.Generator) -> pd.DataFrame:
-    """Factors of whole units move between units, and the others within their unit."""
-    study, table = draft.study, draft.table.copy()
-    layout, whole = study.layout, study.whole_unit_factors
-    blocks = study.timing.blocks if study.timing and within_blocks else np.zeros(layout.n, dtype=np.intp)
-    for names in filter(None, (whole, [name for name in layout.factors if name not in whole])):
-        cells = _cells(draft, names[0])
-        strata = layout.columns[layout.unit].codes if layout.unit and names is not whole else blocks
-        moving = moving_columns(draft, names, cells)
-        staying = [layout.columns[name] for name in layout.nuisance if name not in moving]
-        treatments = features([layout.columns[name] for name in names], cells, suspects)
-        chosen = assignment(
-            treatments, features(staying, cells, suspects, _clock(draft)), of_cells(strata, cells), rng
-        )
-        _move(table, moving, layout.rows, cells, chosen)
-    return table
+_MOST_PLACES = 16  # in a block; with more, no treatment is likely to keep its place by chance
 
 
-def re_pair(draft: Draft, rng: np.random.Generator) -> pd.DataFrame:
-    """Combine the factors' settings anew. Each factor keeps its values and how often it has them."""
-    for name in draft.study.layout.factors[1:] * 2:
-        if name not in draft.request.observed:
-            layout, table, cells = draft.study.layout, draft.table.copy(), _cells(draft, name)
-            others = features(
-                [layout.columns[each] for each in layout.factors if each != name], cells, layout.factors
+@dataclass(frozen=True)
+class Dealer:
+    """`suspects` are the columns that the review found to be tied, which are balanced with most care."""
+
+    suspects: set[str]
+    rng: np.random.Generator
+
+    def reorder(self, draft: Draft) -> pd.DataFrame:
+        """The same rows in a new order within each block."""
+        timing = draft.study.timing
+        return self._reschedule(draft, movable.clock_columns(draft), timing.block_names if timing else ())
+
+    def redeal(self, draft: Draft, split_units: bool) -> pd.DataFrame:
+        """Subjects get other treatments only where moving them to other times and places cannot do."""
+        request, layout = draft.request, draft.study.layout
+        assignable = [name for name in layout.factors if name not in request.observed]
+        traits, identities = movable.traits(draft, self.suspects), movable.has_identities(draft)
+        anonymous_units = not identities and bool(traits or layout.unit)
+        if assignable and (anonymous_units or self.suspects.intersection(traits)):
+            table = self._reassign(draft, assignable)
+            if len(assignable) == len(layout.factors):
+                return table
+            draft = Draft(table, request)
+        slots = movable.slot_columns(draft, self.suspects)
+        replicates = [name for name in slots if self._is_sound_replicate(draft, name)]
+        if split_units and identities and not request.hard_to_change:
+            return self._move_rows(draft, layout.factors, np.arange(layout.n), replicates, slots)
+        return self._reschedule(draft, slots, replicates)
+
+    def re_pair(self, draft: Draft) -> pd.DataFrame:
+        """Combine the assigned factors' settings anew. Each keeps its values, and each blend stays whole."""
+        layout = draft.study.layout
+        groups = [[name] for name in layout.factors if name not in layout.components]
+        groups += [list(mixture.weights) for mixture in layout.mixtures]
+        free = [names for names in groups if names[0] not in draft.request.observed]
+        for names in (free[1:] if free == groups else free) * 2:
+            layout, cells = draft.study.layout, _cells(draft, names[0])
+            others = [
+                column for name, column in layout.columns.items() if name in {*layout.factors} - {*names}
+            ]
+            own = features([layout.columns[name] for name in names], cells, ())
+            strata = _strata(layout, _units_around(draft, names[0]), cells)
+            chosen = assignment(own, features(others, cells, layout.factors), strata, self.rng)
+            draft = Draft(_moved(draft, names, _first_rows(cells)[chosen][cells]), draft.request)
+        return draft.table
+
+    def _is_sound_replicate(self, draft: Draft, name: str) -> bool:
+        return hint(name) == "replicate" and name in draft.study.layout.nuisance and name not in self.suspects
+
+    def _reassign(self, draft: Draft, assignable: list[str]) -> pd.DataFrame:
+        """Each stratum of the observed factors keeps its treatments, so that the plan stays as balanced."""
+        layout = draft.study.layout
+        kept = [name for name in layout.factors if name not in assignable]
+        kept += [name for name in layout.nuisance if self._is_sound_replicate(draft, name)]
+        staying = [layout.columns[name] for name in layout.nuisance]
+        for names in _by_stratum(draft, assignable):
+            cells = _cells(draft, names[0])
+            strata = _strata(layout, [*kept, *_units_around(draft, names[0])], cells)
+            chosen = self._assignment(draft, names, staying, cells, strata)
+            draft = Draft(_moved(draft, names, _first_rows(cells)[chosen][cells]), draft.request)
+        return draft.table
+
+    def _reschedule(self, draft: Draft, slots: list[str], blocks: Sequence[str]) -> pd.DataFrame:
+        """Whole units change places, and then the rows within each unit. None leaves its `blocks`."""
+        for names in _by_stratum(draft, draft.study.layout.factors):
+            within = [*blocks, *_units_around(draft, names[0])]
+            draft = Draft(
+                self._move_rows(draft, names, _cells(draft, names[0]), within, slots), draft.request
             )
-            inside = layout.unit and name not in draft.study.whole_unit_factors
-            strata = layout.columns[str(layout.unit)].codes if inside else np.zeros(layout.n, dtype=np.intp)
-            chosen = assignment(
-                features([layout.columns[name]], cells, ()), others, of_cells(strata, cells), rng
-            )
-            _move(table, [name], layout.rows, cells, chosen)
-            draft = Draft(table, draft.request)
-    return draft.table
+        return draft.table
+
+    def _move_rows(
+        self, draft: Draft, factors: Sequence[str], cells: Codes, within: Sequence[str], slots: list[str]
+    ) -> pd.DataFrame:
+        """Cells of equal size change places row for row, with every column but the slots."""
+        layout, sizes = draft.study.layout, np.bincount(cells)
+        strata = np.unique(_strata(layout, within, cells) * (sizes.max() + 1) + sizes, return_inverse=True)[1]
+        staying = [layout.columns[name] for name in layout.nuisance if name in slots]
+        chosen = self._assignment(draft, factors, staying, cells, strata)
+        by_cell, starts = np.argsort(cells, kind="stable"), sizes.cumsum() - sizes
+        place_in_cell = np.argsort(by_cell) - starts[cells]
+        source = by_cell[starts[chosen[cells]] + place_in_cell]
+        return _moved(draft, [name for name in draft.table.columns if name not in slots], source)
+
+    def _assignment(
+        self, draft: Draft, factors: Sequence[str], staying: list[Column], cells: Codes, strata: Codes
+    ) -> Codes:
+        treatments = features([draft.study.layout.columns[name] for name in factors], cells, self.suspects)
+        places = features(staying, cells, self.suspects, _clock(draft))
+        return assignment(treatments, places, strata, self.rng)
 
 
-def moving_columns(draft: Draft, factors: list[str], cells: Codes) -> list[str]:
-    """The factors, and what belongs to them.
+def _by_stratum(draft: Draft, factors: Sequence[str]) -> list[list[str]]:
+    """The factors of whole units, and then the others."""
+    whole = [name for name in factors if name in draft.study.whole_unit_factors]
+    return [names for names in (whole, [name for name in factors if name not in whole]) if names]
 
-    Where the nuisance columns are only a schedule, whole samples move to other places in it. Where they
-    describe the samples, as age does, the samples stay and get other treatments, unless a factor is observed.
-    """
-    request, layout = draft.request, draft.study.layout
-    schedule = [n for n in layout.nuisance if n in draft.closed or hint(n) in ("period", "place")]
-    traits = [name for name in layout.nuisance if name not in schedule]
-    idle = [name for name in draft.idle if hint(name) not in ("period", "place", "order")]
-    idle = [name for name in idle if not is_row_number(draft.table[name])]
-    if (traits or layout.unit) and not set(factors) & set(request.observed):
-        return factors
-    candidates = [*idle, *traits, *([layout.unit] if layout.unit else [])]
-    codes = {name: pd.factorize(draft.table[name].iloc[layout.rows])[0] for name in candidates}
-    return [*factors, *(name for name in candidates if is_constant_within(codes[name], cells))]
+
+def _units_around(draft: Draft, factor: str) -> list[str]:
+    """The unit, if the factor changes within it and so has to stay there."""
+    unit = draft.study.layout.unit
+    return [unit] if unit and factor not in draft.study.whole_unit_factors else []
 
 
 def _cells(draft: Draft, factor: str) -> Codes:
     cells = draft.study.cells(factor)
     return np.arange(draft.study.layout.n) if cells is None else cells
+
+
+def _strata(layout: Layout, names: Sequence[str], cells: Codes) -> Codes:
+    return of_cells(layout.cells(names), cells)
+
+
+def _first_rows(cells: Codes) -> Codes:
+    return np.unique(cells, return_index=True)[1]
 
 
 def _clock(draft: Draft) -> list[Array]:
@@ -81,13 +144,16 @@ def _clock(draft: Draft) -> list[Array]:
         places = np.asarray(pd.Series(times[:, 0]).groupby(timing.blocks).rank(method="first"), np.intp)
         line = ((2 * places - 1) / np.bincount(timing.blocks)[timing.blocks] - 1)[:, None]
         parts += [line, line**2]
-        if places.max() <= min(16, n / 3):  # so that no treatment keeps one place from block to block
+        if places.max() <= min(_MOST_PLACES, n / 3):  # so that no treatment keeps one place in every block
             parts.append(np.eye(places.max())[places - 1])
     return parts
 
 
-def _move(table: pd.DataFrame, names: list[str], rows: Codes, cells: Codes, chosen: Codes) -> None:
-    source = np.arange(len(table))
-    source[rows] = rows[np.unique(cells, return_index=True)[1]][chosen][cells]
+def _moved(draft: Draft, names: Sequence[str], source: Codes) -> pd.DataFrame:
+    """The table in which each run has these columns from the run that `source` names."""
+    table, rows = draft.table.copy(), draft.study.layout.rows
+    positions = np.arange(len(table))
+    positions[rows] = rows[source]
     for name in names:
-        table[name] = table[name].array.take(source)
+        table[name] = table[name].array.take(positions)
+    return table

@@ -6,12 +6,12 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.critic.replication import wanted_model
+from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.designs.order import run_order
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.request import TIES, Draft
-from labtrio.skills.repair.settings import space_of, spellings, varying, written
+from labtrio.skills.repair.settings import space_of, spellings, varying, with_blends, written
 from labtrio.skills.repair.slots import appended, fresh_labels
 from labtrio.stats.column import Column
 from labtrio.stats.linear import Model
@@ -19,6 +19,7 @@ from labtrio.stats.matrix import Array
 from labtrio.stats.terms import Term, model_terms
 
 _CANDIDATES = 1500
+_MOST_LEVELS = 300  # of a nuisance column that new runs are chosen to separate
 _LATER = "\0later"  # a column of its own for the new runs, under a name that no table has
 
 
@@ -77,6 +78,7 @@ def _candidates(draft: Draft, rng: np.random.Generator) -> pd.DataFrame:
     if varying(draft):
         space = space_of(draft)
         rows = written(draft, space, space.sample(_CANDIDATES, rng))
+    rows = with_blends(draft, rows, rng)
     for name in (*request.factors, *planned.nuisance):
         if name not in rows.columns and name not in draft.closed:
             levels = spellings(draft, name)
@@ -107,16 +109,7 @@ class _Ranking:
             for name, column in layout.columns.items()
         }
         layout = replace(layout, columns=kept | {_LATER: Column.of(_LATER, later, True)}, nuisance=())
-        terms: list[Term] = [*wanted_model(study).factor_terms]
-        terms += [(name,) for name in study.layout.nuisance if kept[name].width <= 300]
-        terms += [(_LATER,)] * draft.has("run_order")
-        terms += model_terms(layout.factors, "interactions") if draft.has("aliased") else []
-        for finding in draft.faults:
-            others = tuple(name for name in finding.columns[1:] if name in kept and name not in draft.closed)
-            if finding.evidence.get("pattern") == "product" and len(others) > 1:
-                terms.append(others[:2])
-            elif finding.evidence.get("pattern") in ("curved", "irregular"):
-                terms += [(name, name) for name in others if not kept[name].categorical]
+        terms = _terms_to_separate(draft, study, kept)
         spare = [term for term in model_terms(layout.factors, "interactions") if term not in terms]
         spare = spare if sum(kept[a].width * kept[b].width for a, b in spare) <= 200 else []
         model = Model(layout, list(dict.fromkeys(terms + spare)))
@@ -136,6 +129,23 @@ class _Ranking:
             self._spread -= np.outer(self._spread @ self._rows[pick], self._spread[pick] / (1 + doubt[pick]))
             self._picks.append(pick)
         return self._picks[:number]
+
+
+def _terms_to_separate(draft: Draft, study: ReviewedStudy, columns: dict[str, Column]) -> list[Term]:
+    """The wanted model, the nuisance columns, and whatever the findings tie the factors to."""
+    terms: list[Term] = [*study.wanted_model.factor_terms]
+    terms += [(name,) for name in study.layout.nuisance if columns[name].width <= _MOST_LEVELS]
+    if draft.has("run_order"):
+        terms.append((_LATER,))
+    if draft.has("aliased"):
+        terms += model_terms(study.layout.factors, "interactions")
+    for finding in draft.faults:
+        others = tuple(name for name in finding.columns[1:] if name in columns and name not in draft.closed)
+        if finding.evidence.get("pattern") == "product" and len(others) > 1:
+            terms.append(others[:2])
+        elif finding.evidence.get("pattern") in ("curved", "irregular"):
+            terms += [(name, name) for name in others if not columns[name].categorical]
+    return terms
 
 
 def _sheet(draft: Draft, extra: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Repair a plan by the mildest change that passes: a new order, new blocks, new combinations, more runs."""
 
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, gcd
 from typing import cast
 
 import numpy as np
@@ -10,7 +10,8 @@ import pandas as pd
 from labtrio.domain.designs.exchange import MAX_RUNS, optimal_runs
 from labtrio.domain.designs.model import column_count
 from labtrio.schema.words import counted, listed
-from labtrio.skills.repair.dealing import re_pair, redeal
+from labtrio.skills.repair import movable
+from labtrio.skills.repair.dealing import Dealer
 from labtrio.skills.repair.request import TIES, Draft
 from labtrio.skills.repair.settings import space_of, written
 from labtrio.skills.repair.slots import appended, fresh_labels
@@ -19,11 +20,15 @@ from labtrio.stats.terms import model_terms
 
 _DEALS, _GROWTHS = 8, 12
 _MOST_COEFFICIENTS = 130
+_SMALL_REPLICATE = 12  # runs; a plan with no more grows by whole copies, whatever its pattern
+
+Attempt = tuple[Draft, list[str]]
+"""A plan, and what was done to reach it."""
 
 
-def repair_plan(start: Draft, rng: np.random.Generator) -> tuple[Draft, list[str]]:
+def repair_plan(start: Draft, rng: np.random.Generator) -> Attempt:
     """The first attempt that passes, or else the earliest of those with the fewest faults."""
-    best: tuple[Draft, list[str]] = start, []
+    best: Attempt = start, []
     for attempt in _attempts(start, rng):
         if _badness(attempt[0]) < _badness(best[0]):
             best = attempt
@@ -39,42 +44,53 @@ def _badness(draft: Draft) -> tuple[int, int, int, float]:
     return blockers, sum(each.code in TIES for each in draft.faults), len(draft.faults), -weakest
 
 
-def _attempts(start: Draft, rng: np.random.Generator) -> Iterator[tuple[Draft, list[str]]]:
-    request, layout, draft = start.request, start.study.layout, start
-    suspects = {name for each in start.faults if each.code in TIES for name in each.columns}
-    if all(
-        each.code == "run_order" and not set(each.columns) & set(layout.nuisance) for each in start.faults
-    ):
+def _attempts(start: Draft, rng: np.random.Generator) -> Iterator[Attempt]:
+    dealer = Dealer({name for each in start.faults if each.code in TIES for name in each.columns}, rng)
+    nuisance = set(start.study.layout.nuisance)
+    if all(each.code == "run_order" and nuisance.isdisjoint(each.columns) for each in start.faults):
         for _ in range(_DEALS // 2):
-            yield Draft(redeal(start, True, suspects, rng), request), ["Randomised the run order."]
-    done = []
-    if absent := [each.columns[0] for each in start.faults if each.code == "no_control"]:
-        draft = _with_controls(draft, absent)
-        done.append(f"Added control runs for {listed(absent)}.")
-    dealt = f"Dealt the treatments at random and evenly over {listed([*layout.nuisance, 'the run order'])}."
-    room = layout.n + request.max_runs
-    basis, recombine, size = draft, _among_factors(draft), draft.study.layout.n
+            yield Draft(dealer.reorder(start), start.request), ["Randomised the run order."]
+    absent = [each.columns[0] for each in start.faults if each.code == "no_control"]
+    done = [f"Added control runs for {listed(absent)}."] if absent else []
+    for draft, actions in _growing(start, _with_controls(start, absent), dealer):
+        yield draft, done + actions
+
+
+def _growing(start: Draft, basis: Draft, dealer: Dealer) -> Iterator[Attempt]:
+    """Deals of the plan as it is, and then of ever larger ones."""
+    n, size = start.study.layout.n, basis.study.layout.n
+    room, recombine = n + start.request.max_runs, _among_factors(basis)
     for _ in range(_GROWTHS if size <= room else 0):
-        draft = Draft(_enlarged(basis, size), request) if size > basis.study.layout.n else basis
-        actions = done + (
-            [f"Enlarged the plan to {counted(len(draft.table), 'run')}."] if draft is not basis else []
-        )
-        if recombine:
-            draft = Draft(_recombined(draft, rng), request)
-            actions.append("Chose new combinations of the same settings.")
-        for _ in range(_DEALS):
-            attempt = Draft(redeal(draft, False, suspects, rng), request)
+        for attempt, actions in _deals(basis, size, recombine, dealer):
             if size == room or not (start.has("aliased") and _cramped(attempt)):
-                yield attempt, [*actions, dealt]
-            if not attempt.has(*TIES) or _among_factors(attempt):
-                break
+                yield attempt, actions
         if _among_factors(attempt) and not recombine:  # a tie to time or to a block was hiding it
             recombine = True
             continue
-        hopeless = not attempt.has("underpowered", "no_error_df", "aliased") and size > 4 * layout.n + 24
-        if hopeless or size == room:
+        hopeless = not attempt.has("underpowered", "no_error_df", "aliased") and size > 4 * n + 24
+        step = _step(basis, recombine)
+        larger = min(ceil(_runs_wanted(attempt) / step), room // step) * step
+        if hopeless or size == room or larger <= size > n:
             return
-        size = min(_next_size(attempt), room)
+        size = larger if larger > size else room  # where not one replicate fits, a part of one has to do
+
+
+def _deals(basis: Draft, size: int, recombine: bool, dealer: Dealer) -> Iterator[Attempt]:
+    """Deals at one size, until one has no tie that dealing could remove."""
+    request, draft, actions = basis.request, basis, []
+    if size > basis.study.layout.n:
+        draft = Draft(_enlarged(basis, size, dealer.suspects), request)
+        actions.append(f"Enlarged the plan to {counted(len(draft.table), 'run')}.")
+    if recombine and not (table := _recombined(draft, dealer)).equals(draft.table):
+        draft = Draft(table, request)
+        actions.append("Chose new combinations of the same settings.")
+    nuisance = basis.study.layout.nuisance
+    over = listed(nuisance if nuisance and movable.is_sample_list(basis) else [*nuisance, "the run order"])
+    for deal in range(_DEALS):
+        attempt = Draft(dealer.redeal(draft, split_units=deal >= _DEALS // 2), request)
+        yield attempt, [*actions, f"Dealt the treatments at random and evenly over {over}."]
+        if not attempt.has(*TIES) or _among_factors(attempt):
+            return
 
 
 def _among_factors(draft: Draft) -> bool:
@@ -101,13 +117,21 @@ def _searchable(draft: Draft) -> bool:
     few = all(
         layout.columns[name].categorical or len(layout.columns[name].levels) <= 3 for name in layout.factors
     )
-    return few and not (layout.unit or draft.request.observed) and layout.n <= MAX_RUNS // 8
+    return few and _all_free(draft) and layout.n <= MAX_RUNS // 8
 
 
-def _recombined(draft: Draft, rng: np.random.Generator) -> pd.DataFrame:
-    layout, request = draft.study.layout, draft.request
-    if not (_searchable(draft) or (request.constraints and not layout.unit and layout.n <= MAX_RUNS)):
-        return draft.table if request.constraints else re_pair(draft, rng)
+def _all_free(draft: Draft) -> bool:
+    """Whether any row may be given any settings."""
+    layout = draft.study.layout
+    return not (layout.unit or layout.mixtures or draft.request.observed)
+
+
+def _recombined(draft: Draft, dealer: Dealer) -> pd.DataFrame:
+    layout, request, rng = draft.study.layout, draft.request, dealer.rng
+    blends = [set(mixture.weights) for mixture in layout.mixtures]
+    limited = any(not any(set(each.terms) <= blend for blend in blends) for each in request.constraints)
+    if not (_searchable(draft) or (limited and _all_free(draft) and layout.n <= MAX_RUNS)):
+        return draft.table if limited else dealer.re_pair(draft)
     space = space_of(draft)
     terms = model_terms(space.names, "quadratic", layout.categorical)
     if request.model == "full":
@@ -120,8 +144,8 @@ def _recombined(draft: Draft, rng: np.random.Generator) -> pd.DataFrame:
     return table
 
 
-def _next_size(draft: Draft) -> int:
-    """Enough for what the findings ask, in whole sets of treatments where those are small."""
+def _runs_wanted(draft: Draft) -> int:
+    """Enough for what the findings ask."""
     layout = draft.study.layout
     wanted = [layout.n + max(2, layout.n // 4) if draft.has(*TIES) else layout.n + 2]
     for finding in draft.faults:
@@ -130,15 +154,27 @@ def _next_size(draft: Draft) -> int:
             wanted.append(needed if isinstance(needed, int) else 10**9)
     if (draft.has("aliased") or _cramped(draft)) and _coefficients(draft) <= _MOST_COEFFICIENTS:
         wanted.append(_coefficients(draft) + sum(layout.columns[name].width for name in layout.nuisance))
-    treatments = int(layout.cells(layout.factors).max()) + 1
-    step = treatments if treatments <= min(8, layout.n / 2) else 4
+    return max(wanted)
+
+
+def _step(draft: Draft, recombine: bool) -> int:
+    """The runs of one whole replicate. Settings that never repeat, or are chosen anew, come in fours."""
+    layout = draft.study.layout
     if layout.unit:
         whole = int(layout.cells(draft.study.whole_unit_factors).max()) + 1
-        step = round(layout.n / len(layout.columns[layout.unit].levels)) * whole
-    return ceil(max(wanted) / step) * step
+        return round(layout.n / len(layout.columns[layout.unit].levels)) * whole
+    counts = np.bincount(layout.cells(layout.factors))
+    replicate = layout.n // gcd(*counts.tolist())
+    if recombine:
+        return replicate if replicate <= min(8, layout.n / 2) else 4
+    designed = all(layout.columns[name].counts.min() > 1 for name in layout.factors)
+    balanced = counts.min() == counts.max() and (designed or len(layout.factors) == 1)
+    if balanced or replicate <= max(_SMALL_REPLICATE, layout.n / 2):
+        return replicate
+    return len(counts) if len(counts) <= 8 else 4
 
 
-def _enlarged(draft: Draft, size: int) -> pd.DataFrame:
+def _enlarged(draft: Draft, size: int, suspects: set[str]) -> pd.DataFrame:
     """Further copies of the plan's places, in new blocks and units, with its treatments in proportion."""
     layout, timing, request = draft.study.layout, draft.study.timing, draft.request
     rows = np.lexsort((timing.times.codes, timing.blocks)) if timing else np.arange(layout.n)
@@ -149,9 +185,9 @@ def _enlarged(draft: Draft, size: int) -> pd.DataFrame:
     else:
         turns = np.argsort(_turns(layout.cells(layout.factors)), kind="stable")
     copy, place = np.divmod(np.arange(size - layout.n), layout.n)
-    extra = _copied(draft, rows[place], copy)
-    settings = draft.table[request.factors].iloc[layout.rows[turns[place]]]
-    extra[request.factors] = settings.reset_index(drop=True)
+    extra = _copied(draft, turns[place], copy)
+    schedule = [name for name in request.nuisance if movable.is_schedule(draft, name, suspects)]
+    extra[schedule] = _copied(draft, rows[place], copy)[schedule]
     return appended(draft, extra)
 
 

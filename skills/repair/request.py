@@ -8,8 +8,8 @@ from pydantic import Field
 
 from labtrio.domain.critic import alarming, check
 from labtrio.domain.critic.question import Question
-from labtrio.domain.critic.roles import hint
-from labtrio.domain.critic.study import Study, read_study
+from labtrio.domain.critic.reviewed import ReviewedStudy, reviewed
+from labtrio.domain.study.names import hint
 from labtrio.formats.table import Table
 from labtrio.schema.findings import Finding
 
@@ -23,6 +23,10 @@ class Input(Question):
         None,
         description="Blocks that cannot be had again, such as days. By default, judged by name and order.",
     )
+    assigned: list[str] = Field(
+        [],
+        description="Factors that named subjects or samples may be given anew. By default, judged by name.",
+    )
     max_runs: int = Field(10_000, ge=0, le=100_000, description="The most runs that a repair may add.")
     seed: int = 0
 
@@ -35,12 +39,12 @@ class Draft:
     request: Input
 
     @cached_property
-    def study(self) -> Study:
-        return read_study(self.table, self.request)
+    def study(self) -> ReviewedStudy:
+        return reviewed(self.table, self.request)
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return check(self.study, self.table)
+        return check(self.study)
 
     @cached_property
     def faults(self) -> list[Finding]:
@@ -48,16 +52,13 @@ class Draft:
         return [
             each
             for each in alarming(self.findings)
-            if each.code in REDESIGNABLE
+            if (each.code in REDESIGNABLE and not self.without_role(each))
             or (each.code == "no_control" and each.columns[0] in self.request.control)
         ]
 
-    @property
-    def idle(self) -> list[str]:
-        """The columns that are no part of the design."""
-        request = self.request
-        roles = {*request.factors, *request.nuisance, request.unit, request.order, request.response}
-        return [name for name in self.table.columns if name not in roles]
+    def without_role(self, finding: Finding) -> list[str]:
+        """The finding's columns of which nobody has said what they are."""
+        return [name for name in finding.columns if name in self.study.spare]
 
     def has(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.faults)
@@ -82,7 +83,7 @@ class Draft:
             if request.closed is not None:
                 return name in request.closed
             dated = self.table[name].dtype.kind == "M"
-            return dated or hint(name) == "period" or (name in in_sequence and not hint(name))
+            return dated or hint(name) in ("period", "replicate") or (name in in_sequence and not hint(name))
 
         blocks = self.study.layout.categorical - {request.unit}
         return [name for name in request.nuisance if name in blocks and is_closed(name)]

@@ -27,7 +27,23 @@ def space_of(draft: Draft) -> Space:
 
 
 def varying(draft: Draft) -> list[str]:
-    return [name for name in draft.request.factors if len(draft.study.planned.columns[name].levels) > 1]
+    """The factors that can be set freely. A mixture's components come only as the table's own blends."""
+    planned = draft.study.planned
+    free = [name for name in draft.request.factors if name not in planned.components]
+    return [name for name in free if len(planned.columns[name].levels) > 1]
+
+
+def with_blends(draft: Draft, rows: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """These settings, each with one of the table's blends that keeps it within the limits."""
+    planned = draft.study.planned
+    for mixture in planned.mixtures:
+        blends = draft.table[list(mixture.weights)].iloc[planned.rows].drop_duplicates()
+        rows = rows.join(blends.iloc[rng.integers(len(blends), size=len(rows))].set_index(rows.index))
+    for limit in draft.request.constraints:
+        if limit.equals is None and planned.components & limit.terms.keys() and {*limit.terms} <= {*rows}:
+            total = rows[list(limit.terms)].astype(float) @ pd.Series(limit.terms)
+            rows = rows[total.clip(limit.min, limit.max) == total]
+    return rows.reset_index(drop=True)
 
 
 def written(draft: Draft, space: Space, points: np.ndarray) -> pd.DataFrame:

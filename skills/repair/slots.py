@@ -1,12 +1,14 @@
 """Labels and times for runs that come after those in a table."""
 
 import re
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.critic.timing import read_times
+from labtrio.domain.critic.timing import Timing, read_times
+from labtrio.domain.study.names import hint
+from labtrio.domain.study.spare import is_row_number
 from labtrio.skills.repair.request import Draft
 from labtrio.stats.matrix import Codes
 
@@ -28,39 +30,44 @@ def fresh_labels(used: pd.Series, groups: Codes) -> pd.Series:
 def appended(draft: Draft, extra: pd.DataFrame) -> pd.DataFrame:
     """The table, then the extra runs in the order given. Columns that they lack stay empty."""
     table, extra, order = draft.table.copy(), extra.reset_index(drop=True), draft.request.order
-    timing = draft.study.timing
-    if order and timing:
+    if order and draft.study.timing:
         if table[order].dtype.kind not in "iufM":  # words give no way to write a later time
             table[order] = pd.Series(read_times(table, order)).rank(method="dense").convert_dtypes()
-        if timing.restarts:
-            places = extra.groupby(list(timing.block_names), sort=False).cumcount().to_numpy()
-            first = table[order].min()
-            extra[order] = first + (
-                pd.to_timedelta(places, unit="min") if table[order].dtype.kind == "M" else places
-            )
-        else:
-            extra[order] = fresh_labels(table[order], np.arange(len(extra)))
+        extra[order] = _later_times(table[order], extra, draft.study.timing)
+    for name in draft.study.plates:
+        extra[name] = _free_wells(table, extra, name, draft.closed)
     for name in table.columns.difference(extra.columns):
         if is_row_number(table[name]):
             extra[name] = fresh_labels(table[name], np.arange(len(extra)))
-        elif name != draft.request.response and table[name].nunique(dropna=False) == 1:
+        elif name != draft.request.response and hint(name) != "replicate" and _is_constant(table[name]):
             extra[name] = table[name].iloc[0]
         elif table[name].dtype.kind in "iu":
             table[name] = table[name].astype("Int64")  # so that 7 is not written back as 7.0
     return pd.concat([table, extra], ignore_index=True)
 
 
-def with_labels(start: Draft, table: pd.DataFrame) -> pd.DataFrame:
-    """Columns that only restate the treatment, such as its name, are made to agree with it again."""
-    factors = start.request.factors
-    treatments = start.table.groupby(factors, dropna=False, sort=False)
-    if treatments.ngroups > len(start.table) / 2:  # anything is constant within treatments that never repeat
-        return table
-    labels = [name for name in start.idle if treatments[name].nunique(dropna=False).max() == 1]
-    known = start.table[factors + labels].drop_duplicates(factors).astype(dict.fromkeys(factors, object))
-    looked_up = table[factors].astype(object).merge(known, how="left", on=factors)
-    return table.assign(**{name: looked_up[name] for name in labels if start.table[name].nunique() > 1})
+def _is_constant(cells: pd.Series) -> bool:
+    return cells.nunique(dropna=False) == 1
 
 
-def is_row_number(cells: pd.Series) -> bool:
-    return cells.dtype.kind in "iu" and cells.tolist() == list(range(1, len(cells) + 1))
+def _later_times(times: pd.Series, extra: pd.DataFrame, timing: Timing) -> pd.Series:
+    if not timing.restarts:
+        return fresh_labels(times, np.arange(len(extra)))
+    places = extra.groupby(list(timing.block_names), sort=False).cumcount()
+    return pd.Series(
+        times.min() + (pd.to_timedelta(places, unit="min") if times.dtype.kind == "M" else places)
+    )
+
+
+def _free_wells(table: pd.DataFrame, extra: pd.DataFrame, name: str, blocks: list[str]) -> pd.Series:
+    """Wells for the extra runs. Where theirs are taken, they get the first free ones of 96, then of 384."""
+    blocks = [block for block in blocks if block in extra.columns]
+    if name in extra.columns and not pd.concat([table, extra]).duplicated([*blocks, name]).any():
+        return extra[name]
+    digits = 2 if table[name].astype(str).str.fullmatch(r".0\d").any() else 1
+    small, large = (product("ABCDEFGHIJKLMNOP"[:rows], range(1, rows * 3 // 2 + 1)) for rows in (8, 16))
+    wells = dict.fromkeys(f"{row}{column:0{digits}}" for row, column in (*small, *large))
+    taken = set() if blocks else set(table[name].astype(str).str.upper())
+    free = np.array([well for well in wells if well not in taken], dtype=object)
+    places = extra.groupby(blocks).cumcount().to_numpy() if blocks else np.arange(len(extra))
+    return pd.Series(free[places % len(free)] if len(free) else None, index=extra.index)

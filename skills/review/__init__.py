@@ -4,8 +4,7 @@ from pydantic import Field, JsonValue
 
 from labtrio.domain.critic import check
 from labtrio.domain.critic.question import Question
-from labtrio.domain.critic.roles import propose_roles
-from labtrio.domain.critic.study import read_study
+from labtrio.domain.critic.reviewed import reviewed
 from labtrio.formats.table import Table
 from labtrio.schema.base import Frozen
 from labtrio.schema.findings import Finding
@@ -19,7 +18,7 @@ class Output(Frozen):
     findings: list[Finding] = Field(description="Blockers first, then warnings, then notes.")
     unchecked: list[str] = Field(description="What the review could not check, and why.")
     assumed: dict[str, JsonValue] = Field(
-        description="The roles that were guessed because no factor was named."
+        description="The roles that were guessed: all if no factor was named, or else a column of subjects."
     )
     runs: int = Field(description="The rows that were reviewed.")
 
@@ -29,7 +28,9 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    assumed = {} if request.factors else propose_roles(request.table, request)
-    study = read_study(request.table, request.but(**assumed))
-    findings = check(study, request.table)
+    assumed = request.guessed_roles(request.table)
+    study = reviewed(request.table, request.but(**assumed))
+    findings = check(study)
+    if study.assumed_unit:
+        assumed["unit"] = study.assumed_unit
     return Output(findings=findings, unchecked=study.unchecked, assumed=assumed, runs=study.layout.n)

@@ -23,7 +23,7 @@ def page(review: Output, picture: Callable[[Finding, int], Picture] | None = Non
             f"{role}: {', '.join(map(str, names)) if isinstance(names, list) else names}"
             for role, names in review.assumed.items()
         ]
-        blocks += [Heading("Roles assumed, since no factor was named"), Bullets(roles)]
+        blocks += [Heading("Roles assumed"), Bullets(roles)]
     for number, finding in enumerate(review.findings, 1):
         blocks += [
             Heading(f"{finding.severity.capitalize()}: {finding.code}"),

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.study.results import read_results
 from labtrio.formats.page import Picture
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen, Level, Typed
@@ -60,6 +61,8 @@ class Output(Frozen):
 def run(request: Input) -> Output:
     terms, table = [*([request.group] if request.group else []), *request.covariates], request.table
     require_columns(table, [request.time])
+    remedy = f"write the time at which each was last seen, and mark it as censored in {request.event}"
+    read_results(table, request.time).refuse_censored(table, remedy)
     declared = [*request.categorical, *terms[: bool(request.group)]]
     layout = lay_out(table, Roles(factors=[request.event, *terms], categorical=declared), request.time)
     time = layout.y

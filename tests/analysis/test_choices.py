@@ -139,12 +139,12 @@ def test_counts_get_a_glm_and_rounded_measurements_do_not(random):
     )
 
 
-def test_a_mixture_is_analysed_against_its_last_part(random):
+def test_a_mixture_has_a_term_for_each_component(random):
     table = pd.DataFrame(random.dirichlet([1, 1, 1], 30).round(3), columns=list("ABC"))
     table["y"] = table @ [1, 5, 2] + random.normal(0, 0.05, 30)
     result = labtrio.analyze(table, "y", factors=list("ABC"))
-    assert result.terms["B"].estimate == pytest.approx(3 * np.ptp(table.B), rel=0.15)
-    assert "at the expense of C" in result.notes[0]
+    assert result.terms["B"].estimate == pytest.approx(3.5 * np.ptp(table.B), rel=0.15)
+    assert [result.terms[name].pure.value for name in "ABC"] == pytest.approx([1, 5, 2], abs=0.2)
 
 
 def test_a_control_is_compared_with_each_other_level(random):

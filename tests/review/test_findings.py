@@ -37,10 +37,10 @@ def test_a_common_cause_is_one_finding(alarms, rng):
     assert len(alarms(table, factors=list(table)[:6], nuisance=list(table)[6:])) == 1
 
 
-def test_a_declared_mixture_is_a_note(alarms, rng):
+def test_a_mixture_is_a_note_whether_declared_or_not(alarms, rng):
     table = pd.DataFrame(rng.dirichlet([1, 1, 1], 20), columns=list("ABC"))
     mixture = [{"terms": dict.fromkeys("ABC", 1), "equals": 1}]
-    assert alarms(table, factors=list("ABC"))[0][1] == "blocker"
+    assert alarms(table, factors=list("ABC")) == []
     assert alarms(table, factors=list("ABC"), constraints=mixture) == []
 
 

@@ -1,0 +1,88 @@
+"""What a table's columns mean, resolved once for `review`, `repair`, `analyze` and `power`."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from labtrio.domain.study.blocks import with_blocks, without_row_labels
+from labtrio.domain.study.guessing import unnamed_unit
+from labtrio.domain.study.mixtures import with_mixtures
+from labtrio.domain.study.names import hint
+from labtrio.domain.study.results import Results, read_results
+from labtrio.formats.table import require_columns
+from labtrio.schema.errors import LabtrioError
+from labtrio.schema.roles import StudyRoles
+from labtrio.stats.column import row_name
+from labtrio.stats.layout import Layout, lay_out
+
+
+@dataclass(frozen=True)
+class Study:
+    """`planned` holds every run whose settings are complete, with or without a result.
+
+    Its columns are settled as blocks, covariates, units and mixtures, so every model of it has the same
+    error strata. `numbered` are the blocks whose labels are numbers. `off_total` gives, by position in the
+    table, why a row that misses its mixture's total is left out. `assumed_unit` was found by its name.
+    """
+
+    table: pd.DataFrame
+    planned: Layout
+    results: Results | None
+    numbered: frozenset[str]
+    off_total: dict[int, str]
+    assumed_unit: str | None
+
+    @cached_property
+    def finished(self) -> Layout:
+        """The runs that have a result, with a censored one at its limit."""
+        assert self.results is not None
+        y = self.results.values[self.planned.rows]
+        layout = replace(self.planned, y=y, outcome=self.results.outcome)
+        done = np.flatnonzero(~np.isnan(y))
+        if not len(done):
+            raise LabtrioError(f"no row is complete; {self.results.name!r} has the most empty cells")
+        return without_row_labels(layout if len(done) == layout.n else layout.take(done))
+
+    @cached_property
+    def left_out(self) -> dict[int, str]:
+        """By position in the table, why a row is not among the runs, or not among the finished ones."""
+        empty = {row: list(names) for row, names in self.planned.dropped.items()}
+        if self.results:
+            for row in np.flatnonzero(np.isnan(self.results.values)).tolist():
+                empty.setdefault(row, []).append(self.results.name)
+        reasons = {row: f"no value for {', '.join(names)}" for row, names in empty.items()}
+        return dict(sorted((reasons | self.off_total).items()))
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What was read into the table without being told, in sentences."""
+        notes = [f"Left out {row_name(self.table, row)}: {why}." for row, why in self.off_total.items()]
+        if self.assumed_unit:
+            notes.append(f"Rows with the same {self.assumed_unit} are taken to be one unit.")
+        if not self.planned.unit:
+            notes += [
+                f"Rows are taken to be independent. If those of one {name} are not, give it as the unit."
+                for name in self.table.columns
+                if name not in self.planned.columns
+                and hint(name) == "unit"
+                and not self.table[name].is_unique
+            ]
+        return notes
+
+
+def read_study(table: pd.DataFrame, roles: StudyRoles, response: str | None = None) -> Study:
+    """Settle the roles from the settings alone, so that a plan and its results are read alike."""
+    require_columns(table, [response])
+    roles = roles.but(nuisance=[*roles.nuisance, *(n for n in roles.covariates if n not in roles.nuisance)])
+    if response is not None and response in (*roles.factors, *roles.nuisance, roles.unit):
+        raise LabtrioError(f"column {response!r} is given twice; each column can play one role")
+    layout = lay_out(table, roles)
+    assumed_unit = None if roles.unit else unnamed_unit(table, layout, response)
+    if assumed_unit:
+        layout = lay_out(table, roles.but(unit=assumed_unit))
+    layout, off_total = with_mixtures(layout, roles.constraints)
+    layout, numbered = with_blocks(layout, roles.covariates)
+    results = read_results(table, response) if response else None
+    return Study(table, layout, results, numbered, off_total, assumed_unit)

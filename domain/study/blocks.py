@@ -1,0 +1,60 @@
+"""Whether a nuisance column of numbers labels blocks or measures a covariate."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from labtrio.domain.study.names import names_a_block
+from labtrio.stats.column import Column
+from labtrio.stats.layout import Layout, is_constant_within
+from labtrio.stats.matrix import Codes
+
+_FEW_BLOCKS = 12  # so few values cost little as blocks, even if they are amounts
+_MOST_DISTINCT = 0.6  # as a share of the rows; with more values, blocks would use up most of the runs
+
+
+def with_blocks(layout: Layout, covariates: Collection[str] = ()) -> tuple[Layout, frozenset[str]]:
+    """The layout with its numbered blocks as categories, and their names."""
+    units = layout.columns[layout.unit].codes if layout.unit else None
+    numbers = [
+        layout.columns[name] for name in layout.nuisance if name not in {*layout.categorical, *covariates}
+    ]
+    blocks = {
+        column.name: replace(column, categorical=True)
+        for column in numbers
+        if repeats_like_labels(column, units) or _numbers_blocks(column)
+    }
+    return replace(layout, columns=layout.columns | blocks), frozenset(blocks)
+
+
+def repeats_like_labels(column: Column, units: Codes | None = None) -> bool:
+    """Few values, or groups of about one size. Only the counts decide, so a change of units cannot."""
+    counts = column.counts
+    if units is not None and is_constant_within(column.codes, units):
+        # A subject's age repeats on each of its rows, which makes it no block.
+        counts = np.bincount(column.codes[np.unique(units, return_index=True)[1]])
+    hardly_any_alone = (counts == 1).sum() <= 0.05 * counts.sum()
+    even = (counts >= 0.8 * counts.max()).mean() >= 0.75
+    return bool(hardly_any_alone and (len(counts) <= _FEW_BLOCKS or even))
+
+
+def _numbers_blocks(column: Column) -> bool:
+    """Repeated whole numbers, however uneven, that count up from 0 or 1 or have a name such as batch."""
+    levels = column.levels
+    if (levels % 1).any() or len(levels) > _MOST_DISTINCT * len(column.codes):
+        return False
+    counts_up = 0 <= levels[0] <= 1 and levels[-1] <= 1.25 * len(levels) + 1
+    return bool(counts_up or names_a_block(column.name))
+
+
+def without_row_labels(layout: Layout) -> Layout:
+    """A block or a unit that never holds two rows, such as a well, is only the noise by another name."""
+    groups = layout.categorical.intersection([*layout.nuisance, layout.unit])
+    labels = {name for name in groups if len(layout.columns[name].levels) == layout.n}
+    return replace(
+        layout,
+        columns={name: column for name, column in layout.columns.items() if name not in labels},
+        nuisance=tuple(name for name in layout.nuisance if name not in labels),
+        unit=None if layout.unit in labels else layout.unit,
+    )

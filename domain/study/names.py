@@ -1,0 +1,126 @@
+"""What a column's name and words suggest that it is. A role that was given always comes first."""
+
+import re
+from typing import Literal
+
+import pandas as pd
+
+Hint = Literal[
+    "ignore", "order", "unit", "replicate", "period", "place", "trait", "observed", "label", "response"
+]
+
+
+def _set(words: str) -> set[str]:
+    return set(words.split())
+
+
+_HINTS: dict[Hint, str] = {
+    "order": "order run runorder sequence seq timestamp datetime injection",
+    "unit": "pair subject subj patient participant volunteer person child boy girl worker animal mouse rat "
+    "pig chick dog cow sheep rabbit fish plant tree plot tank pot cage litter donor id unit specimen sample",
+    "replicate": "replicate replicates rep repeat repl",
+    "period": "block blocks batch day date week month year session period plate shift gel chip flowcell",
+    "place": "operator technician analyst lot blend row col column position rowpos colpos well lane shelf "
+    "machine instrument rack tray slot kit",
+    "trait": "age sex gender baseline site lab hospital clinic centre center bmi race ethnicity",
+    "observed": "diagnosis disease genotype phenotype species strain breed tissue visit timepoint stage "
+    "smoker smoking cohort origin",
+    "label": "group grp arm treatment treat trt condition label name code level setting recipe formulation",
+    "response": "y y1 response resp result outcome yield score signal",
+}
+_IGNORED = {"std", "standard", "note", "notes", "comment", "comments", "status", "remark", "remarks"}
+_NUMBERING = {"no", "nr", "num", "number"}
+_BLOCKS = {"block", "blocks", "batch", "day", "plate", "lot", "operator", "machine", "instrument", "session"}
+_DATES = {"day", "date", "week", "month", "year"}
+_PLOTS = {"plot", "tank", "pot"}
+_PERSONAL = {"age", "sex", "gender", "baseline", "bmi", "race", "ethnicity"}
+_BEFOREHAND = {"humidity", "ambient", "room", "initial", "baseline", "pre"}
+_ASSIGNED = _set(
+    "treatment treat trt dose dosage drug arm diet intervention therapy vaccine fertilizer fertiliser "
+    "temperature temp concentration conc method protocol"
+)
+_ASSIGNED_WORDS = {"placebo", "vehicle", "treated", "untreated", "sham", "drug"}
+_OBSERVED_WORDS = _set(
+    "case cases healthy patient disease diseased tumor tumour male female wt ko mutant wildtype before "
+    "after pre post baseline"
+)
+_OUTCOME_NAMES = _set(
+    "pass passed fail failed failure defect defects grade rating rank quality verdict count survived died "
+    "death event response outcome result appearance observation observations"
+)
+_OUTCOME_WORDS = _set(
+    "pass passed fail failed ok good bad poor yes no y n true false dead alive positive negative pos neg "
+    "success failure accept reject accepted rejected present absent detected"
+)
+_ORDINAL_WORDS = {"control", "ctrl", "none", "placebo", "vehicle", "low", "lo", "medium", "mid", "high", "hi"}
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name, without its unit of measurement or a word such as "number"."""
+    without_units = re.sub(r"\(.*?\)|\[.*?\]", "", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", without_units)
+    words = [word for word in re.findall(r"[a-z]+\d*", spaced.lower()) if word not in _NUMBERING]
+    return words[:-1] if len(words) > 1 and words[-1] == "id" else words  # a batch_id is a batch
+
+
+def hint(name: str) -> Hint | None:
+    """The last word says what a column is: run_time is a time, and plate_row a row."""
+    words = words_of(name)
+    if not words:
+        return "label" if name.strip(" .").casefold() in _NUMBERING else None
+    if words[0] in _IGNORED:
+        return "ignore"
+    return next((kind for kind, hints in _HINTS.items() if words[-1] in hints.split()), None)
+
+
+def names_a_block(name: str) -> bool:
+    """Whether numbers under this name are labels."""
+    return bool(set(words_of(name)[-1:]) & _BLOCKS)
+
+
+def names_a_date(name: str) -> bool:
+    return bool(set(words_of(name)[-1:]) & _DATES)
+
+
+def names_a_subject(name: str) -> bool:
+    """Whether it names subjects or samples. A plot is nothing in particular until it is treated."""
+    return hint(name) == "unit" and words_of(name)[-1] not in _PLOTS
+
+
+def names_a_personal_trait(name: str) -> bool:
+    return bool(set(words_of(name)[-1:]) & _PERSONAL)
+
+
+def names_a_circumstance(name: str) -> bool:
+    """Whether the name is of something that no treatment can have changed, such as the room's humidity."""
+    return hint(name) not in (None, "ignore", "label", "response") or bool(set(words_of(name)) & _BEFOREHAND)
+
+
+def looks_observed(cells: pd.Series) -> bool:
+    """Whether the column says what a subject or sample is, which nobody can assign."""
+    return hint(str(cells.name)) in ("trait", "observed", "unit") or bool(_values(cells) & _OBSERVED_WORDS)
+
+
+def looks_assigned(cells: pd.Series) -> bool:
+    """Whether the column is plainly a treatment, or has the name of a design's factor such as A or x1."""
+    name = str(cells.name)
+    named = re.fullmatch(r"[A-Z]|[xX]\d+", name) or set(words_of(name)) & _ASSIGNED
+    return bool(named or _values(cells) & _ASSIGNED_WORDS)
+
+
+def looks_like_outcome(cells: pd.Series) -> bool:
+    """Whether its name, or words such as pass and fail, mark the column as a result."""
+    name = str(cells.name)
+    named = hint(name) == "response" or set(words_of(name)) & _OUTCOME_NAMES
+    return bool(named or _values(cells) & _OUTCOME_WORDS)
+
+
+def looks_like_levels(cells: pd.Series) -> bool:
+    """Whether the cells only rank the levels of something else, as low and high do."""
+    return bool(_values(cells) & _ORDINAL_WORDS)
+
+
+def _values(cells: pd.Series) -> set[str]:
+    if cells.dtype.kind in "iufM":
+        return set()
+    return {str(cell).strip().casefold() for cell in cells.dropna().unique()[:50]}

@@ -1,0 +1,110 @@
+"""What a repair may change. A row can get another time or place, and another treatment if it is assigned.
+
+All else says what the row is: its name, its subject, what was observed of it, its replicate number, its well.
+"""
+
+import pandas as pd
+
+from labtrio.domain.study.guessing import WHOLE_PLOT
+from labtrio.domain.study.names import (
+    hint,
+    looks_assigned,
+    looks_observed,
+    names_a_date,
+    names_a_personal_trait,
+    names_a_subject,
+)
+from labtrio.domain.study.spare import is_row_number
+from labtrio.skills.repair.request import Draft
+
+
+def has_identities(draft: Draft) -> bool:
+    """Whether the rows are particular subjects or samples, and not just runs that are still to be made."""
+    request = draft.request
+    others = [*draft.study.spare, *request.nuisance, *filter(None, [request.unit])]
+    named = any(names_a_subject(name) or names_a_personal_trait(name) for name in others)
+    return named or row_names(draft) is not None
+
+
+def row_names(draft: Draft) -> str | None:
+    """A column that gives each row a name of its own, such as a sample's."""
+    for name in draft.study.spare:
+        cells = draft.table[name]
+        naming = names_a_subject(name) or (hint(name) in (None, "label") and cells.dtype.kind not in "iufM")
+        if naming and cells.nunique() == len(cells):
+            return name
+    return None
+
+
+def is_sample_list(draft: Draft) -> bool:
+    """Whether the rows are named and have no run order, so that their places in the table mean nothing."""
+    return row_names(draft) is not None and not clock_columns(draft)
+
+
+def unassignable(draft: Draft) -> list[str]:
+    """The factors that every row keeps.
+
+    A subject's factor may be a diagnosis under any name, so it is assigned only if it plainly is a treatment.
+    """
+    request, identities = draft.request, has_identities(draft)
+    chosen = {*request.assigned, *request.hard_to_change}
+    kept = set(request.observed)
+    for name in set(request.factors) - chosen:
+        cells = draft.table[name]
+        if looks_observed(cells) or (identities and not looks_assigned(cells)):
+            kept.add(name)
+    tied = [each.terms for each in request.constraints] + [
+        each.weights for each in draft.study.planned.mixtures
+    ]
+    for names in tied:
+        if kept & names.keys():
+            kept |= names.keys()
+    return [name for name in request.factors if name in kept]
+
+
+def is_schedule(draft: Draft, name: str, suspects: set[str]) -> bool:
+    """Whether a nuisance column only says when or where a row is run."""
+    timing = draft.study.timing
+    if timing and name in timing.block_names:
+        return name in draft.closed or hint(name) in ("period", "place", "replicate")
+    if hint(name) == "replicate":
+        return name in suspects
+    if names_a_date(name) and has_identities(draft):  # it may be the day on which the sample was taken
+        return name in suspects
+    return name in draft.closed or hint(name) in ("period", "place")
+
+
+def traits(draft: Draft, suspects: set[str]) -> list[str]:
+    """The nuisance columns that describe the rows themselves."""
+    nuisance = [name for name in draft.study.layout.nuisance if hint(name) != "replicate"]
+    return [name for name in nuisance if not is_schedule(draft, name, suspects)]
+
+
+def clock_columns(draft: Draft) -> list[str]:
+    """The run order, and the numbers that only count along it."""
+    request, table = draft.request, draft.table
+    counters = [name for name in draft.study.spare if hint(name) == "order" and is_row_number(table[name])]
+    plots = [WHOLE_PLOT] if request.unit == WHOLE_PLOT else []
+    return [*filter(None, [request.order]), *counters, *plots]
+
+
+def slot_columns(draft: Draft, suspects: set[str]) -> list[str]:
+    """The columns that stay where they are while whole rows are dealt over them."""
+    table, spare = draft.table, draft.study.spare
+    schedule = [name for name in draft.request.nuisance if is_schedule(draft, name, suspects)]
+    own_wells = [name for name in schedule if name not in suspects and table[name].is_unique]
+    slots = [name for name in schedule if name not in own_wells or hint(name) != "place"]
+    times = [name for name in spare if hint(name) in ("period", "order")]
+    if has_identities(draft):
+        times = [name for name in times if any(_settles(table, slot, name) for slot in slots)]
+    slots += times
+    # Well A1 of every plate cannot go along to another plate, where A1 is taken.
+    places = [name for name in spare if hint(name) == "place"]
+    if places and table.duplicated(places).any() and not table.duplicated([*slots, *places]).any():
+        slots += places
+    return [*dict.fromkeys([*clock_columns(draft), *slots])]
+
+
+def _settles(table: pd.DataFrame, block: str, name: str) -> bool:
+    """Whether the block decides the column, as a day's number does its date."""
+    return not table[block].is_unique and table.groupby(block)[name].nunique().max() <= 1
