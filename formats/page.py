@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from labtrio.formats.saving import in_the_way, write_file
 from labtrio.schema.errors import LabtrioError
@@ -133,8 +134,23 @@ def is_page(path: Path) -> bool:
         return file.read(len(opening)) == opening
 
 
+_MARKDOWN = re.compile(
+    r"""[\\`*\[\]<>|\#&~$]          # marks wherever they stand; GitHub reads $ as mathematics
+      | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it is inside a word
+      | :(?=//|[\w+-]+:) | (?<=www)\.  # GitHub's bare links, and its emoji
+    """,
+    re.VERBOSE,
+)
+_LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+](?: |$)|-[- ]*$))")
+
+
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*\[\]<>|#&]|(?<!\w)_|_(?!\w))", r"\\\1", printable(text))
+    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
+def _paragraph(text: str) -> str:
+    """At the start of a line, text could also open a list, a rule or indented code."""
+    return _LIST_OR_RULE.sub(r"\1\\", _escaped(text).strip())
 
 
 def _markdown(block: Block) -> str:
@@ -142,11 +158,13 @@ def _markdown(block: Block) -> str:
         case Heading():
             return f"{'#' * block.level} {_escaped(block.text)}"
         case Text():
-            return _escaped(block.text)
+            return _paragraph(block.text)
         case Bullets():
-            return "\n".join(f"- {_escaped(item)}" for item in block.items)
+            return "\n".join(f"- {_paragraph(item)}" for item in block.items)
         case Grid():
             rows = [block.header, ["---"] * len(block.header), *block.rows]
             return "\n".join("| " + " | ".join(_escaped(cell(value)) for value in row) + " |" for row in rows)
         case Picture():
-            return f"![{_escaped(block.name)}](figures/{block.name}.svg)\n\n{_escaped(block.caption)}"
+            return (
+                f"![{_escaped(block.name)}](figures/{quote(block.name)}.svg)\n\n{_paragraph(block.caption)}"
+            )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
 
@@ -20,13 +21,14 @@ def as_table(value: Any) -> pd.DataFrame:
         raise LabtrioError(f"a table should be a path, a DataFrame or records, not {type(value).__name__}")
     try:
         table = pd.DataFrame(value)
-    except ValueError as error:
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise LabtrioError(f"these rows do not form a table: {error}") from None
     table.columns = pd.Index([str(name) for name in table.columns])
     if table.columns.has_duplicates:
         raise LabtrioError(
             f"the table has two columns named {table.columns[table.columns.duplicated()][0]!r}"
         )
+    _refuse_nested_cells(table)
     if isinstance(value, pd.DataFrame) and value.index.equals(pd.RangeIndex(len(value))):
         table.attrs = value.attrs  # the file's line numbers hold only while the rows are in its order
     elif isinstance(value, pd.DataFrame) and "censored" in value.attrs:
@@ -40,6 +42,14 @@ def _by_position(censored: dict[str, dict[int, str]], index: pd.Index) -> dict[s
         name: {row: words[label] for row, label in enumerate(index) if label in words}
         for name, words in censored.items()
     }
+
+
+def _refuse_nested_cells(table: pd.DataFrame) -> None:
+    for name in table.columns[table.dtypes == np.dtype(object)]:
+        for row, cell in enumerate(table[name].tolist(), start=1):
+            if isinstance(cell, list | dict | set | np.ndarray):
+                kind = "an object" if isinstance(cell, dict) else "a list"
+                raise LabtrioError(f"row {row}: {name!r} holds {kind}; a cell should be one number or text")
 
 
 def to_records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -58,7 +68,8 @@ def require_columns(table: pd.DataFrame, names: Iterable[str | None]) -> None:
 
 
 _RECORDS = {"type": "array", "items": {"type": "object"}}
-_COLUMNS = {"type": "object", "additionalProperties": {"type": "array"}}
+_CELL = {"anyOf": [{"type": kind} for kind in ("number", "string", "boolean", "null")]}
+_COLUMNS = {"type": "object", "additionalProperties": {"type": "array", "items": _CELL}}
 
 Table = Annotated[
     pd.DataFrame,

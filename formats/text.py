@@ -3,19 +3,28 @@
 from labtrio.schema.errors import LabtrioError
 
 _NO_DIGITS = bytes.maketrans(b"0123456789,;.-\x1b", b" " * 15)
-
-
+_PIECE = 1_000_000  # bytes
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 )
 
 
+def _distinct_words(data: bytes) -> bytes:
+    """A piece at a time, since a list of all the words would take ten times the file's size."""
+    text, start, words = data.translate(_NO_DIGITS) + b" ", 0, dict[bytes, None]()
+    while start < len(text):
+        end = text.find(b" ", min(start + _PIECE, len(text) - 1)) + 1
+        words.update(dict.fromkeys(text[start:end].split()))
+        start = end
+    return b" ".join(words)
+
+
 def decoded(data: bytes, encoding: str | None = None) -> str:
     import chardet
 
     # A table is mostly digits, which would drown the few words that tell encodings apart.
-    words = b" ".join(dict.fromkeys(data.translate(_NO_DIGITS).split()))
+    words = _distinct_words(data)
     encoding = (
         encoding or chardet.detect(words, max_bytes=len(words) + 1, include_encodings=_ENCODINGS)["encoding"]
     )

@@ -23,6 +23,8 @@ from labtrio.schema.errors import LabtrioError, unknown
 
 Sheets = Mapping[str, Callable[[], Grid]]
 
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the first bytes of xlsx and of xls
+
 
 class Options(Typed):
     """What settles a file that could be read in more than one way."""
@@ -59,7 +61,7 @@ def read_table(
 
 def table_in(data: bytes, options: Options, suffix: str = "") -> pd.DataFrame:
     """As `read_table`, from a file's contents."""
-    return _table(_sheets(data, suffix, options.encoding), options)
+    return _table(sheets_in(data, suffix, options.encoding), options)
 
 
 def html_tables(text: str) -> list[pd.DataFrame]:
@@ -73,9 +75,9 @@ def html_tables(text: str) -> list[pd.DataFrame]:
     return tables
 
 
-def _sheets(data: bytes, suffix: str, encoding: str | None) -> Sheets:
+def sheets_in(data: bytes, suffix: str, encoding: str | None) -> Sheets:
     """By the content first, because instruments give text files the suffix .xls and the like."""
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(WORKBOOK_MARKS):
         return sheet_grids(data)
     text = unicodedata.normalize("NFC", decoded(data, encoding))
     if text[:200].lstrip().startswith("```"):  # pasted from a chat or a README

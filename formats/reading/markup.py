@@ -26,10 +26,19 @@ def markdown_grids(text: str) -> list[Callable[[], Grid]]:
 
 
 def html_grids(text: str) -> list[Callable[[], Grid]]:
+    _check_tags(text)
     parser = _HtmlTables()
     parser.feed(text)
     parser.close()
     return [partial(Grid.of, table.rows, table.lines) for table in parser.tables if table.rows]
+
+
+def _check_tags(text: str) -> None:
+    """Counting the tags takes a small part of the time that parsing them would."""
+    for table in text.lower().split("<table")[1:]:
+        rows = table.count("<tr")
+        cells = table.count("<td") + table.count("<th") - table.count("<thead")
+        check_size(rows - 1, cells // max(rows, 1))
 
 
 @dataclass

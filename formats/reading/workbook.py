@@ -4,15 +4,26 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
+from labtrio.formats.reading.cell_details import Place, column_number, xls_percent_cells, xlsx_percent_cells
 from labtrio.formats.reading.grid import MAX_CELLS, Grid, check_size
 from labtrio.schema.errors import LabtrioError
 
 MAX_UNPACKED = 500_000_000
-_DAMAGED = (zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError, RuntimeError, EOFError)
+_DAMAGED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    KeyError,
+    ElementTree.ParseError,
+    ExpatError,
+    RuntimeError,
+    EOFError,
+    ValueError,
+)
 
 
 def sheet_grids(data: bytes) -> dict[str, Callable[[], Grid]]:
@@ -29,13 +40,13 @@ def sheet_grids(data: bytes) -> dict[str, Callable[[], Grid]]:
 
     def load(name: str) -> Grid:
         try:
-            if archive:
-                _check_sheet(archive, name)
+            percent = _inspected(archive, name) if archive else xls_percent_cells(data, name)
             sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         except (CalamineError, *_DAMAGED) as error:
             raise LabtrioError(f"the sheet {name!r} is damaged ({error})") from None
         rows = sheet.to_python(skip_empty_area=False)
         grid = Grid.of(rows, range(1, len(rows) + 1))
+        _scale_to_percent(grid, percent)
         for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
             if top < len(rows) and left < grid.cells.shape[1]:  # a merged label belongs to each of its rows
                 grid.cells[top : bottom + 1, left] = grid.cells[top, left]
@@ -59,43 +70,53 @@ def _opened(data: bytes) -> zipfile.ZipFile:
     return archive
 
 
-def _check_sheet(archive: zipfile.ZipFile, name: str) -> None:
-    """Look at the XML first: the parser would fill memory with a sparse sheet, and skips bare formulas."""
-    book, links = (
-        ElementTree.fromstring(archive.read(f"xl/{part}"))
-        for part in ("workbook.xml", "_rels/workbook.xml.rels")
-    )
-    ids = [
-        value
-        for each in book.iterfind(".//{*}sheet")
-        if each.get("name") == name
-        for value in each.attrib.values()
-    ]
-    target = {link.get("Id") in ids: link.get("Target", "") for link in links}[True]
-    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+def _scale_to_percent(grid: Grid, places: Iterable[Place]) -> None:
+    """A cell that shows 85.3% holds 0.853, and is read as it would be from a CSV file."""
+    height, width = grid.cells.shape
+    for row, column in places:
+        if 0 <= row < height and 0 <= column < width and type(grid.cells[row, column]) in (int, float):
+            grid.cells[row, column] = float(f"{100 * grid.cells[row, column]:.15g}")  # Excel keeps 15 digits
 
-    # Up to column Z and row 99,999 a sheet is within every limit, so only cells beyond are looked for.
-    wide = set(re.findall(rb' r="([A-Z]{2,})\d+"[^>/]*>', xml))
-    width = max(
-        (sum((letter - 64) * 26**i for i, letter in enumerate(each[::-1])) for each in wide), default=26
-    )
+
+def _inspected(archive: zipfile.ZipFile, name: str) -> list[Place]:
+    """The sheet's percent cells, once its XML has shown that it is safe to load."""
+    xml = _sheet_xml(archive, name)
+    _check_span(xml)
+    _check_shared_text(archive, xml)
+    return xlsx_percent_cells(archive, xml)
+
+
+def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    sheet = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[name]
+    link_id = {key.rpartition("}")[2]: value for key, value in sheet.items()}["id"]
+    target = {link.get("Id"): link.get("Target", "") for link in links}[link_id]
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _check_span(xml: bytes) -> None:
+    """The parser would fill memory with a sparse sheet. Only addresses that could pass a limit are sought."""
+    beyond_z = set(re.findall(rb' r="([A-Z]{2,})\d+"[^>/]*>', xml))
+    width = max((column_number(each.decode()) for each in beyond_z), default=column_number("Z"))
     digits = len(str(MAX_CELLS // width))
-    if height := max(map(int, re.findall(rb' r="[A-Z]+(\d{%d,})"[^>/]*>' % digits, xml)), default=0):
-        narrow = max(re.findall(rb' r="([A-Z])\d+"[^>/]*>', xml), default=b"A")[0] - 64
-        check_size(height, width if wide else narrow)
-    if bare := re.search(rb"</f>(?:<v ?/>|<v></v>)?</c>", xml):
-        cell = xml[xml.rfind(b"<c ", 0, bare.start()) : bare.start()]
-        if b't="str"' not in cell and (place := re.search(rb'r="(\w+)"', cell)):
-            raise LabtrioError(
-                f"cell {place[1].decode()} has a formula but no result; open and save the workbook"
-            )
+    far_rows = re.findall(rb' r="[A-Z]+(\d{%d,})"[^>/]*>' % digits, xml)
+    if not far_rows:
+        return
+    if not beyond_z:
+        width = column_number(max(re.findall(rb' r="([A-Z])\d+"[^>/]*>', xml)).decode())
+    check_size(max(map(int, far_rows)), width)
 
-    # One long text that many cells share is copied for each of them.
-    if "xl/sharedStrings.xml" in archive.namelist():
-        lengths = dict(enumerate(map(len, archive.read("xl/sharedStrings.xml").split(b"</si>"))))
-        if max(lengths.values()) * xml.count(b't="s"') > MAX_UNPACKED:
-            size = sum(lengths.get(int(index), 0) for index in re.findall(rb't="s"[^>]*><v>(\d+)', xml))
-            if size > MAX_UNPACKED:
-                raise LabtrioError(
-                    f"its text unpacks to {size / 1e6:,.0f} MB; the limit is {MAX_UNPACKED / 1e6:,.0f} MB"
-                )
+
+def _check_shared_text(archive: zipfile.ZipFile, xml: bytes) -> None:
+    """One long text that many cells share is copied for each of them."""
+    if "xl/sharedStrings.xml" not in archive.namelist():
+        return
+    lengths = dict(enumerate(map(len, archive.read("xl/sharedStrings.xml").split(b"</si>"))))
+    if max(lengths.values()) * xml.count(b't="s"') <= MAX_UNPACKED:
+        return
+    size = sum(lengths.get(int(index), 0) for index in re.findall(rb't="s"[^>]*><v>(\d+)', xml))
+    if size > MAX_UNPACKED:
+        raise LabtrioError(
+            f"its text unpacks to {size / 1e6:,.0f} MB; the limit is {MAX_UNPACKED / 1e6:,.0f} MB"
+        )

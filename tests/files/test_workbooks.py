@@ -4,8 +4,10 @@ import json
 import zipfile
 from datetime import date
 
+import numpy as np
 import pandas as pd
 import pytest
+import xlwt
 from xlsxwriter import Workbook
 
 import labtrio
@@ -105,3 +107,41 @@ def test_convert_writes_iso_dates_and_neither_guesses_nor_overwrites(command, tm
     with pytest.raises(labtrio.LabtrioError, match="exists"):
         labtrio.load_skill("convert").execute({"table": {"a": [1]}, "out": str(tmp_path / "out.csv")})
     assert (tmp_path / "out.csv").read_text() == "day,y\n2024-02-01,1.5\n2024-02-03,\n"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_workbook_gives_the_numbers_that_it_shows(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    scales = {"0%": 100, "0.00%": 100, "0.0 %;[Red]-0.0 %": 100, '0.0"%"': 1, "0.0\\%": 1, "0.00": 1}
+    shown, formats = rng.uniform(-120, 120, (6, 30)).round(1), rng.choice(list(scales), (6, 30))
+    old_book = xlwt.Workbook()
+    old_sheet = old_book.add_sheet("Data")
+    styles = {each: xlwt.easyxf(num_format_str=each) for each in scales}
+    with Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for column in range(30):
+            sheet.write(1, column, f"y{column}")
+            old_sheet.write(1, column, f"y{column}")
+        for (row, column), number_format in np.ndenumerate(formats):
+            held = shown[row, column] / scales[number_format]
+            sheet.write(row + 2, column, held, book.add_format({"num_format": str(number_format)}))
+            old_sheet.write(row + 2, column, held, styles[number_format])
+    old_book.save(tmp_path / "t.xls")
+    for name in ("t.xlsx", "t.xls"):
+        assert labtrio.read_table(tmp_path / name).to_numpy().tolist() == shown.tolist()
+
+
+@pytest.mark.parametrize("results", [None, [2.5, 0]])
+def test_the_zero_that_a_library_saves_for_a_formula_is_no_result(path, results):
+    with Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["gross", "tare", "net"])
+        for row, gross in enumerate([12.5, 10], start=2):
+            sheet.write_row(f"A{row}", [gross, 10])
+            sheet.write_formula(f"C{row}", f"=A{row}-B{row}", None, *([results[row - 2]] if results else []))
+        sheet.conditional_format("C2:C3", {"type": "data_bar", "data_bar_2010": True})
+    if results:
+        assert labtrio.read_table(path).net.tolist() == results
+    else:
+        with pytest.raises(labtrio.LabtrioError, match="cell C2 has a formula but no result"):
+            labtrio.read_table(path)
