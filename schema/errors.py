@@ -15,6 +15,10 @@ class Rejected(LabtrioError):
     """The input was well formed, and a check turned it down."""
 
 
+class MissingExtra(LabtrioError):
+    """An optional library is not installed. The message has the command that installs it."""
+
+
 def unknown(kind: str, name: object, known: Iterable[object], otherwise: str = "") -> str:
     """Say that `name` is no known `kind`, with the nearest name or else the choices.
 
@@ -36,7 +40,7 @@ def missing_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         command = f'pip install ".[{extra}]"'
-        raise LabtrioError(f"{error.name} is not installed; in labtrio's folder, run: {command}") from None
+        raise MissingExtra(f"{error.name} is not installed; in labtrio's folder, run: {command}") from None
 
 
 def described(error: BaseException) -> str:

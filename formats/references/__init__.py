@@ -1,5 +1,6 @@
 """Papers from search exports: RIS, BibTeX, PubMed (text or XML), Web of Science text, JSON and tables."""
 
+import csv
 import os
 import re
 import unicodedata
@@ -9,14 +10,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
-from labtrio.formats.reading import read_table
+from labtrio.formats.reading import WORKBOOK_MARKS
 from labtrio.formats.reading.json_table import json_values
+from labtrio.formats.references import tabular
+from labtrio.formats.references.bibtex import bibtex_records
 from labtrio.formats.references.paper import Fields, Paper
-from labtrio.formats.references.structured import bibtex_records, json_records, record_fields, xml_records
+from labtrio.formats.references.structured import json_records, record_fields, xml_records
 from labtrio.formats.references.tagged import opening_tag, tagged_records
-from labtrio.formats.table import to_records
 from labtrio.formats.text import decoded
-from labtrio.schema.errors import LabtrioError
+from labtrio.schema.errors import LabtrioError, MissingExtra
 
 MAX_BYTES, MAX_PAPERS = 200_000_000, 100_000
 
@@ -34,29 +36,36 @@ def read_references(path: str | os.PathLike[str], encoding: str | None = None) -
             papers.append(Paper.of(fields, f"{file.name}, {place}"))
             _check_count(len(papers))
         if papers and not any(paper.title or paper.doi for paper in papers):
-            raise LabtrioError("no record has a title or a DOI; export RIS, BibTeX, PubMed format or JSON")
+            raise LabtrioError(tabular.NO_TITLES)
         return papers
-    except (LabtrioError, OSError) as error:
+    except MissingExtra:
+        raise
+    except (LabtrioError, OSError, csv.Error) as error:
         reason = getattr(error, "strerror", None) or str(error).removeprefix(f"{file}: ")
         raise LabtrioError(f"{file}: {reason}") from None
 
 
 def _records(file: Path, encoding: str | None) -> Iterator[tuple[str, Fields]]:
-    if file.suffix.lower() not in (".xlsx", ".xls"):
-        text = unicodedata.normalize("NFC", decoded(file.read_bytes(), encoding))
-        text = re.sub(r"(?m)^```\w*$", "", text)  # pasted from a chat
-        if not (start := text[:20_000].lstrip()):
-            raise LabtrioError("it is empty, as a failed export would be")
-        if re.match(r'\[\s*[{\]]|\{\s*"', start):
-            return json_records(_json(text))
-        if start.startswith(("<?xml", "<!DOCTYPE Pubmed", "<Pubmed")):
-            return xml_records(text)
-        if opening := opening_tag(text):
-            return tagged_records(text, opening)
-        if re.search(r"^\s*@\w+\s*[{(]", start, re.MULTILINE):
-            return bibtex_records(text)
-    rows = to_records(read_table(file, encoding=encoding))
-    return ((f"row {number}", record_fields(row)) for number, row in enumerate(rows, start=1))
+    data = file.read_bytes()
+    if data.startswith(WORKBOOK_MARKS):
+        return tabular.table_records(data, "", encoding)
+    text = unicodedata.normalize("NFC", decoded(data, encoding))
+    text = re.sub(r"(?m)^```\w*$", "", text)  # pasted from a chat
+    if not (start := text[:20_000].lstrip()):
+        raise LabtrioError("it is empty, as a failed export would be")
+    if re.match(r'\[\s*[{\]]|\{\s*"', start):
+        return json_records(_json(text))
+    if start.startswith(("<?xml", "<!DOCTYPE Pubmed", "<Pubmed")):
+        return xml_records(text)
+    if tabular.WEB_OF_SCIENCE.match(start):
+        return tabular.web_of_science_records(text)
+    if tabular.EMBASE_BY_FIELD.search(start):
+        return tabular.embase_records(text)
+    if opening := opening_tag(text):
+        return tagged_records(text, opening)
+    if re.search(r"^\s*@\w+\s*[{(]", start, re.MULTILINE):
+        return bibtex_records(text)
+    return tabular.table_records(data, file.suffix.lower(), encoding)
 
 
 def _json(text: str) -> Any:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
-from rapidfuzz.fuzz import token_set_ratio
-
 from labtrio.formats.prose import words
-from labtrio.formats.references.paper import Paper
+from labtrio.formats.references.paper import RETRACTED_TITLE, Paper
+from labtrio.schema.errors import missing_extra
 
 NEIGHBOURS = 4  # each record is compared with this many after it in each sort order
+_SHORTEST_TELLING_TITLE = 25  # bytes; "Editorial" and "Reply" are shared by many papers
+_LEAST_LIKENESS = 80  # percent, of two titles under one DOI
+_MINOR_WORDS = {"the", "of", "and", "in", "for", "on", "de", "la", "fur", "und"}
 _ROMAN = re.compile(r"[ivxl]+")
 
 
@@ -29,7 +30,7 @@ class _Key(NamedTuple):
 
 
 def title_words(title: str) -> list[str]:
-    return words(re.sub(r"^\W*retracted( article)?\s*[:\]]", "", title, flags=re.IGNORECASE))
+    return words(RETRACTED_TITLE.sub("", title))
 
 
 def same_title(one: list[str], other: list[str]) -> bool:
@@ -37,18 +38,23 @@ def same_title(one: list[str], other: list[str]) -> bool:
     if "".join(one) == "".join(other) or len(one) != len(other) or len(one) < 5:
         return bool(one) and "".join(one) == "".join(other)
     differing = [(a, b) for a, b in zip(one, other, strict=True) if a != b]
-    return len(differing) <= 2 and all(
-        (a + b).isalpha() and min(len(a), len(b)) > 4 and a[0] == b[0] and OSA.distance(a, b) == 1
-        and not _ROMAN.fullmatch(a)
-        for a, b in differing
-    )  # fmt: skip
+    return len(differing) <= 2 and all(_respelt(a, b) for a, b in differing)
+
+
+def _respelt(one: str, other: str) -> bool:
+    """Whether two long words differ by one letter after the first, as tumour and tumor do."""
+    with missing_extra("literature"):
+        from rapidfuzz.distance import OSA
+
+    long_words = (one + other).isalpha() and min(len(one), len(other)) > 4 and not _ROMAN.fullmatch(one)
+    return long_words and one[0] == other[0] and OSA.distance(one, other) == 1
 
 
 def match(papers: Sequence[Paper]) -> list[Match]:
     """For each record, the first one of the same paper and the evidence for that."""
     keys = [_key(paper) for paper in papers]
     parent, why = list(range(len(papers))), [""] * len(papers)
-    ids = [[paper.doi, paper.pmid] for paper in papers]  # of each group, so that no chain joins two DOIs
+    groups = list(papers)  # all that is known of each, so that no bare record joins two that differ
 
     def first(index: int) -> int:
         while parent[index] != index:
@@ -57,10 +63,41 @@ def match(papers: Sequence[Paper]) -> list[Match]:
 
     for one, other, reason in (*_by_identifier(papers, keys), *_by_title(keys)):
         one, other = sorted((first(one), first(other)))
-        pairs = list(zip(ids[one], ids[other], strict=True))
-        if one != other and not ("title" in reason and any(a and b and a != b for a, b in pairs)):
-            parent[other], why[other], ids[one] = one, reason, [a or b for a, b in pairs]
+        if one == other or ("title" in reason and _published_apart(groups[one], groups[other])):
+            continue
+        parent[other], why[other] = one, reason
+        groups[one] = merged([groups[one], groups[other]])
     return [Match(first(index), why[index]) for index in range(len(papers))]
+
+
+def _published_apart(one: Paper, other: Paper) -> bool:
+    """Whether their identifiers or their places in print show two papers, whatever the titles say."""
+    fields = ("doi", "pmid", "volume", "first_page")
+    known = [field for field in fields if getattr(one, field) and getattr(other, field)]
+    if any(getattr(one, field) != getattr(other, field) for field in known):
+        return True
+    if "volume" in known and "first_page" in known:
+        return False
+    return not _same_journal(one.journal, other.journal)
+
+
+def _same_journal(one: str, other: str) -> bool:
+    """Allows for a missing name, a subtitle, abbreviated words and an acronym."""
+    shorter, longer = sorted((_journal_words(one), _journal_words(other)), key=len)
+    if not shorter or shorter == ["".join(word[0] for word in longer)]:
+        return True
+    if len(shorter) < min(len(longer), 3):  # Nature is not Nature Communications
+        return False
+    return all(_abbreviates(*sorted(pair, key=len)) for pair in zip(shorter, longer, strict=False))
+
+
+def _journal_words(name: str) -> list[str]:
+    return [word for word in words(re.split(r"[:(=]", name)[0]) if word not in _MINOR_WORDS]
+
+
+def _abbreviates(short: str, full: str) -> bool:
+    letters = iter(full)
+    return short[0] == full[0] and all(letter in letters for letter in short)
 
 
 def merged(records: Sequence[Paper]) -> Paper:
@@ -100,7 +137,12 @@ def _by_identifier(papers: Sequence[Paper], keys: Sequence[_Key]) -> Iterator[tu
 def _unlike(one: _Key, other: _Key) -> bool:
     if not one.title or not other.title or (one.author and one.author == other.author):
         return False
-    return token_set_ratio(" ".join(one.words), " ".join(other.words)) < 80
+    if one.title == other.title:
+        return False
+    with missing_extra("literature"):
+        from rapidfuzz.fuzz import token_set_ratio
+
+    return token_set_ratio(" ".join(one.words), " ".join(other.words)) < _LEAST_LIKENESS
 
 
 def _by_title(keys: Sequence[_Key]) -> Iterator[tuple[int, int, str]]:
@@ -129,6 +171,6 @@ def _same_paper(one: _Key, other: _Key) -> str:
             if same_author and same_title(one.words, other.words)
             else ""
         )
-    if len(one.title.encode()) < 25:  # "Editorial", "Reply"
+    if len(one.title.encode()) < _SHORTEST_TELLING_TITLE:
         return "same title, first author and year" if same_author and one.year == other.year else ""
     return "same title and first author" if same_author else "same title"

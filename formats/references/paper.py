@@ -7,29 +7,33 @@ from typing import Self
 from urllib.parse import unquote
 
 from labtrio.formats.prose import words
+from labtrio.formats.references.columns import KEYS
 from labtrio.schema.base import Frozen
 
 Fields = Mapping[str, Sequence[str]]
-"""A record as read: each field's name in lower case, and its values."""
+"""A record as read: each field's `field_key`, and its values."""
 
-_NAMES = {
-    "title": "title|ti|t1|article title|articletitle|document title|btitle|bti|ct",
-    "abstract": "abstract|ab|n2|abstract note|abstracttext|summary",
-    "authors": "authors|author|fau|au|a1|author full names|cn",
-    "year": "year|py|dp|y1|publication year|publication_year|pubyear|issued|published|pubdate|date|da",
-    "journal": "journal|journaltitle|jt|jf|t2|jo|ja|ta|container-title|source title|publication title|"
-    "journal/book|booktitle|so",
-    "doi": "doi|do|di|lid|aid|url|ur",
-    "malformed_doi": "malformed_doi|doi|do|di",
-    "pmid": "pmid|pm|pubmed id",
-    "keywords": "keywords|keyword|kw|mh|ot|de|author keywords",
-    "types": "types|pt|dt|m3|document type|publication type",
-    "notices": "notices",
-    "source": "source of record",
+RETRACTED_TITLE = re.compile(r"^\W*(retracted|withdrawn)( article)?\s*[:\]]", re.IGNORECASE)
+
+_NOTICE_TAGS = {"rin": "Retraction in", "ein": "Erratum in", "eci": "Expression of concern in"}
+_RETRACTIONS = ("Retraction in", "Withdrawal in", "Removal in")
+_DOUBTS = {
+    "Expression of concern in": "an expression of concern",
+    "Partial retraction in": "a partial retraction",
 }
-_FIELDS = {field: names.split("|") for field, names in _NAMES.items()}
-_NOTICES = {"rin": "Retraction in", "ein": "Erratum in", "eci": "Expression of concern in"}
 _MARKUP = re.compile(r"</?(?:jats:[\w-]+|mml:\w+|i|b|em|strong|sub|sup|inf|scp|p|h4)(?: [^<>]*=[^<>]*)?>")
+_YEAR = re.compile(r"(?<!\d)(1[5-9]|20)\d\d(?=\D|\d{4}\b|$)")
+
+# What databases write in place of an abstract: a short text that says "none", or that there is no abstract.
+_LONGEST_PLACEHOLDER = 200
+_NOTHING = re.compile(r"(n ?a|nan|none|null|nil|unknown|missing|empty|abstract|summary|(not |un)\w+)?")
+_AN_ABSTRACT = r"(abstracts?|summary|resumen|resumo|resume|zusammenfassung|riassunto)"
+_NO_ABSTRACT = re.compile(
+    rf"\b(no|without|lieu of|not (have|contain|include)|keine?|sin|sem|sans|pas de) (an? )?{_AN_ABSTRACT}\b"
+    rf"|^(the |an )?{_AN_ABSTRACT} (\w+ ){{0,4}}?(not|no|non|nao|nicht|unavailable|missing|none|n a)"
+    r"( (yet )?(avail|provid|dispon|verfug|suppl|found|includ|requir|applic|given)|$| for\b| from\b)"
+    r"|^not? (\w+ )?available\b|^(暂无|无)摘要"
+)
 
 
 class Paper(Frozen):
@@ -40,6 +44,8 @@ class Paper(Frozen):
     authors: tuple[str, ...] = ()
     year: int | None = None
     journal: str = ""
+    volume: str = ""
+    first_page: str = ""
     doi: str = ""
     malformed_doi: str = ""
     pmid: str = ""
@@ -50,36 +56,31 @@ class Paper(Frozen):
 
     @classmethod
     def of(cls, fields: Fields, source: str) -> Self:
-        found = {
-            field: [cells for name in names if any(cells := fields.get(name, ()))]
-            for field, names in _FIELDS.items()
-        }
-
-        def each(field: str) -> list[str]:
-            return [plain(cell) for cell in found[field][0] if cell] if found[field] else []
-
-        def every(field: str) -> list[str]:
-            return [cell for cells in found[field] for cell in cells]
-
-        def listed(cells: list[str]) -> tuple[str, ...]:
-            return tuple(part.strip() for cell in cells for part in cell.split(";") if part.strip())
-
-        year = re.search(r"(?<!\d)(1[5-9]|20)\d\d(?=\D|\d{4}$|$)", " ".join(every("year")))
-        notices = [f"{word}: {plain(cell)}" for tag, word in _NOTICES.items() for cell in fields.get(tag, ())]
-        doi = next(filter(None, map(doi_in, every("doi"))), "")
+        record = _Record(fields)
+        title, abstract = record.first("title"), " ".join(record.each("abstract"))
+        doi = next(filter(None, map(doi_in, record.every("doi"))), "")
+        year = _YEAR.search(" ".join(record.every("year")))
+        types = _listed(record.every("types"))
+        if record.first("retracted").lower() in ("true", "yes", "1"):
+            types += ("Retracted Publication",)
+        notices = [
+            f"{word}: {plain(cell)}" for tag, word in _NOTICE_TAGS.items() for cell in fields.get(tag, ())
+        ]
         return cls(
-            title=" ".join(each("title")[:1]),
-            abstract=" ".join(each("abstract")),
-            authors=listed(each("authors")),
+            title=title,
+            abstract="" if _is_placeholder(abstract, title) else abstract,
+            authors=_listed(record.each("authors")),
             year=int(year[0]) if year else None,
-            journal=" ".join(each("journal")[:1]),
+            journal=record.first("journal"),
+            volume=record.number("volume"),
+            first_page=record.number("first_page"),
             doi=doi,
-            malformed_doi="" if doi else " ".join(each("malformed_doi")),
-            pmid=" ".join(each("pmid")[:1]).removesuffix(".0"),
-            keywords=listed(every("keywords")),
-            types=listed(every("types")),
-            notices=(*each("notices"), *notices),
-            source=" ".join(each("source")) or source,
+            malformed_doi="" if doi else " ".join(record.each("malformed_doi")),
+            pmid=record.number("pmid"),
+            keywords=_listed(record.every("keywords")),
+            types=types,
+            notices=(*record.each("notices"), *notices),
+            source=record.first("source") or source,
         )
 
     @property
@@ -105,19 +106,70 @@ class Paper(Frozen):
     def retracted(self) -> bool:
         return (
             any(words(each) == ["retracted", "publication"] for each in self.types)
-            or any(each.startswith("Retraction in") for each in self.notices)
-            or bool(re.match(r"\W*retracted( article)?\s*[:\]]", self.title, re.IGNORECASE))
+            or any(each.startswith(_RETRACTIONS) for each in self.notices)
+            or bool(RETRACTED_TITLE.match(self.title))
         )
+
+    @property
+    def warning(self) -> str:
+        """Why its results should not be taken on trust, as a clause, or else nothing."""
+        if self.retracted:
+            return "it has been retracted"
+        doubts = [name for start, name in _DOUBTS.items() if any(n.startswith(start) for n in self.notices)]
+        return f"it has {' and '.join(doubts)}" if doubts else ""
+
+
+class _Record:
+    """A record's cells by the field that they fill, in the order of the field's names."""
+
+    def __init__(self, fields: Fields) -> None:
+        self._found = {
+            field: [fields[key] for key in keys if key in fields and any(fields[key])]
+            for field, keys in KEYS.items()
+        }
+
+    def each(self, field: str) -> list[str]:
+        """The cells under the first name that has any."""
+        return [plain(cell) for cells in self._found[field][:1] for cell in cells if cell]
+
+    def every(self, field: str) -> list[str]:
+        return [cell for cells in self._found[field] for cell in cells]
+
+    def first(self, field: str) -> str:
+        return next(iter(self.each(field)), "")
+
+    def number(self, field: str) -> str:
+        """The first digits in it, so that e101, 101-109 and a link that ends in 101 all agree."""
+        found = re.search(r"[1-9]\d*", self.first(field))
+        return found[0] if found else ""
+
+
+def _listed(cells: list[str]) -> tuple[str, ...]:
+    return tuple(part.strip() for cell in cells for part in re.split("[;|]", cell) if part.strip())
+
+
+def _is_placeholder(abstract: str, title: str) -> bool:
+    body = re.split(r"©|\(c\) \d|\bCopyright\b", abstract[: 2 * _LONGEST_PLACEHOLDER])[0]
+    if len(body) > _LONGEST_PLACEHOLDER:
+        return False
+    text = " ".join(words(body))
+    return bool(_NOTHING.fullmatch(text) or _NO_ABSTRACT.search(text)) or text == " ".join(words(title))
+
+
+def _without_entities(text: str) -> str:
+    """Only those that end in a semicolon, since HTML would also read `&not` in `R&notes`."""
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
 
 
 def plain(text: str) -> str:
     """Without the tags and entities that databases leave in titles and abstracts."""
     if "<" in text:
         text = _MARKUP.sub(lambda tag: " " if re.search(r"\b(p|h4|title|sec)\b", tag[0]) else "", text)
-    return " ".join(html.unescape(text).split())
+    return " ".join(_without_entities(text).split())
 
 
 def doi_in(text: str) -> str:
     """The DOI in a field or a link, in lower case, as DOIs ignore case."""
-    found = re.search(r"\b10\.\d{4,9}(\.\d+)*/\S+", unquote(text) if "://" in text else text)
+    text = unquote(text) if "://" in text else text
+    found = re.search(r"\b10\.\d{4,9}(\.\d+)*/\S+", _without_entities(text))
     return found[0].rstrip(".,;").lower() if found else ""

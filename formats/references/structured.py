@@ -1,23 +1,25 @@
-"""BibTeX, PubMed XML, and records from JSON or a table."""
+"""PubMed XML, and records from JSON or a table."""
 
-import logging
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache, lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
+from labtrio.formats.references.columns import SOURCE_IS_JOURNAL, field_key
 from labtrio.formats.references.paper import Fields
 from labtrio.schema.errors import LabtrioError
 
-_ACCENT_OR_COMMAND = re.compile(
-    r"""\\(?:['"`^~=.]|[cvuHkr](?=[ {]))\s*(?:\{\\?\w\}|\\?\w)|\\[A-Za-z]+(?:\{\})?"""
-)
+_NAME_PARTS = (("family", "given"), ("last_name", "first_name"))
+_DEEPEST_FIELD = 3  # as in OpenAlex's primary_location.source.display_name
+_NESTED = {"authorships", "primarylocation", "biblio", "ids", "keywords", "source"}
+_JOINED_NAMES = re.compile(r"(?<=[^\W\d_A-Z]{2})(?<!\bMac)(?=[A-Z])")
 _XML_PATHS = {
     "title": ".//ArticleTitle",
     "btitle": ".//BookTitle",
     "year": ".//PubDate",
     "journal": ".//Journal/Title",
+    "volume": ".//JournalIssue/Volume",
+    "pages": ".//MedlinePgn",
     "doi": "./*/ArticleIdList/ArticleId[@IdType='doi']",
     "lid": ".//ELocationID[@EIdType='doi']",
     "pmid": "./*/PMID",
@@ -28,48 +30,6 @@ _XML_PATHS = {
     "ein": ".//CommentsCorrections[@RefType='ErratumIn']/RefSource",
     "eci": ".//CommentsCorrections[@RefType='ExpressionOfConcernIn']/RefSource",
 }
-
-
-def bibtex_records(text: str) -> Iterator[tuple[str, Fields]]:
-    from bibtexparser.entrypoint import parse_string
-    from bibtexparser.model import DuplicateBlockKeyBlock, DuplicateFieldKeyBlock, Entry, ParsingFailedBlock
-
-    logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)  # a failure gets one line, below
-    library = parse_string(text)
-    strings = {each.key: each.value for each in library.strings}
-    for block in library.blocks:
-        line, entry = (block.start_line or 0) + 1, block
-        # Joined exports repeat keys, and some databases repeat the keywords field.
-        while isinstance(entry, DuplicateBlockKeyBlock | DuplicateFieldKeyBlock) and entry.ignore_error_block:
-            entry = entry.ignore_error_block
-        if isinstance(entry, ParsingFailedBlock):
-            raise LabtrioError(f"the entry at line {line} is not valid BibTeX; check its braces and commas")
-        if isinstance(entry, Entry):
-            fields: dict[str, list[str]] = {}
-            for field in entry.fields:
-                name, value = field.key.lower(), str(strings.get(field.value, field.value)).strip('"')
-                parts = re.split(r"\s+and\s+", value) if name == "author" else [value]
-                fields.setdefault(name, []).extend(map(_from_latex, parts))
-            yield f"line {line}", fields
-
-
-def _from_latex(text: str) -> str:
-    """Commands are converted one by one: exports leave % and $ bare, which LaTeX would cut the text at."""
-    text = _ACCENT_OR_COMMAND.sub(lambda found: _symbol(found[0]), text) if "\\" in text else text
-    text = re.sub(r"\\([%&_#$])", r"\1", text.replace("{", "").replace("}", "").replace("--", "–"))
-    return re.sub(r"\$([^$\s]{1,20})\$", r"\1", text)
-
-
-@lru_cache(maxsize=4096)
-def _symbol(command: str) -> str:
-    return str(_latex().latex_to_text(command + "{}"))
-
-
-@cache
-def _latex() -> Any:
-    from pylatexenc.latex2text import LatexNodes2Text
-
-    return LatexNodes2Text()
 
 
 def xml_records(text: str) -> Iterator[tuple[str, Fields]]:
@@ -115,15 +75,63 @@ def json_records(value: Any) -> Iterator[tuple[str, Fields]]:
 
 
 def record_fields(record: Mapping[Any, Any]) -> Fields:
-    fields = {str(name).strip().lower(): _cells(value) for name, value in record.items()}
-    return fields | {"source of record": fields.get("source", []) if "notices" in fields else []}
+    """With the nested fields of Crossref, OpenAlex and Lens brought to the top."""
+    values = {field_key(str(name)): value for name, value in record.items()}
+    fields = {key: _cells(value) for key, value in values.items()}
+    for key in _NESTED & values.keys():
+        for inner, cell in _nested_cells(key, values[key], _DEEPEST_FIELD):
+            fields.setdefault(inner, []).append(cell)
+    for each in _objects(values.get("externalids")):
+        fields.setdefault(field_key(str(each.get("type"))), _cells(each.get("value")))
+    if isinstance(index := values.get("abstractinvertedindex"), dict):
+        fields["abstractinvertedindex"] = [_from_inverted_index(index)]
+    if "itemtitle" in fields:  # Springer puts nothing between one author and the next
+        fields["authors"] = [name for cell in fields.get("authors", ()) for name in _JOINED_NAMES.split(cell)]
+    if SOURCE_IS_JOURNAL & fields.keys():
+        fields.setdefault("sourcetitle", fields.get("source", []))
+    if "notices" in fields:  # one of our own records
+        fields["sourceofrecord"] = fields.get("source", [])
+    fields["notices"] = [*fields.get("notices", ()), *_crossref_notices(values)]
+    return fields
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+
+
+def _nested_cells(key: str, value: Any, depth: int) -> Iterator[tuple[str, str]]:
+    for each in _objects(value) if depth > 1 else ():
+        for name, inner in each.items():
+            inner_key = key + field_key(str(name))
+            if isinstance(inner, str | int):
+                yield inner_key, str(inner)
+            yield from _nested_cells(inner_key, inner, depth - 1)
+
+
+def _from_inverted_index(index: dict[str, Any]) -> str:
+    """OpenAlex gives an abstract as each word's positions."""
+    listed = {word: places for word, places in index.items() if isinstance(places, list)}
+    placed = [(place, word) for word, places in listed.items() for place in places if isinstance(place, int)]
+    return " ".join(word for _, word in sorted(placed))
+
+
+def _crossref_notices(values: Mapping[str, Any]) -> list[str]:
+    """Every kind of update, worded as PubMed words its own. A paper changed in place updates itself."""
+    own_doi = str(values.get("doi")).lower()
+    in_place = [each for each in _objects(values.get("updateto")) if str(each.get("DOI")).lower() == own_doi]
+    notices = []
+    for update in (*_objects(values.get("updatedby")), *in_place):
+        kind = re.sub("[-_]", " ", str(update.get("type") or "update")).capitalize()
+        notices.append(f"{kind} in: {update.get('DOI') or 'a notice without a DOI'}")
+    return list(dict.fromkeys(notices))
 
 
 def _cells(value: Any) -> list[str]:
     if isinstance(value, list | tuple):
         return [cell for each in value for cell in _cells(each)]
-    if isinstance(value, dict):
-        if name := ", ".join(str(value[key]) for key in ("family", "given") if value.get(key)):
+    if not isinstance(value, dict):
+        return [] if value is None else [str(value)]
+    for parts in _NAME_PARTS:
+        if name := ", ".join(str(value[key]) for key in parts if value.get(key)):
             return [name]
-        return _cells([value.get(key) for key in ("date-parts", "literal", "name", "raw")])
-    return [] if value is None else [str(value)]
+    return _cells([value.get(key) for key in ("date-parts", "literal", "name", "raw")])

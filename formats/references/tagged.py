@@ -28,27 +28,35 @@ def opening_tag(text: str) -> str | None:
 
 def tagged_records(text: str, opening: str) -> Iterator[tuple[str, Fields]]:
     """A record ends at `ER`, at the next record or at the end of the file, so that none is lost."""
-    tagged, tag, start = _FORMATS[opening][1], "", 0
     record: dict[str, list[str]] | None = None
-    for number, line in enumerate(text.split("\n"), start=1):
-        line = line.lstrip("\ufeff")  # files joined end to end keep each one's mark
-        if not (found := tagged.match(line)):
-            if record is not None and (more := line.strip()):
-                if tag in _ONE_A_LINE[opening]:
-                    record[tag].append(more)
-                else:
-                    record[tag][-1] += " " + more
-            continue
-        tag = found[1].strip().lower()
+    start, missing = 0, f"a {opening.upper()} line is missing"
+    for number, tag, values in _tagged_lines(text, opening):
         if tag in (opening, "er"):
             if record is not None:
                 yield f"line {start}", record
             record, start = ({} if tag == opening else None), number
-        if record is not None:
-            if tag in record and tag == "ti" and opening != "ty":
-                raise LabtrioError(f"line {number} is a second title; a {opening.upper()} line is missing")
-            record.setdefault(tag, []).append(line[found.end() :].strip())
-        elif tag in ("ti", "t1", "ab"):
-            raise LabtrioError(f"line {number} is outside any record; a {opening.upper()} line is missing")
+        if record is None:
+            if tag in ("ti", "t1", "ab"):
+                raise LabtrioError(f"line {number} is outside any record; {missing}")
+        elif tag == "ti" and tag in record and opening != "ty":
+            raise LabtrioError(f"line {number} is a second title; {missing}")
+        else:
+            record.setdefault(tag, []).extend(values)
     if record is not None:
         yield f"line {start}", record
+
+
+def _tagged_lines(text: str, opening: str) -> list[tuple[int, str, list[str]]]:
+    """Each tag with its line's number and its values. A line without a tag goes on from the one before."""
+    tagged, found = _FORMATS[opening][1], list[tuple[int, str, list[str]]]()
+    for number, line in enumerate(text.split("\n"), start=1):
+        line = line.lstrip("\ufeff")  # files joined end to end keep each one's mark
+        if start := tagged.match(line):
+            found.append((number, start[1].strip().lower(), [line[start.end() :].strip()]))
+        elif found and (more := line.strip()):
+            _, tag, values = found[-1]
+            if tag in _ONE_A_LINE[opening]:
+                values.append(more)
+            else:
+                values[-1] += " " + more
+    return found

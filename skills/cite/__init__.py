@@ -36,6 +36,7 @@ class Check(Frozen):
     reason: str
     registered: Paper | None = None
     retracted: bool = False
+    notices: list[str] = Field([], description="Each retraction, concern, correction or other update.")
 
 
 class Output(Frozen):
@@ -53,17 +54,8 @@ class _Work:
         self.paper = Paper.of(fields, "Crossref").but(abstract="")
         titles = [Paper.of({"title": [each]}, "").title for each in fields.get("title", ())]
         self.titles = [*titles, *(f"{self.paper.title} {each}" for each in fields.get("subtitle", ()))]
-        dates = ("issued", "published", "published-print", "published-online")
+        dates = ("issued", "published", "publishedprint", "publishedonline")
         self.years = {year for key in dates if (year := Paper.of({"year": fields.get(key, ())}, "").year)}
-        updates = message.get("updated-by")
-        kinds = (
-            [each.get("type") for each in updates if isinstance(each, dict)]
-            if isinstance(updates, list)
-            else []
-        )
-        self.retracted = self.paper.retracted or any(
-            k in ("retraction", "withdrawal", "removal") for k in kinds
-        )
 
     def differences(self, paper: Paper) -> list[str]:
         found = []
@@ -93,39 +85,54 @@ def run(request: Input) -> Output:
 
 
 def _check(paper: Paper, crossref: Crossref | None) -> Check:
-    def result(status: Status, reason: str, work: _Work | None = None) -> Check:
-        retracted = bool(work and work.retracted)
-        return Check(
-            reference=paper.citation or paper.source,
-            status=status,
-            reason=reason + ("; it has been retracted" if retracted else ""),
-            registered=work.paper if work else None,
-            retracted=retracted,
-        )
+    reference = paper.citation or paper.source
+    try:
+        work = _registered(paper, crossref)
+    except LabtrioError as error:
+        return Check(reference=reference, status="unverified", reason=str(error))
+    status, reason = _compared(paper, work)
+    notices = list(work.paper.notices)
+    updates = dict.fromkeys(notice.partition(" in: ")[0].lower() for notice in notices)
+    if warning := work.paper.warning or (updates and f"it has been updated ({', '.join(updates)})"):
+        reason += f"; {warning}"
+    return Check(
+        reference=reference,
+        status=status,
+        reason=reason,
+        registered=work.paper,
+        retracted=work.paper.retracted,
+        notices=notices,
+    )
 
+
+def _registered(paper: Paper, crossref: Crossref | None) -> _Work:
+    """The one record that a reference leads to. The error says why there is none."""
     if paper.malformed_doi and not paper.doi:
-        return result("unverified", f"{paper.malformed_doi!r} is not a well-formed DOI")
+        raise LabtrioError(f"{paper.malformed_doi!r} is not a well-formed DOI")
     if not paper.doi and not (paper.title and paper.year):
-        return result("unverified", "it has neither a DOI nor a title and a year")
+        raise LabtrioError("it has neither a DOI nor a title and a year")
     if not crossref:
-        return result("unverified", "offline, so Crossref was not asked")
+        raise LabtrioError("offline, so Crossref was not asked")
     try:
         works = _by_doi(paper, crossref) if paper.doi else _by_search(paper, crossref)
     except LabtrioError as error:
-        return result("unverified", f"Crossref could not be used: {error}")
+        raise LabtrioError(f"Crossref could not be used: {error}") from None
     if not works and paper.doi:
-        return result("unverified", "Crossref has no such DOI; another agency, such as DataCite, may")
+        raise LabtrioError("Crossref has no such DOI; another agency, such as DataCite, may")
     if len(works) != 1:
-        return result("unverified", f"{len(works) or 'no'} Crossref records match its title, year and author")
-    work = works[0]
+        raise LabtrioError(f"{len(works) or 'no'} Crossref records match its title, year and author")
+    return works[0]
+
+
+def _compared(paper: Paper, work: _Work) -> tuple[Status, str]:
     if not paper.title or not work.titles:
-        return result("unverified", "the DOI exists, but there is no title to compare", work)
+        return "unverified", "the DOI exists, but there is no title to compare"
     if differences := work.differences(paper):
-        return result("mismatch", f"the DOI exists, but {' and '.join(differences)}", work)
+        return "mismatch", f"the DOI exists, but {' and '.join(differences)}"
     if paper.year and not work.years:
-        return result("unverified", "the title agrees, but Crossref has no year for it", work)
-    agreed = (["DOI"] if paper.doi else []) + ["title"] + (["year"] if paper.year else [])
-    return result("verified", f"Crossref agrees on {', '.join(agreed)}", work)
+        return "unverified", "the title agrees, but Crossref has no year for it"
+    agreed = {"DOI": paper.doi, "title": paper.title, "year": paper.year}
+    return "verified", f"Crossref agrees on {', '.join(name for name, given in agreed.items() if given)}"
 
 
 def _by_doi(paper: Paper, crossref: Crossref) -> list[_Work]:

@@ -7,11 +7,14 @@ import time
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
+from labtrio.formats.waiting import retry_after
 from labtrio.formats.web import Limits, Reply, get
 from labtrio.schema.errors import LabtrioError
 
 ADDRESS = "LABTRIO_CROSSREF_URL"
-TRIES, LONGEST_WAIT, GIVE_UP_AFTER = 3, 30.0, 3
+TRIES = 3  # for one request
+LONGEST_WAIT = 30.0  # seconds
+GIVE_UP_AFTER = 3  # requests that fail one after another
 
 
 class Crossref:
@@ -48,28 +51,34 @@ class Crossref:
         return message
 
     def _patiently(self, path: str) -> Reply:
+        """Each pause is kept for whichever request comes next, so it holds across references too."""
         for attempt in range(TRIES):
             time.sleep(max(self._next - time.monotonic(), 0))
             self._next = time.monotonic() + self.gap
             reply = get(self.base + path, self.limits, self.agent)
-            allowed, interval, pause = (
-                _seconds(reply.headers.get(name, ""))
-                for name in ("x-rate-limit-limit", "x-rate-limit-interval", "retry-after")
-            )
-            if allowed and interval:
-                self.gap = interval / allowed
-            if reply.status != 429 and reply.status < 500:
-                pause = self.gap
-            else:
-                pause = max(self.gap * 2 ** (attempt + 1), 2.0**attempt if pause is None else pause)
+            pause = self._pause_after(reply, attempt)
             self._next = time.monotonic() + pause
-            if reply.status == 403 or pause > LONGEST_WAIT:
-                self._stopped = (
-                    "access was blocked" if reply.status == 403 else f"it asked for a wait of {pause:g} s"
-                )
-            if self._stopped or (reply.status != 429 and reply.status < 500):
+            if reply.status == 403:
+                self._stopped = "access was blocked"
+            elif pause > LONGEST_WAIT:
+                self._stopped = f"it asked for a wait of {pause:.0f} s"
+            if self._stopped or not _busy(reply):
                 break
         return reply
+
+    def _pause_after(self, reply: Reply, attempt: int) -> float:
+        allowed = _seconds(reply.headers.get("x-rate-limit-limit", ""))
+        interval = _seconds(reply.headers.get("x-rate-limit-interval", ""))
+        if allowed and interval:
+            self.gap = interval / allowed
+        if not _busy(reply):
+            return self.gap
+        asked = retry_after(reply.headers)
+        return max(self.gap * 2.0 ** (attempt + 1), 2.0**attempt if asked is None else asked)
+
+
+def _busy(reply: Reply) -> bool:
+    return reply.status == 429 or reply.status >= 500
 
 
 def _seconds(header: str) -> float | None:

@@ -39,6 +39,7 @@ class Entry(Frozen):
     citation: str
     source: str
     retracted: bool
+    warning: str = ""
     quotes: list[str] = []
     changes: list[Change] = []
 
@@ -79,7 +80,7 @@ def run(request: Input) -> Output:
         current=sum(bool(now) for _, now, _ in groups.values()),
         new=new,
         new_not_relevant=passed_over,
-        changed=sorted(changed, key=lambda each: not each.retracted),
+        changed=sorted(changed, key=lambda each: (not each.retracted, not each.warning)),
         unchanged=unchanged,
         gone=gone,
         out=str(request.out) if request.out else None,
@@ -91,7 +92,9 @@ def run(request: Input) -> Output:
 
 
 def _entry(paper: Paper) -> Entry:
-    return Entry(citation=paper.citation, source=paper.source, retracted=paper.retracted)
+    return Entry(
+        citation=paper.citation, source=paper.source, retracted=paper.retracted, warning=paper.warning
+    )
 
 
 def _own_results(paper: Paper) -> list[str]:
@@ -142,11 +145,11 @@ def _blocks(result: Output) -> Iterator[Block]:
     if result.new_not_relevant:
         yield Text(f"New but screened out, and not listed: {result.new_not_relevant}.", "small")
     for heading, entries in (("Changed", result.changed), ("New", result.new)):
-        if entries:
-            yield Heading(heading)
+        yield from [Heading(heading)] if entries else []
         for entry in entries:
             yield Heading(entry.citation, 3)
-            yield from [Text("This paper has been retracted.", "blocker")] * entry.retracted
+            if entry.warning:
+                yield Text(f"This paper{entry.warning.removeprefix('it')}.", "blocker")
             if entry.changes:
                 yield Grid(["field", "before", "now"], [[c.field, c.before, c.after] for c in entry.changes])
             if entry.quotes:

@@ -11,7 +11,7 @@ from labtrio.formats.table import Table
 from labtrio.formats.text import decoded
 from labtrio.formats.web import PRIVATE_HOSTS, Limits, get
 from labtrio.schema.base import Frozen, Typed
-from labtrio.schema.errors import LabtrioError
+from labtrio.schema.errors import LabtrioError, missing_extra
 
 MAX_BYTES = 20_000_000
 
@@ -60,7 +60,8 @@ def run(request: Input) -> Output:
 
 
 def _page(url: str | None, html: str) -> Output:
-    with warnings.catch_warnings(action="ignore"):  # its own downloader, unused here, asks for SOCKS support
+    # Its own downloader, unused here, warns that it has no SOCKS support.
+    with missing_extra("literature"), warnings.catch_warnings(action="ignore"):
         from trafilatura import extract, load_html
 
     tree = load_html(html if "<html" in html[:2000].lower() else f"<html><body>{html}</body></html>")

@@ -1,14 +1,13 @@
 """A Boolean search from concepts: OR within a concept, AND between them."""
 
-import re
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.errors import LabtrioError
-
-_SHORTEST_STEM = {"pubmed": 4, "wos": 3}  # letters that each database wants before a *
+from labtrio.skills.query.terms import cleaned, for_pubmed, for_web_of_science
 
 
 class Concept(Typed):
@@ -43,22 +42,10 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    notes: list[str] = []
     pubmed = request.database == "pubmed"
-
-    def block(concept: Concept) -> str:
-        headings, terms = (
-            [_phrase(t, request.database, notes) for t in each] for each in (concept.mesh, concept.terms)
-        )
-        if not headings and not terms:
-            raise LabtrioError("each concept needs a term or a MeSH heading")
-        if not pubmed:
-            return f"TS=({' OR '.join(dict.fromkeys(terms + headings))})"
-        if any("*" in heading for heading in headings):
-            raise LabtrioError("a MeSH heading cannot have a *; put it among the terms")
-        tagged = [f"{each}[Mesh]" for each in headings] + [f"{each}[tiab]" for each in terms]
-        return f"({' OR '.join(dict.fromkeys(tagged))})"
-
+    block = _pubmed_block if pubmed else _web_of_science_block
+    if not all(concept.terms or concept.mesh for concept in (*request.concepts, *request.exclude)):
+        raise LabtrioError("each concept needs a term or a MeSH heading")
     wanted = [block(concept) for concept in request.concepts]
     if request.from_year or request.to_year:
         first, last = request.from_year or 1500, request.to_year or 2100
@@ -66,24 +53,33 @@ def run(request: Input) -> Output:
     query = " AND ".join(wanted)
     if request.exclude:
         query = f"({query}) NOT " + " NOT ".join(map(block, request.exclude))
-        notes.append("NOT also drops papers that mention an excluded term in passing; `screen` is safer.")
-    if any(concept.mesh for concept in (*request.concepts, *request.exclude)):
-        notes.append(
-            "The MeSH headings are as given and were not looked up."
-            if pubmed
-            else "Web of Science has no MeSH, so the headings are searched as phrases."
-        )
-    return Output(query=query, notes=list(dict.fromkeys(notes)))
+    return Output(query=query, notes=list(dict.fromkeys(_notes(request, query))))
 
 
-def _phrase(term: str, database: str, notes: list[str]) -> str:
-    """In quotes, and without whatever could end them, so that a term never acts as an operator."""
-    clean = " ".join(re.sub(r'["“”„‟«»＂\[\]()\\$?=\x00-\x1f]', " ", term).split())
-    if not re.search(r"\w", clean):
-        raise LabtrioError(f"the term {term!r} has no letter or digit")
-    for stem in re.findall(r"(?:^|\s)([^\s*]*)\*", clean):
-        if len(stem) < (least := _SHORTEST_STEM[database]):
-            raise LabtrioError(f"the term {term!r} needs at least {least} characters before its *")
-    if clean != " ".join(term.split()):
-        notes.append(f"{term!r} is searched as {clean!r}.")
-    return f'"{clean}"'
+def _pubmed_block(concept: Concept) -> str:
+    if any("*" in heading for heading in concept.mesh):
+        raise LabtrioError("a MeSH heading cannot have a *; put it among the terms")
+    headings = [f"{for_pubmed(each)}[Mesh]" for each in concept.mesh]
+    terms = [f"{for_pubmed(each)}[tiab]" for each in concept.terms]
+    return f"({' OR '.join(dict.fromkeys(headings + terms))})"
+
+
+def _web_of_science_block(concept: Concept) -> str:
+    terms = [each for term in (*concept.terms, *concept.mesh) for each in for_web_of_science(term)]
+    return f"TS=({' OR '.join(dict.fromkeys(terms))})"
+
+
+def _notes(request: Input, query: str) -> Iterator[str]:
+    concepts, pubmed = [*request.concepts, *request.exclude], request.database == "pubmed"
+    for term in (term for concept in concepts for term in (*concept.mesh, *concept.terms)):
+        if cleaned(term) != " ".join(term.split()).strip('"'):
+            yield f"{term!r} is searched as {cleaned(term)!r}."
+    if request.exclude:
+        yield "NOT also drops papers that mention an excluded term in passing; `screen` is safer."
+    if any(concept.mesh for concept in concepts):
+        if pubmed:
+            yield "The MeSH headings are as given and were not looked up."
+        else:
+            yield "Web of Science has no MeSH, so the headings are searched as ordinary terms."
+    if not pubmed and '"' in query:
+        yield "Web of Science finds no plural or other spelling of a quoted phrase; add them, or use *."

@@ -108,7 +108,7 @@ def _decide(paper: Paper, criteria: dict[str, Criterion], model: Model | None) -
         title=paper.title,
         source=paper.source,
         included=failed is None,
-        check=failed is None and (unclear is not None or paper.retracted),
-        reason=reason + ("; it has been retracted" if paper.retracted else ""),
+        check=failed is None and (unclear is not None or bool(paper.warning)),
+        reason="; ".join(filter(None, [reason, paper.warning])),
         criteria=judged,
     )

@@ -1,10 +1,14 @@
+import itertools
+import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from labtrio import LabtrioError
 from labtrio.formats.references import as_papers, read_references
 from labtrio.formats.references.matching import match
+from labtrio.formats.writing import write_table
 
 EXPORTS = sorted(Path(__file__).with_name("exports").iterdir())
 SAVED = {
@@ -93,3 +97,140 @@ def test_a_record_with_no_doi_does_not_join_two_that_differ():
     papers = as_papers([{"title": TITLE, "doi": doi} for doi in ("10.5555/a", "", "10.5555/b")])
     assert [each.first for each in match(papers)] == [0, 0, 2]
     assert [each.first for each in match(as_papers([{"title": "Editorial", "year": 2020}] * 2))] == [0, 1]
+
+
+PLACE = {"journal": "Journal of Coatings Technology", "volume": "12", "pages": "101-109"}
+
+
+@pytest.mark.parametrize(
+    ("other", "same"),
+    [
+        ({"journal": "J. Coat. Technol.", "volume": 12.0, "pages": "101-9"}, True),
+        ({"journal": "JCT"}, True),
+        ({"journal": "The Journal of Coatings Technology: official organ"}, True),
+        ({"journal": "Farbe und Lack", "volume": "12", "pages": "101"}, True),
+        ({"journal": "Progress in Organic Coatings"}, False),
+        ({"volume": "48"}, False),
+        ({"pages": "930"}, False),
+    ],
+)
+def test_one_title_in_two_places_is_two_papers(other, same):
+    paper = {"title": TITLE, "authors": ["Lee, Ann"], "year": 2020}
+    for records in itertools.permutations([paper | PLACE, paper, paper | other]):
+        assert len({each.first for each in match(as_papers(records))}) == (1 if same else 2)
+
+
+@pytest.mark.parametrize(
+    ("abstract", "kept"),
+    [
+        ("[No abstract available]", False),
+        ("Abstract not available", False),
+        ("N/A", False),
+        ("-", False),
+        ("Abstract unavailable.", False),
+        ("This article does not have an abstract.", False),
+        ("<jats:p>No abstract.</jats:p> © 2020 A Publisher. All rights reserved.", False),
+        ("An abstract is not available for this content so a preview has been provided.", False),
+        ("Resumen no disponible", False),
+        ("Primers for steel.", False),
+        ("No primer failed.", True),
+        ("Abstract art does not fade under this varnish.", True),
+    ],
+)
+def test_a_placeholder_is_no_abstract(abstract, kept):
+    [paper] = as_papers([{"title": "Primers for steel", "abstract": abstract}])
+    assert paper.abstract == (abstract if kept else "")
+
+
+@pytest.mark.parametrize(
+    ("field", "latex", "text"),
+    [
+        ("title", r"At {\textless}80 C for {\textgreater}2 h", "At <80 C for >2 h"),
+        ("title", r"At \textless{}80$^\circ$C, $p < 0.05$ and $\leq$ 2", "At <80°C, p < 0.05 and ≤ 2"),
+        ("title", r"\textit{E. coli} and {\it in vitro} TiO\textsubscript{2}", "E. coli and in vitro TiO2"),
+        ("title", r"From \$5 to $6, 1--2 \% \madeup sign", r"From $5 to $6, 1–2 % \madeup sign"),
+        ("doi", "10.1234/abc--def", "10.1234/abc--def"),
+        ("doi", r"10.1234/a\_1{\textless}45::x$>$3.0.co;2-\#", "10.1234/a_1<45::x>3.0.co;2-#"),
+    ],
+)
+def test_bibtex_keeps_every_sign(field, latex, text, tmp_path):
+    (file := tmp_path / "a.bib").write_text(f"@article{{a, {field} = {{{latex}}}}}")
+    assert getattr(read_references(file)[0], field) == text
+
+
+CELLS = ["Curing, 1.234", "It held.", "10.5555/a", "2020", "Coatings"]
+COLUMNS = {
+    "OpenAlex": (
+        "display_name,abstract,doi,publication_year,primary_location.source.display_name",
+        {"authorships.author.display_name": "Ann Lee|Cy Diaz"},
+    ),
+    "Springer": (
+        "Item Title,,Item DOI,Publication Year,Publication Title",
+        {"Authors": "Ann LeeCy McDiaz", "URL": "https://publisher.test/article/10.5555/a"},
+    ),
+    "Embase": (
+        "Title,Abstract,DOI,Date of Publication,Source title",
+        {"Author Names": "Lee A., Diaz C.", "Medline PMID": ""},
+    ),
+    "Lens": ("Title,Abstract,DOI,Publication Year,Source Title", {"Author/s": "Ann Lee; Cy Diaz"}),
+    "EBSCO": (
+        "title,abstract,doi,publicationDate,source",
+        {"contributors": "Lee, Ann ; Diaz, Cy", "longDBName": "A database"},
+    ),
+}
+
+
+def gist(paper):
+    return [paper.title, paper.abstract, paper.doi, str(paper.year), paper.journal, paper.surname]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize("database", COLUMNS)
+def test_each_databases_columns(database, suffix, tmp_path):
+    names, more = COLUMNS[database]
+    row = {name: cell for name, cell in zip(names.split(","), CELLS, strict=True) if name} | more
+    bare = {
+        names.split(",")[0]: "Total synthesis"
+    }  # a last row that a table's reader could take for a footer
+    write_table(pd.DataFrame([row, bare]), file := tmp_path / f"export.{suffix}")
+    first, second = read_references(file)
+    expected = [cell if name else "" for name, cell in zip(names.split(","), CELLS, strict=True)]
+    assert gist(first) == [*expected, "Lee"] and second.title == "Total synthesis"
+
+
+OPENALEX = {
+    "display_name": CELLS[0],
+    "abstract_inverted_index": {"held.": [1], "It": [0]},
+    "doi": "https://doi.org/10.5555/a",
+    "publication_year": 2020,
+    "primary_location": {"source": {"display_name": "Coatings"}},
+    "authorships": [{"author": {"display_name": "Ann Lee"}}],
+    "is_retracted": True,
+}
+LENS = {
+    "title": CELLS[0],
+    "abstract": CELLS[1],
+    "external_ids": [{"type": "doi", "value": "10.5555/a"}],
+    "year_published": 2020,
+    "source": {"title": "Coatings"},
+    "authors": [{"first_name": "Ann", "last_name": "Lee"}],
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"meta": {"count": 1}, "results": [OPENALEX], "group_by": []}),
+        json.dumps([LENS]),
+        '"TITLE","Curing, 1.234"\n"AUTHOR NAMES","Lee A.","Diaz C."\n"SOURCE TITLE","Coatings"\n'
+        '"PUBLICATION YEAR","2020"\n"ABSTRACT","It held."\n"DOI","10.5555/a"\n\n',
+        "TY  - JOUR\nT1  - Curing, 1.234\nAU  - Lee, Ann\nJO  - Coatings\nY1  - 2020/01//\n"
+        "AB  - It held.\nL3  - 10.5555/a\nER  - ",
+        "PT\tAU\tTI\tAB\tDI\tPY\tSO\tFX\nJ\tLee, A\t" + "\t".join(CELLS) + '\t"Thanks\t\n',
+    ],
+    ids=["OpenAlex JSON", "Lens JSON", "Embase by field", "EBSCO RIS", "Web of Science tabs"],
+)
+def test_each_databases_other_formats(text, tmp_path):
+    (file := tmp_path / "export.txt").write_text(text)
+    [paper] = read_references(file)
+    assert gist(paper) == [*CELLS, "Lee"] and paper.retracted == ("is_retracted" in text)

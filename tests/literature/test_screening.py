@@ -22,7 +22,7 @@ def test_a_term_cannot_become_an_operator():
     )
     inputs = {"concepts": [{"terms": ["cur*"], "mesh": ["Epoxy Resins"]}], "to_year": 2020}
     assert load_skill("query").execute(inputs | {"database": "wos"}).query == (
-        'TS=("cur*" OR "Epoxy Resins") AND PY=(1500-2020)'
+        'TS=(cur* OR "Epoxy Resins") AND PY=(1500-2020)'
     )
     with pytest.raises(LabtrioError, match="at least 4 characters"):
         load_skill("query").execute(inputs)
@@ -144,3 +144,30 @@ def test_a_bare_record_is_not_news_every_week():
     old, new = {"title": "Editorial"}, {"title": "Reply"}
     digest = load_skill("digest").execute({"previous": [old], "current": [new, old], "relevant": [new]})
     assert ([each.citation for each in digest.new], digest.unchanged, digest.gone) == (["Reply"], 1, [])
+
+
+@pytest.mark.parametrize(
+    ("term", "searched"),
+    [
+        ("mouse", "mouse"),
+        ('"mouse"', '"mouse"'),
+        ("near", '"near"'),
+        ("NEAR/3", '"NEAR/3"'),
+        ("pull-off", '"pull-off"'),
+        ("*oxide", "*oxide"),
+        ("sul*ur", "sul*ur"),
+        ("l?chee$", "l?chee$"),
+        ("odo$r control", '"odor control" OR "odo?r control"'),
+    ],
+)
+def test_web_of_science_quotes_and_wildcards(term, searched):
+    assert load_skill("query").execute({"concepts": [term], "database": "wos"}).query == f"TS=({searched})"
+
+
+@pytest.mark.parametrize(
+    ("term", "database"),
+    [("ze*", "wos"), ("*ze", "wos"), ("ze?", "wos"), ("and/*", "wos"), ("wom?n", "pubmed")],
+)
+def test_a_wildcard_that_the_database_would_not_take_is_refused(term, database):
+    with pytest.raises(LabtrioError, match="the term"):
+        load_skill("query").execute({"concepts": [term], "database": database})

@@ -188,3 +188,34 @@ def test_a_failing_service_gives_unverified_and_is_left_alone(crossref, waits, a
     crossref.answer = answer
     checks = cite(*({"doi": f"10.5555/{n}", "title": TITLE} for n in range(6)))
     assert {each.status for each in checks} == {"unverified"} and len(crossref.seen) == requests
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "retracted"),
+    [
+        ("expression_of_concern", "an expression of concern", False),
+        ("partial_retraction", "a partial retraction", False),
+        ("corrigendum", "updated (corrigendum)", False),
+        ("new_version", "updated (new version)", False),
+        ("withdrawal", "retracted", True),
+        ("removal", "retracted", True),
+    ],
+)
+@pytest.mark.parametrize("key", ["updated-by", "update-to"])
+def test_cite_reports_every_kind_of_update(crossref, key, kind, words, retracted):
+    work = {"DOI": "10.5555/a", "title": [TITLE], key: [{"type": kind, "DOI": "10.5555/a"}]}
+    crossref.answer = lambda request: request.reply(json.dumps({"message": work}), **FAST)
+    [check] = cite({"doi": "10.5555/a", "title": TITLE})
+    assert words in check.reason and check.retracted == retracted and len(check.notices) == 1
+    [decision] = load_skill("screen").execute({"papers": [work]}).decisions
+    assert decision.check == ("updated" not in words)
+
+
+def test_the_page_workflow_reads_the_page_again(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("LABTRIO_PRIVATE_HOSTS", "127.0.0.1")
+    for ratio, resumed in ((2.1, False), (2.1, True), (3.4, False)):
+        text = f"We found an OR of {ratio} (95% CI 1.2 to 3.7)."
+        server.answer = lambda request, text=text: request.reply(text, Content_Type="text/plain")
+        extract = run_workflow("page", tmp_path, {"url": server.url}).steps["extract"]
+        assert (extract.output["papers"][0]["effect"]["value"], extract.resumed) == (ratio, resumed)
+        assert text in (tmp_path / "report.html").read_text()
