@@ -8,6 +8,7 @@ from autogen_core import CancellationToken
 from autogen_core.tools import BaseTool, ToolSchema
 from pydantic import BaseModel
 
+from labtrio.formats.json_schema import portable
 from labtrio.skills import Skill
 
 
@@ -20,8 +21,8 @@ class SkillTool(BaseTool[BaseModel, BaseModel]):
 
     @property
     def schema(self) -> ToolSchema:
-        """AutoGen's own would inline the definitions, and cannot where one refers to itself."""
-        parameters: Any = self._skill.input_schema
+        """AutoGen's own fails on a definition that refers to itself."""
+        parameters: Any = portable(self._skill.input_schema)
         return ToolSchema(name=self.name, description=self.description, parameters=parameters, strict=False)
 
     async def run(self, args: BaseModel, cancellation_token: CancellationToken) -> BaseModel:

@@ -3,9 +3,10 @@
 import asyncio
 import os
 import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from functools import cache
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from typing import Any
 from labtrio.agents.models import SETTINGS, configured
 from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.tools import Tool, campaign_tools, skill_tool
-from labtrio.schema.errors import LabtrioError, missing_extra, unknown
+from labtrio.formats.json_schema import portable
+from labtrio.schema.errors import LabtrioError, described, missing_extra, unknown
 from labtrio.skills import left_out, library
 
 with missing_extra("mcp"):
@@ -28,59 +30,76 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(folder: Path) -> None:
-    fence, models = Fence(folder), configured()
-    for fault in left_out():
-        print(fault, file=sys.stderr)
-    if models:  # a relative name must not come to mean a file in the served folder
-        os.environ[SETTINGS] = str(Path(os.environ[SETTINGS]).resolve())
-    os.chdir(fence.root)
-    worker = ThreadPoolExecutor(1)  # calls take turns, and the server still answers pings meanwhile
+class _Toolbox:
+    """The tools. Their calls take turns in one thread, so that pings are still answered."""
 
-    @cache
-    def tools() -> dict[str, Tool]:
-        found = campaign_tools(fence)
+    def __init__(self, fence: Fence) -> None:
+        self.fence, self.models = fence, configured()
+        self._worker = ThreadPoolExecutor(1)
+
+    @cached_property
+    def _tools(self) -> dict[str, Tool]:
+        found = campaign_tools(self.fence)
         for skill in library().values():
             try:
-                found.append(skill_tool(skill, fence, models))
+                found.append(skill_tool(skill, self.fence, self.models))
             except LabtrioError as error:
                 print(error, file=sys.stderr)
         return {tool.name: tool for tool in found}
 
-    def answer(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    async def list_tools(self, context: Any, params: Any) -> types.ListToolsResult:
+        return await asyncio.wrap_future(self._worker.submit(self._listing))
+
+    async def call_tool(self, context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await asyncio.wrap_future(
+            self._worker.submit(self._answer, params.name, params.arguments or {})
+        )
+
+    def _listing(self) -> types.ListToolsResult:
+        tools = [
+            types.Tool(name=tool.name, description=tool.description, input_schema=portable(tool.schema))
+            for tool in self._tools.values()
+        ]
+        return types.ListToolsResult(tools=tools)
+
+    def _answer(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
-            if name not in tools():
-                raise LabtrioError(unknown("tool", name, tools()))
-            result = tools()[name].call(arguments)
+            if name not in self._tools:
+                raise LabtrioError(unknown("tool", name, self._tools))
+            result = self._tools[name].call(arguments)
         except (LabtrioError, OSError) as error:
-            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+            return _tool_error(str(error))
+        except Exception as error:  # the protocol would tell the client only "Internal server error"
+            traceback.print_exc()
+            return _tool_error(f"{name} failed with {described(error)}")
         return types.CallToolResult(
             content=[types.TextContent(text=result.model_dump_json())],
             structured_content=result.model_dump(mode="json"),
         )
 
-    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        found = await asyncio.wrap_future(worker.submit(tools))
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(name=t.name, description=t.description, input_schema=t.schema)
-                for t in found.values()
-            ]
-        )
 
-    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        return await asyncio.wrap_future(worker.submit(answer, params.name, params.arguments or {}))
+def _tool_error(message: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
 
-    async def listen() -> None:
-        server = Server(
-            "labtrio",
-            version=version("labtrio"),
-            instructions=_INSTRUCTIONS.format(root=fence.root),
-            on_list_tools=list_tools,
-            on_call_tool=call_tool,
-        )
-        async with stdio_server() as (reading, writing):
-            with redirect_stdout(sys.stderr):  # a skill's buffered prints would reach the wire at exit
-                await server.run(reading, writing, server.create_initialization_options())
 
-    asyncio.run(listen())
+def serve(folder: Path) -> None:
+    toolbox = _Toolbox(Fence(folder))
+    for fault in left_out():
+        print(fault, file=sys.stderr)
+    if toolbox.models:  # a relative name must not come to mean a file in the served folder
+        os.environ[SETTINGS] = str(Path(os.environ[SETTINGS]).resolve())
+    os.chdir(toolbox.fence.root)
+    asyncio.run(_listen(toolbox))
+
+
+async def _listen(toolbox: _Toolbox) -> None:
+    server = Server(
+        "labtrio",
+        version=version("labtrio"),
+        instructions=_INSTRUCTIONS.format(root=toolbox.fence.root),
+        on_list_tools=toolbox.list_tools,
+        on_call_tool=toolbox.call_tool,
+    )
+    async with stdio_server() as (reading, writing):
+        with redirect_stdout(sys.stderr):  # a skill's buffered prints would reach the wire at exit
+            await server.run(reading, writing, server.create_initialization_options())

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import closing
@@ -16,6 +17,8 @@ from labtrio.experiments.database import connect
 from labtrio.schema.errors import LabtrioError, missing_extra
 
 Function = Callable[[Any], Any]
+
+_MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there
 
 
 def map_jobs(
@@ -52,6 +55,8 @@ def _on_cores(function: Function, jobs: dict[str, Any], workers: int) -> Iterato
     if workers <= 1:
         yield from ((key, function(job)) for key, job in jobs.items())
         return
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_WINDOWS_WORKERS)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
     try:
         futures = {pool.submit(function, job): key for key, job in jobs.items()}

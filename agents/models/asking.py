@@ -14,6 +14,7 @@ from labtrio.agents.models.excerpts import Excerpts, as_text
 from labtrio.agents.models.guard import untraced
 from labtrio.agents.models.line import Line
 from labtrio.agents.models.settings import Endpoint, Settings
+from labtrio.formats.json_schema import portable
 from labtrio.schema.base import ModelT, validated
 from labtrio.schema.consultation import Consultation, Question, Refusal, Usage
 from labtrio.schema.errors import LabtrioError
@@ -101,7 +102,7 @@ class _Talk:
         self.parts_read: set[str] = set()
         self.facts = to_jsonable_python(dict(question.facts), inf_nan_mode="null")
         self.excerpts = Excerpts(self.endpoint.max_facts)
-        shown, self.schema = self.excerpts.of(self.facts), question.reply.model_json_schema()
+        shown, self.schema = self.excerpts.of(self.facts), portable(question.reply.model_json_schema())
         if self.excerpts.rest:
             self.schema["properties"]["more"] = _MORE
         self.messages: list[LLMMessage] = [

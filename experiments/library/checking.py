@@ -19,7 +19,7 @@ from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.running import run_skill
 from labtrio.formats.page import Bullets, Page
 from labtrio.schema.base import Frozen, Typed, validated
-from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.errors import LabtrioError, MissingExtra, unknown
 from labtrio.schema.messages import Role
 from labtrio.schema.words import counted
 from labtrio.skills import Skill, left_out, library, load_skill
@@ -49,15 +49,19 @@ class Checked(Frozen):
     skills: int
     examples: int
     problems: list[str]
+    skipped: list[str] = []
 
     def page(self) -> Page:
         done = f"{counted(self.skills, 'skill')}, {counted(self.examples, 'example')}"
-        return Page(f"{done}: {counted(len(self.problems), 'problem')}.", [Bullets(self.problems)])
+        return Page(
+            f"{done}: {counted(len(self.problems), 'problem')}.", [Bullets([*self.problems, *self.skipped])]
+        )
 
 
 def check_skills(names: Sequence[str] = ()) -> Checked:
     skills = [load_skill(name) for name in names] or list(library().values())
     problems, count = [] if names else list(left_out()), 0
+    skipped = []
     for skill in skills:
         found: list[str] = []
         try:
@@ -66,10 +70,12 @@ def check_skills(names: Sequence[str] = ()) -> Checked:
                 for number, example in enumerate(examples(skill), 1):
                     found += [f"example {number}: {each}" for each in _failures(skill, example)]
                     count += 1
+        except MissingExtra as error:
+            skipped.append(f"{skill.name} was not fully checked: {error}")
         except LabtrioError as error:
             found.append(str(error))
         problems += [f"{skill.name}: {each}" for each in found]
-    return Checked(skills=len(skills), examples=count, problems=problems)
+    return Checked(skills=len(skills), examples=count, problems=problems, skipped=skipped)
 
 
 def examples(skill: Skill) -> list[Example]:
@@ -90,6 +96,8 @@ def _failures(skill: Skill, example: Example) -> list[str]:
             file.write_text(text, encoding="utf-8")
         try:
             output = run_skill(skill, example.input, None).model_dump_json()
+        except MissingExtra:
+            raise
         except LabtrioError as error:
             return [] if example.error and example.error in str(error) else [f"it was refused: {error}"]
     if example.error:
@@ -119,6 +127,17 @@ def _same(actual: Any, expected: Any) -> bool:
 
 
 def _disagreements(skill: Skill) -> Iterator[str]:
+    headings = " ".join(re.findall(r"^#+ (.*)", skill.guide, re.MULTILINE)).lower()
+    guide, _, related = re.sub(r"(?ms)^```.*?^```", "", skill.guide).partition("# Related")
+    yield from _in_front_matter(skill)
+    yield from (f"has no section on {title}" for title, word in _SECTIONS.items() if word not in headings)
+    yield from _unknown_names(skill, guide, related)
+    yield from _wrong_defaults(skill, guide)
+    if skill.services.get("model") and "model" not in skill.card.description + guide:
+        yield "does not say that it needs a model"
+
+
+def _in_front_matter(skill: Skill) -> Iterator[str]:
     about = skill.card.metadata
     for role in about.roles.split():
         if role not in get_args(Role):
@@ -128,9 +147,9 @@ def _disagreements(skill: Skill) -> Iterator[str]:
             load_skill(requirement)
         except LabtrioError as error:
             yield f"has a prerequisite that is not met: {error}"
-    headings = " ".join(re.findall(r"^#+ (.*)", skill.guide, re.MULTILINE)).lower()
-    yield from (f"has no section on {title}" for title, word in _SECTIONS.items() if word not in headings)
-    guide, _, related = re.sub(r"(?ms)^```.*?^```", "", skill.guide).partition("# Related")
+
+
+def _unknown_names(skill: Skill, guide: str, related: str) -> Iterator[str]:
     schemas = {*_names([skill.input_schema, skill.output_schema])}
     known = {*library(), *schemas, *_literals(skill.folder), "null", "true", "false", "labtrio"}
     for name in dict.fromkeys(_QUOTED.findall(guide)):
@@ -139,14 +158,15 @@ def _disagreements(skill: Skill) -> Iterator[str]:
     for name in dict.fromkeys(_QUOTED.findall(related)):
         if name not in library() and name not in schemas:
             yield f"refers to {unknown('skill', name, library())}"
+
+
+def _wrong_defaults(skill: Skill, guide: str) -> Iterator[str]:
     defaults = {name: each.get("default") for name, each in skill.input_schema.get("properties", {}).items()}
     for name, said in re.findall(
         r"`(\w+)`,? \(?(?:defaults to|by default|default:?) `?(-?\d+(?:\.\d+)?)", guide
     ):
         if type(defaults.get(name)) in (int, float) and defaults[name] != float(said):
             yield f"says that `{name}` defaults to {said}, and the code has {defaults[name]}"
-    if skill.services.get("model") and "model" not in skill.card.description + guide:
-        yield "does not say that it needs a model"
 
 
 def _names(schema: Any) -> Iterator[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from labtrio.experiments.library.catalogue import fields
+from labtrio.formats.json_schema import portable
 from labtrio.formats.page import Grid, Page, Text
 from labtrio.formats.saving import write_file
 from labtrio.schema.base import Frozen
@@ -45,7 +46,11 @@ def function_schemas(names: Sequence[str] = ()) -> list[dict[str, Any]]:
     return [
         {
             "type": "function",
-            "function": {"name": s.name, "description": s.card.description, "parameters": s.input_schema},
+            "function": {
+                "name": s.name,
+                "description": s.card.description,
+                "parameters": portable(s.input_schema),
+            },
         }
         for s in chosen(names)
     ]

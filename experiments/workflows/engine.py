@@ -3,13 +3,13 @@
 import hashlib
 import json
 import os
-import time
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic_core import to_jsonable_python
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from labtrio.agents.models import configured
 from labtrio.experiments.journal import FILE, Head, Journal, Pages
@@ -33,7 +33,8 @@ from labtrio.experiments.workflows.worker import Worker
 from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.messages import Event, SkillCall
-from labtrio.skills import load_skill
+from labtrio.schema.model import Tier
+from labtrio.skills import Skill, load_skill
 
 _FIRST_PAUSE = 0.25  # seconds before a retry; it doubles each time
 
@@ -154,7 +155,7 @@ class _Run:
 
     def take(self, step: Step) -> StepResult:
         skill, failed = load_skill(step.skill), StepResult(status="missing" if step.optional else "failed")
-        shape, version = Shape.of(skill.input_schema), f"{skill.name} {skill.card.metadata.version}"
+        shape, version = Shape.of(skill.input_schema), _version(skill)
         # The references stay in the record, since what they stand for is already there.
         written = filled(
             step.inputs, lambda n, path: self.given[path] if n == INPUTS else f"${n}.{path}", self.out
@@ -171,19 +172,35 @@ class _Run:
         with self.journal.reading() as pages:
             self._catch_up(pages)
             earlier = pages.about(f"step {step.name}")
-        if earlier and earlier == _state(version, inputs, shape):
+        may_have_changed = getattr(skill.card.metadata, "network", None) in ("yes", "true", True)
+        if not may_have_changed and earlier == _state(version, inputs, shape):
             return StepResult(status="done", resumed=True, output=self.recorded[step.name])
-        for tries in range(1, step.retries + 2):
-            time.sleep(_FIRST_PAUSE * 2 ** (tries - 2) if tries > 1 else 0)
+        try:
+            output, tries = self._with_retries(step, inputs, call)
+        except LabtrioError as error:
+            return failed.but(error=str(error), tries=step.retries + 1)
+        self._record(call.but(output=output), _state(version, inputs, shape))
+        return StepResult(status="done", tries=tries, output=output)
+
+    def _with_retries(
+        self, step: Step, inputs: dict[str, Any], call: SkillCall
+    ) -> tuple[dict[str, Any], int]:
+        """The step's output and the number of tries that it took. Every failure goes on record."""
+
+        def attempt() -> dict[str, Any]:
             try:
-                output = self.worker.run(step.skill, inputs, step.timeout, self.spent)
+                return self.worker.run(step.skill, inputs, step.timeout, self.spent)
             except LabtrioError as error:
                 self._record(call.but(error=str(error)))
-                failed = failed.but(error=str(error), tries=tries)
-            else:
-                self._record(call.but(output=output), _state(version, inputs, shape))
-                return StepResult(status="done", tries=tries, output=output)
-        return failed
+                raise
+
+        retrying = Retrying(
+            retry=retry_if_exception_type(LabtrioError),
+            stop=stop_after_attempt(step.retries + 1),
+            wait=wait_exponential(multiplier=_FIRST_PAUSE),
+            reraise=True,
+        )
+        return retrying(attempt), retrying.statistics["attempt_number"]
 
     def check(self, check: Check) -> CheckResult:
         values = {}
@@ -198,6 +215,17 @@ class _Run:
                 return CheckResult(about=check.about, passed=False, values={str(side): str(error)})
         passed = len(set(values.values())) == 1 if len(values) > 1 else None
         return CheckResult(about=check.about, passed=passed, values=values)
+
+
+def _version(skill: Skill) -> str:
+    """All that a step's result depends on beside its inputs. A user's code changes under one version."""
+    parts = [skill.name, skill.card.metadata.version]
+    if not skill.built_in:
+        parts += [_file_hash(file) for file in sorted(skill.folder.rglob("*.py"))]
+    if "model" in skill.services and (models := configured()):
+        endpoints = [models.settings.endpoint(skill.name, tier) for tier in get_args(Tier)]
+        parts += [f"{each.model} {each.address}" for each in endpoints if each]
+    return " ".join(parts)
 
 
 def _state(version: str, inputs: dict[str, Any], shape: Shape) -> str:

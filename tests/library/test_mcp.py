@@ -4,12 +4,16 @@ import os
 import sys
 
 import pytest
+from jsonschema import Draft202012Validator
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
+import labtrio
 from labtrio import Campaign, LabtrioError
+from labtrio.experiments.library.checking import examples
 from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.schemas import Shape
 from labtrio.experiments.library.tools import campaign_tools, skill_tool
+from labtrio.formats.json_schema import portable
 from labtrio.skills import library
 
 SPEC = {
@@ -169,3 +173,34 @@ def test_every_input_described_as_a_file_is_known_to_be_one(root, name):
         ):
             with pytest.raises(LabtrioError, match="outside"):
                 Fence(root).inputs({key: "link.csv"}, schema)
+
+
+def nodes(value):
+    if isinstance(value, dict):
+        yield value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from nodes(each)
+
+
+def test_every_tools_schema_stands_alone_and_gives_each_array_its_items(root):
+    from autogen_ext.models.anthropic._anthropic_client import convert_tools
+
+    schemas = [each["function"]["parameters"] for each in labtrio.function_schemas()]
+    schemas += [each["input_schema"] for each in convert_tools(labtrio.autogen_tools())]
+    schemas += [portable(each.schema) for each in campaign_tools(Fence(root))]
+    for node in nodes(schemas):
+        assert "$ref" not in node and (node.get("type") != "array" or "items" in node)
+    for name, skill in library().items():
+        validator = Draft202012Validator(portable(skill.input_schema))
+        original = Draft202012Validator(skill.input_schema)
+        for example in examples(skill):
+            assert validator.is_valid(example.input) == original.is_valid(example.input), name
+
+
+@pytest.mark.parametrize("cell", [[1], {"a": 1}])
+def test_a_list_or_object_in_a_cell_is_refused_by_every_skill(cell):
+    takers = [skill for skill in library().values() if "table" in skill.input.model_fields]
+    assert len(takers) > 8
+    for skill in takers:
+        with pytest.raises(LabtrioError, match="row 2: 'x' holds"):
+            skill.execute(examples(skill)[0].input | {"table": [{"x": 1, "y": 2}, {"x": cell, "y": 3}]})
