@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
+from labtrio.agents.borrowed import weighed
 from labtrio.agents.desk import Desk
 from labtrio.agents.frames import measured
 from labtrio.agents.state import State
@@ -49,11 +50,11 @@ def revise(desk: Desk) -> Conclusion:
 
 def _verdicts(desk: Desk, best: Recommendation | None, every_row: bool) -> tuple[Verdict, ...]:
     state = desk.state
-    hypotheses = list(state.hypotheses.values())
+    hypotheses = list(state.claims.values())
     judged = desk.use(
         "judge", **state.study(every_row), hypotheses=hypotheses, at=best.settings if best else {}
     )
-    return (*state.from_notebook, *judged.verdicts)
+    return tuple(weighed(state, each) for each in judged.verdicts)
 
 
 def _confirmation(state: State) -> tuple[str, bool]:

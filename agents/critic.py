@@ -92,7 +92,7 @@ def review_conclusion(desk: Desk) -> Review:
     for each in draft.verdicts:
         if each.outcome == "inconclusive" or each in state.from_notebook:
             continue
-        stated = state.hypotheses[each.id]
+        stated = state.claims[each.id]
         if stated.fresh_from is not None and stated.fresh_from not in findings:
             fresh = [run for run in measured(state) if run.block >= stated.fresh_from]
             findings[stated.fresh_from] = _findings(desk, fresh)

@@ -1,14 +1,18 @@
 """What an agent works with during a turn: the state, its role's skills, and the record."""
 
-from dataclasses import replace
 from typing import Any
+
+from pydantic import BaseModel
 
 from labtrio.agents.state import State
 from labtrio.schema.base import ModelT, validated
 from labtrio.schema.consultation import Counsel, Question
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Event, Message, Role, SkillCall
+from labtrio.schema.messages import Event, Message, Role, Said, SkillCall
 from labtrio.skills import Skill, load_skill
+
+VERSION = "2"
+"""Of the team's rules. Raise it whenever the same record could lead an agent to say something else."""
 
 
 class Desk:
@@ -20,6 +24,8 @@ class Desk:
         self.events: list[Event] = []
 
     def say(self, message: Message) -> None:
+        if isinstance(message, Said):
+            message = message.but(version=VERSION)
         self.events.append(message)
         self.state = self.state.after(message)
 
@@ -41,15 +47,20 @@ class Desk:
         skill = load_skill(name)
         if reason := self.barred(skill):
             raise LabtrioError(reason)
-        name = skill.name  # without any range of versions
         declared = {key: value for key, value in offered.items() if key in skill.input.model_fields}
         request = validated(skill.input, declared)
-        call = SkillCall.model_construct(role=self.role, skill=name, inputs=request.model_dump(mode="json"))
+        call = SkillCall.model_construct(
+            role=self.role, skill=skill.name, version=skill.version, inputs=request.model_dump(mode="json")
+        )
+        output = self._execute(skill, request, call)
+        self.state = self.state.having_used(skill.name)
+        return output
+
+    def _execute(self, skill: Skill, request: BaseModel, call: SkillCall) -> Any:
         try:
             output = skill.execute(request)
         except LabtrioError as error:
             self.events.append(call.but(error=str(error)))
             raise
         self.events.append(call.but(output=output.model_dump(mode="json")))
-        self.state = replace(self.state, skills_used=self.state.skills_used | {name})
         return output

@@ -1,14 +1,16 @@
 """What the team knows: a fold over the campaign's messages, and nothing else."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import fmean
 from typing import Any, Self
 
+from labtrio.agents.ledger import Key, Ledger
+from labtrio.agents.observing import extremes, observation
 from labtrio.arbitration.ranges import ruled_factors
 from labtrio.schema import messages as m
 from labtrio.schema.advice import Ruling
+from labtrio.schema.base import Level
 from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.factors import Factor
 from labtrio.schema.findings import Finding
@@ -29,8 +31,9 @@ class State:
     rules: tuple[Rule, ...]
     settled: tuple[Settled, ...]
     runs: dict[int, Run] = field(default_factory=dict)
-    readings: dict[tuple[int, int], Reading] = field(default_factory=dict)  # as last corrected
-    replaced: tuple[Reading, ...] = ()  # what corrections took the place of
+    own_columns: dict[int, dict[str, Level]] = field(default_factory=dict)  # of runs from a person's plan
+    ledger: Ledger = field(default_factory=Ledger)
+    withdrawn_runs: dict[int, str] = field(default_factory=dict)  # as a whole, each with the reason
     recalled: frozenset[int] = frozenset()
     vouched: dict[str, str] = field(default_factory=dict)  # rows that a person checked, with the reason
     rulings: dict[tuple[str, str], Ruling] = field(default_factory=dict)
@@ -57,61 +60,119 @@ class State:
     @classmethod
     def begin(cls, brief: m.Brief) -> Self:
         runs = {run.run: run for run in brief.runs}
-        return cls(brief.spec, brief.seed, brief, brief.rules, brief.settled, runs)._with_readings(
-            brief.readings
-        )
+        state = cls(brief.spec, brief.seed, brief, brief.rules, brief.settled, runs)
+        return state._with_ledger(Ledger().with_readings(brief.readings), brief.readings)
 
     def after(self, message: m.Message) -> Self:
+        if isinstance(message, Consultation):  # part of a turn, so not the last word
+            return replace(self, consultations=(*self.consultations, message))
         state = replace(self, last=message)
+        return state._after_input(message) if isinstance(message, m.Input) else state._after_answer(message)
+
+    def having_used(self, skill: str) -> Self:
+        return self if skill in self.skills_used else replace(self, skills_used=self.skills_used | {skill})
+
+    def _after_input(self, message: m.Input) -> Self:
         match message:
-            case Consultation():  # part of a turn, so not the last word
-                return replace(self, consultations=(*self.consultations, message))
             case m.Request():
-                return replace(state, request=message, draft=None)
+                return replace(self, request=message, draft=None)
             case m.Amendment():
                 queue = () if _SHAPING.intersection(message.changed) else self.queue
-                return replace(
-                    state._reopened(review=True), spec=message.spec, rules=message.rules, queue=queue
-                )
+                reopened = self._reopened(review=True)
+                return replace(reopened, spec=message.spec, rules=message.rules, queue=queue)
             case m.Override():
                 overrides = self.overrides | {message.code: message.reason}
-                return replace(
-                    state._reopened(review=bool(self.readings)), overrides=overrides, analysed=self.analysed
-                )
+                reopened = self._reopened(review=bool(self.readings))
+                return replace(reopened, overrides=overrides, analysed=self.analysed)
             case m.Results():
-                return state._with_readings(message.readings)
+                return self._with_results(message)
             case m.Correction():
-                before = [self.readings[r.run, r.reading] for r in message.readings]
-                vouched = self.vouched | {
-                    new.label: message.reason
-                    for new, old in zip(message.readings, before, strict=True)
-                    if new == old or new.but(actual=old.actual) != old  # a setting says nothing of the result
-                }
-                replaced = (*self.replaced, *before)
-                return replace(state, vouched=vouched, replaced=replaced)._with_readings(message.readings)
+                return self._with_correction(message)
+            case m.Retraction():
+                return self._with_retraction(message)
+        return self
+
+    def _after_answer(self, message: m.Answer) -> Self:
+        match message:
             case m.Rulings():
                 rulings = self.rulings | {(r.subject.kind, r.subject.name): r for r in message.rulings}
-                return replace(
-                    state, rulings={k: r for k, r in rulings.items() if k[1] not in message.lifted}
-                )
+                standing = {key: ruling for key, ruling in rulings.items() if key[1] not in message.lifted}
+                return replace(self, rulings=standing)
             case m.Analysis():
-                return replace(state, analysis=message, analysed=True)
+                return replace(self, analysis=message, analysed=True)
             case m.Hypotheses() | m.Plan() | m.Conclusion():
-                return replace(state, draft=message)
+                return replace(self, draft=message)
             case m.Review():
-                return state._with_review(message)
+                return self._with_review(message)
             case m.Recall():
-                return replace(state, recalled=self.recalled | set(message.runs))
+                return replace(self, recalled=self.recalled | set(message.runs))
             case m.Order():
-                runs = self.runs | {run.run: run for run in message.runs}
-                return replace(state, runs=runs, queue=self.queue[len(message.runs) :], request=None)
-        return state
+                return self._with_order(message)
+        return self
 
-    def _with_readings(self, readings: tuple[Reading, ...]) -> Self:
-        merged = self.readings | {(reading.run, reading.reading): reading for reading in readings}
+    def _with_order(self, order: m.Order) -> Self:
+        own_rows = self.request.own_plan if self.request else ()
+        own_columns = {
+            run.run: {name: cell for name, cell in row.items() if name not in run.settings}
+            for run, row in zip(order.runs, own_rows, strict=False)
+        }
+        return replace(
+            self,
+            runs=self.runs | {run.run: run for run in order.runs},
+            own_columns=self.own_columns | own_columns,
+            queue=self.queue[len(order.runs) :],
+            request=None,
+        )
+
+    def _with_results(self, results: m.Results) -> Self:
+        # A person who vouched for a row has not seen what is now added to it, unless they withdrew it.
+        added_to = {
+            each.label for each in results.readings if each.status == "ok" and self._adds_result(each)
+        }
+        vouched = {label: reason for label, reason in self.vouched.items() if label not in added_to}
+        ledger = self.ledger.with_sheet(results.readings)
+        return replace(self, vouched=vouched)._with_ledger(ledger, results.readings)
+
+    def _adds_result(self, reading: Reading) -> bool:
+        known = self.readings.get((reading.run, reading.reading))
+        return known is not None and known.values != reading.values
+
+    def _with_correction(self, correction: m.Correction) -> Self:
+        checked = {each.label: correction.reason for each in correction.readings if self._vouches_for(each)}
+        reinstated = {each.run for each in correction.readings if each.status != "withdrawn"}
+        withdrawn = {run: reason for run, reason in self.withdrawn_runs.items() if run not in reinstated}
+        if correction.whole_run is not None:
+            withdrawn[correction.whole_run] = correction.reason
+        state = replace(self, vouched=self.vouched | checked, withdrawn_runs=withdrawn)
+        return state._with_ledger(self.ledger.with_readings(correction.readings), correction.readings)
+
+    def _vouches_for(self, new: Reading) -> bool:
+        """Whether a correction speaks for the reading as a whole.
+
+        A corrected setting says nothing of the result, and a corrected number nothing of a mishap.
+        """
+        old = self.readings[new.run, new.reading]
+        if new == old or (new.status, new.mishap) != (old.status, old.mishap):
+            return True
+        ruling = self.rulings.get(("row", old.label))
+        causes = ruling.upheld if ruling and ruling.action != "keep" else ()
+        has_cause = any(advice.priority == "knowledge" for advice in causes)
+        return (new.values, new.censored) != (old.values, old.censored) and not has_cause
+
+    def _with_retraction(self, retraction: m.Retraction) -> Self:
+        undone = [self.readings[key] for key in self.ledger.sheets[retraction.sheet - 1]]
+        labels, runs = {each.label for each in undone}, {each.run for each in undone}
+        return replace(
+            self._reopened(review=True),
+            ledger=self.ledger.without_sheet(retraction.sheet),
+            vouched={label: reason for label, reason in self.vouched.items() if label not in labels},
+            withdrawn_runs={run: reason for run, reason in self.withdrawn_runs.items() if run not in runs},
+        )
+
+    def _with_ledger(self, ledger: Ledger, new: tuple[Reading, ...]) -> Self:
         # The critic has already seen the plan, so only what departs from it needs another look.
-        departs = any(r.actual or r.nuisance or r.status != "ok" or r.run < 0 for r in readings)
-        return replace(self._reopened(review=departs or not self.left), readings=merged)
+        departs = any(each.actual or each.nuisance or each.status != "ok" or each.run < 0 for each in new)
+        return replace(self._reopened(review=departs or not self.left), ledger=ledger)
 
     def _reopened(self, review: bool) -> Self:
         reviewed = self.reviewed and not review
@@ -150,6 +211,25 @@ class State:
         return sum(run > 0 and (run not in self.recalled or run in self.by_run) for run in self.runs)
 
     @property
+    def borrowed(self) -> dict[str, Stated]:
+        """The file's hypotheses that the notebook had settled, by the ids of their verdicts."""
+        borrowed = {}
+        for verdict, settled in zip(self.from_notebook, self.settled, strict=False):
+            claim = self.spec.hypotheses[settled.index]
+            asked = claim.but(
+                response=claim.response or self.spec.primary,
+                between=claim.between or self.factors[claim.factor].ends,
+                smallest_effect=verdict.smallest_effect,
+            )
+            borrowed[verdict.id] = Stated(id=verdict.id, hypothesis=asked, basis=settled.source)
+        return borrowed
+
+    @property
+    def claims(self) -> dict[str, Stated]:
+        """Everything that gets a verdict."""
+        return self.borrowed | self.hypotheses
+
+    @property
     def concerns(self) -> list[str]:
         lists = (each.reply.get("concerns") for each in self.consultations if each.reply)
         said = (text for texts in lists if isinstance(texts, list) for text in texts if text)
@@ -174,6 +254,11 @@ class State:
         ]
 
     @property
+    def due(self) -> list[Run]:
+        """The pending runs of the earliest batch. Two batches are pending once a sheet is taken back."""
+        return [run for run in self.pending if run.block == self.pending[0].block]
+
+    @property
     def factors(self) -> dict[str, Factor]:
         """The operable pool: the campaign's factors, within the arbiter's rulings."""
         return ruled_factors(self.spec, self.rulings.values())
@@ -190,15 +275,16 @@ class State:
 
     @property
     def sets_aside(self) -> bool:
-        return any(each.values and self.action(each) != "keep" for each in self.readings.values())
+        return any(each.has_result and self.action(each) != "keep" for each in self.readings.values())
 
-    @cached_property
+    @property
+    def readings(self) -> dict[Key, Reading]:
+        """As last corrected."""
+        return self.ledger.current
+
+    @property
     def by_run(self) -> dict[int, list[Reading]]:
-        """Each finished run's readings, in run order."""
-        grouped = defaultdict(list)
-        for key in sorted(self.readings, key=lambda key: (key[0] > 0, abs(key[0]), key[1])):
-            grouped[key[0]].append(self.readings[key])
-        return dict(grouped)
+        return self.ledger.by_run
 
     @cached_property
     def observations(self) -> tuple[Observation, ...]:
@@ -206,25 +292,17 @@ class State:
         return self._observed(every_row=False)
 
     def _observed(self, every_row: bool) -> tuple[Observation, ...]:
+        kept = {
+            run: [row for row in rows if every_row or self.action(row) == "keep"]
+            for run, rows in self.by_run.items()
+        }
+        limits = extremes(row for rows in kept.values() for row in rows)
         lost = Counter(self._original(run) for run, rows in self.by_run.items() if rows[0].status == "lost")
-        observations, outcomes = [], {name.strip().casefold() for name in self.spec.observed}
-        for number, rows in self.by_run.items():
-            run = self.runs[number]
-            kept = [row for row in rows if every_row or self.action(row) == "keep"]
-            values = {
-                name: [row.values[name] for row in kept if name in row.values] for name in self.spec.responses
-            }
-            twice_lost = rows[0].status == "lost" and lost[self._original(number)] > 1
-            observations.append(
-                Observation.model_construct(
-                    run=number,
-                    settings=run.settings | rows[0].actual,
-                    values={name: fmean(each) for name, each in values.items() if each},
-                    block=run.block,
-                    nuisance={k: v for k, v in rows[0].nuisance.items() if k not in outcomes},
-                    infeasible=rows[0].status == "infeasible" or (twice_lost and not any(values.values())),
-                )
-            )
+        observations = []
+        for run, rows in self.by_run.items():
+            seen = observation(self.runs[run], rows, kept[run], self.spec, limits)
+            lost_twice = rows[0].status == "lost" and lost[self._original(run)] > 1
+            observations.append(seen.but(infeasible=True) if lost_twice and not seen.values else seen)
         return tuple(observations)
 
     def _original(self, run: int) -> int:

@@ -1,7 +1,7 @@
 """The three agents as an AutoGen team. No other module knows how AutoGen runs them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any, get_args
@@ -14,7 +14,7 @@ from autogen_agentchat.teams import SelectorGroupChat
 from autogen_core import CancellationToken
 
 from labtrio.agents.desk import Desk
-from labtrio.agents.turns import next_step
+from labtrio.agents.turns import next_step, take_turn
 from labtrio.schema.base import Frozen
 from labtrio.schema.messages import Failure, Message, Role
 
@@ -41,22 +41,12 @@ class Member(BaseChatAgent):
     async def on_messages(
         self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
     ) -> Response:
-        step = next_step(self.desk.state)
-        assert step and step.role == self.role
-        self.desk.role = self.role
         try:
-            reply = self._policy(step.take)(self.desk)
+            reply = take_turn(self.desk)
         except Exception as error:  # AutoGen would flatten it to text and log pages of tracebacks
             self.error, reply = error, Failure(reason=str(error))
         self.desk.say(reply)
         return Response(chat_message=Post(content=Letter(message=reply), source=self.name))
-
-    def _policy(self, rule: Callable[[Desk], Message]) -> Callable[[Desk], Message]:
-        if not (self.desk.counsel and self.desk.counsel.serves(self.role)):
-            return rule
-        from labtrio.agents.models.policies import WITH_MODEL
-
-        return WITH_MODEL.get(rule, rule)
 
     async def on_reset(self, cancellation_token: CancellationToken) -> None:
         """There is nothing to forget."""

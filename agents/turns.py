@@ -49,3 +49,15 @@ def next_step(state: State) -> Step | None:
     if state.queue and not (state.request.own_plan and state.last is state.request):
         return Step("executor", executor.order)
     return Step("researcher", planning.plan)
+
+
+def take_turn(desk: Desk) -> m.Message:
+    """The reply of whoever speaks next: by the rules, or with a language model where the role has one."""
+    step = next_step(desk.state)
+    assert step
+    desk.role = step.role
+    if desk.counsel and desk.counsel.serves(step.role):
+        from labtrio.agents.models.policies import WITH_MODEL
+
+        return WITH_MODEL.get(step.take, step.take)(desk)
+    return step.take(desk)

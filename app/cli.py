@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from io import TextIOWrapper
 from typing import NoReturn, cast
 
@@ -26,6 +27,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # at the usual 700, sweeping what the imports make takes a sixth of a command
     for stream in (sys.stdout, sys.stderr):  # names may be in any script, whatever the locale
         cast(TextIOWrapper, stream).reconfigure(encoding="utf-8", errors="replace")
+    warnings.formatwarning = lambda message, *_, **__: f"labtrio: {printable(str(message))}\n"
     try:
         sys.exit(cli(prog_name="labtrio", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -33,6 +33,8 @@ def _rule(advice: list[Advice]) -> Ruling:
         why = f"{first.reason}, but {rivals[0].reason}; these weigh the same, so a person has to decide"
     elif first.subject.kind == "row" and first.action == "exclude" and first.priority == "cleaning":
         why = f"{first.reason.rstrip('.')}; with no cause on record, that is no reason to leave it out"
+    elif first.action == "query" and first.priority == "cleaning":
+        why = f"{first.reason}; until then it counts"
     else:
         action, needs_review, why = first.action, first.action == "query", first.reason
         if loser := next((each for each in advice if each.action != action), None):

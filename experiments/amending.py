@@ -1,37 +1,70 @@
-"""What may change in a campaign once it has begun."""
+"""What may change in a campaign once it has begun. Nothing may change what an earlier run means."""
 
+import math
+import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from labtrio.agents.state import State
+from labtrio.experiments.json_values import differences
 from labtrio.experiments.rulebook import approved
+from labtrio.experiments.sheets.cells import same
 from labtrio.experiments.sources import checked
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.factors import Factor
+from labtrio.schema.messages import Amendment
 from labtrio.schema.rules import Rule
 from labtrio.schema.spec import Spec
 
 _READ_ONCE = ("history", "hypotheses", "notebook")
+_START_ANEW = "start a new campaign with data/runs.csv as its history"
+_MOST_DETAILS = 12
 
 
-def amended(state: State, changes: Mapping[str, Any]) -> tuple[Spec, tuple[Rule, ...], tuple[str, ...]]:
-    """The campaign and its rules after the changes, and the keys that differ."""
-    old = state.spec
-    merged = dict(old) | dict(changes)
+def amendment_of_keys(state: State, changes: Mapping[str, Any], reason: str) -> Amendment | None:
+    """Replaces some keys; `factors` and `responses` may name only those that change."""
+    merged = dict(state.spec) | dict(changes)
     for key in ("factors", "responses"):
         if isinstance(changes.get(key), Mapping):
-            merged[key] = getattr(old, key) | dict(changes[key])
+            merged[key] = getattr(state.spec, key) | dict(changes[key])
     wanted = validated(Spec, merged)
-    new = checked(wanted)
     rules = approved(wanted.rules, Path()) if "rules" in changes else state.rules
-    _refuse_unfit_factors(state, new)
+    return amendment(state, wanted, rules, reason)
+
+
+def amendment(state: State, wanted: Spec, rules: tuple[Rule, ...], reason: str) -> Amendment | None:
+    """None if the campaign and its rules are like this already."""
+    old, new = state.spec, checked(_with_known_units(wanted, state.spec))
     changed = [key for key, value in new if getattr(old, key) != value]
+    for key in set(_READ_ONCE) & set(changed):
+        raise LabtrioError(f"{key} is read once, when a campaign starts, and cannot change now")
+    _refuse_unfit_factors(state, new)
+    if state.runs:
+        _refuse_other_units(old, new)
+        _refuse_other_conditions(state, new)
+    edits = differences(old.model_dump(mode="json"), new.model_dump(mode="json"))
+    details = [f"{path} from {before} to {after}" for path, before, after in edits]
     if rules != state.rules and "rules" not in changed:
         changed.append("rules")
-    if fixed := [key for key in _READ_ONCE if key in changed]:
-        raise LabtrioError(f"{fixed[0]} is read once, when a campaign starts, and cannot change now")
-    return new, rules, tuple(changed)
+        details.append("the approved rules")
+    if not changed:
+        return None
+    shown = tuple(details) if len(details) <= _MOST_DETAILS else ()
+    return Amendment(spec=new, rules=rules, changed=tuple(changed), details=shown, reason=reason)
+
+
+def _with_known_units(new: Spec, old: Spec) -> Spec:
+    """A unit that is left out stays as it was."""
+    sections = {}
+    for key in ("factors", "responses"):
+        known = {name: each.unit for name, each in getattr(old, key).items()}
+        sections[key] = {
+            name: each.but(unit=each.unit or known.get(name, "")) for name, each in getattr(new, key).items()
+        }
+    return new.but(**sections)
 
 
 def _refuse_unfit_factors(state: State, new: Spec) -> None:
@@ -39,9 +72,59 @@ def _refuse_unfit_factors(state: State, new: Spec) -> None:
     old = state.spec.factors
     for name, factor in new.factors.items():
         if name not in old or factor.categorical != old[name].categorical:
-            raise LabtrioError(
-                f"factors.{name}: earlier runs have no such setting; "
-                "start a new campaign with them as history"
-            )
+            raise LabtrioError(f"factors.{name}: earlier runs have no such setting; {_START_ANEW}")
         if factor.scale == "log" and any(float(each.settings[name]) <= 0 for each in state.observations):
             raise LabtrioError(f"factors.{name}: earlier runs at 0 or below cannot lie on a log scale")
+
+
+def _refuse_other_units(old: Spec, new: Spec) -> None:
+    for key in ("factors", "responses"):
+        for name, before in getattr(old, key).items():
+            unit = getattr(new, key)[name].unit
+            if before.unit and _plain_unit(unit) != _plain_unit(before.unit):
+                raise LabtrioError(
+                    f"{key}.{name}.unit: the runs so far are in {before.unit}, "
+                    f"and would be misread as {unit}; keep {before.unit}, or convert them and {_START_ANEW}"
+                )
+    for name, factor in old.factors.items():
+        if not factor.unit and (ratio := _rescaling(factor, new.factors[name])):
+            raise LabtrioError(
+                f"factors.{name}: the new range is the old one times {ratio:g}, as if in another unit; "
+                "if the unit is the same, state it first and change the range afterwards"
+            )
+
+
+def _plain_unit(unit: str) -> str:
+    """Case stays, since mPa is not MPa."""
+    return re.sub(r"[\s°]|deg(?:rees?)?", "", unicodedata.normalize("NFKC", unit)).replace("μ", "u")
+
+
+def _rescaling(old: Factor, new: Factor) -> float | None:
+    """The ratio by which both ends have moved, if that takes the range clear of where it was."""
+    if old.categorical or 0 in old.bounds:
+        return None
+    (low, high), (new_low, new_high) = old.bounds, new.bounds
+    apart = new_low > high or new_high < low
+    return new_low / low if apart and math.isclose(new_low / low, new_high / high, rel_tol=0.01) else None
+
+
+def _refuse_other_conditions(state: State, new: Spec) -> None:
+    """What was held fixed, the lab, and what a result can be, all speak of the earlier runs too."""
+    old = state.spec
+    for name, value in old.fixed.items():
+        if name not in new.fixed or not same(value, new.fixed[name]):
+            raise LabtrioError(
+                f"fixed.{name}: the runs so far were made at {value}; "
+                f"to go on at another value, make it a factor and {_START_ANEW}"
+            )
+    if old.lab != new.lab and any(run > 0 for run in state.by_run):
+        raise LabtrioError(f"lab: the results so far are from {old.lab or 'a real lab'}; {_START_ANEW}")
+    for reading in (each for each in state.readings.values() if state.action(each) != "exclude"):
+        for name in new.fixed.keys() - old.fixed.keys():
+            if not same(seen := reading.nuisance.get(name.casefold(), new.fixed[name]), new.fixed[name]):
+                raise LabtrioError(f"fixed.{name}: {reading.label} was made at {seen}, not {new.fixed[name]}")
+        for name, value in reading.values.items():
+            if new.responses[name] != old.responses[name] and (why := new.responses[name].impossible(value)):
+                raise LabtrioError(
+                    f"responses.{name}: in {reading.label}, {why}; correct or withdraw it first"
+                )

@@ -3,20 +3,28 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from labtrio.agents.state import State
-from labtrio.experiments import sheets
-from labtrio.experiments.amending import amended
+from labtrio.experiments import campaign_file
+from labtrio.experiments.amending import amendment_of_keys
 from labtrio.experiments.lessons import remember
 from labtrio.experiments.notebook import Notebook
+from labtrio.experiments.places import notebook_of, place, places
+from labtrio.experiments.receipt import Receipt
 from labtrio.experiments.record import Listener, Record
-from labtrio.experiments.simulation import run_sheet, simulate
-from labtrio.experiments.sources import NO_LAB, Source, brief, load_spec
-from labtrio.experiments.status import Receipt, Status
+from labtrio.experiments.sheets import corrections
+from labtrio.experiments.sheets.origin import refuse_foreign
+from labtrio.experiments.sheets.own_plan import read_plan
+from labtrio.experiments.sheets.results import Intake, results_sheet
+from labtrio.experiments.simulation import refuse_changed_lab, run_sheet, simulate
+from labtrio.experiments.sources import NO_LAB, Source, brief, load_spec, refuse_another_campaign
+from labtrio.experiments.status import Status
+from labtrio.formats.page import printable
 from labtrio.formats.table import as_table
 from labtrio.schema import messages as m
 from labtrio.schema.base import Level
@@ -32,6 +40,7 @@ TableLike = pd.DataFrame | str | os.PathLike[str] | list[dict[str, Any]]
 class Campaign:
     """Everything is in the folder's journal, so any process can open it and carry on.
 
+    Edits to a `campaign.toml` in the folder are taken in before anything else is done.
     `listener` is called with each message once it is safely on record.
     """
 
@@ -48,16 +57,18 @@ class Campaign:
             campaign.directory.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise LabtrioError(f"cannot make the folder {directory}: {error.strerror}") from None
-        places = {"lab folder": (folder / (loaded.lab or "none")).parent} | (
-            {"notebook": folder / loaded.notebook} if loaded.notebook else {}
-        )
-        campaign.record.begin(first, {key: str(path) for key, path in places.items()})
+        where, file = places(loaded, folder, campaign.directory), {}
+        with suppress(LabtrioError):  # most folders have no campaign file
+            file = campaign_file.Contents.of(campaign.directory).facts()
+        if not campaign.record.begin(first, where | file):
+            refuse_another_campaign(campaign.record.brief, first, folder, campaign.directory)
+            campaign.record.note(where)
         return campaign
 
     @classmethod
     def open(cls, directory: Folder, listener: Listener | None = None) -> Self:
         campaign = cls(directory, listener)
-        campaign.status()  # refuses a missing or damaged journal now rather than later
+        campaign.record.state  # noqa: B018  (refuses a missing or damaged journal now rather than later)
         return campaign
 
     @property
@@ -81,14 +92,13 @@ class Campaign:
                 raise LabtrioError(
                     f"run {state.pending[0].run} is still pending; record it before offering a plan"
                 )
-            return m.Request(own_plan=sheets.read_plan(as_table(plan), state))
+            return m.Request(own_plan=read_plan(as_table(plan), state))
 
         events = self._submit(request)
         if events and isinstance(review := events[-1], m.Review) and not review.approved:
             codes = " and ".join(dict.fromkeys(each.code for each in review.objections))
             raise Rejected(f"{review} To go ahead all the same, override {codes} with a reason.")
-        state = self.record.state
-        return run_sheet(state, state.pending)
+        return run_sheet(self.record.state, own_columns=True)
 
     def tell(self, sheet: TableLike) -> Receipt:
         """Record results, in any order and any number of parts.
@@ -98,53 +108,57 @@ class Campaign:
         """
         table = as_table(sheet)
         from_file = isinstance(sheet, str | os.PathLike) or "notes" in getattr(sheet, "attrs", {})
+        not_taken: list[str] = []
 
         def results(state: State) -> m.Results | None:
-            readings = sheets.new_readings(table, state, blank_is_lost=not from_file)
-            return m.Results(readings=tuple(readings)) if readings else None
+            filled = results_sheet(table, state.spec)
+            refuse_foreign(filled, self.record.origin, state)
+            readings = Intake(state, blank_is_lost=not from_file, not_taken=not_taken).read(filled)
+            return m.Results(readings=readings) if readings else None
 
-        events = self._submit(results)
-        readings = events[0].readings if events and isinstance(events[0], m.Results) else ()
-        state = self.record.state
-        queries = [
-            f"{r.label}: {state.rulings['row', r.label].why}." for r in readings if state.action(r) == "query"
-        ]
-        if queries and not self.record.listener:
-            warnings.warn("Please check " + " ".join(queries), stacklevel=2)
-        return Receipt(
-            recorded=sorted({reading.run for reading in readings}),
-            pending=[run.run for run in state.pending],
-            queries=queries,
-            nuisance=sorted({name for reading in readings for name in reading.nuisance}),
-        )
+        receipt = Receipt.of(self._submit(results), self.record.state, not_taken)
+        if receipt.queries and not self.record.listener:
+            warnings.warn(printable("Please check " + " ".join(receipt.queries)), stacklevel=2)
+        return receipt
 
     def correct(self, run: int, values: Mapping[str, Level], reason: str, reading: int | None = None) -> None:
-        """Change a response or an actual setting. With no `values`, vouch for the run as it stands."""
-        self._submit(
-            lambda state: m.Correction(
-                readings=tuple(sheets.corrected(state, run, reading, values)), reason=_given(reason)
-            )
-        )
+        """Change a result, a setting or any other cell. With no `values`, vouch for the run as it stands."""
+
+        def correction(state: State) -> m.Correction:
+            if values:
+                readings = corrections.corrected(state, run, reading, values)
+            else:
+                readings = corrections.confirmed(state, run, reading)
+            return m.Correction(readings=tuple(readings), reason=_given(reason))
+
+        self._submit(correction)
 
     def withdraw(self, run: int, reason: str, reading: int | None = None) -> None:
         """Take a run out of every analysis. Its readings stay on record."""
 
         def correction(state: State) -> m.Correction:
-            readings = [each.but(status="withdrawn") for each in sheets.corrected(state, run, reading, {})]
-            return m.Correction(readings=tuple(readings), reason=_given(reason))
+            readings = [each.but(status="withdrawn") for each in corrections.recorded(state, run, reading)]
+            whole_run = run if reading is None else None
+            return m.Correction(readings=tuple(readings), reason=_given(reason), whole_run=whole_run)
 
         self._submit(correction)
 
+    def retract(self, reason: str, sheet: int | None = None) -> None:
+        """Take back a whole recorded sheet, by default the last, so that its runs are pending again."""
+
+        def retraction(state: State) -> m.Retraction:
+            standing = [number for number, added in enumerate(state.ledger.sheets, 1) if added]
+            if not standing:
+                raise LabtrioError("there is no recorded sheet to take back")
+            if sheet not in (None, *standing):
+                raise LabtrioError(f"there is no sheet {sheet} to take back; choose from {standing}")
+            return m.Retraction(sheet=sheet or standing[-1], reason=_given(reason))
+
+        self._submit(retraction)
+
     def amend(self, changes: Mapping[str, Any], reason: str) -> None:
         """Replace some of the campaign's keys; `factors` and `responses` may name only those that change."""
-
-        def amendment(state: State) -> m.Amendment | None:
-            spec, rules, changed = amended(state, changes)
-            if not changed:
-                return None
-            return m.Amendment(spec=spec, rules=rules, changed=changed, reason=_given(reason))
-
-        self._submit(amendment)
+        self._submit(lambda state: amendment_of_keys(state, changes, _given(reason)))
 
     def override(self, code: str, reason: str) -> None:
         """Let findings with this code pass from now on. They are then stated as limits, with your reason."""
@@ -160,46 +174,71 @@ class Campaign:
         """Ask, simulate and tell, until the budget is spent."""
         if not (name := self.spec.lab):
             raise LabtrioError(NO_LAB)
-        lab = load_lab(name, self.lab_folder())
+        folder = place(self.directory, self.record.about("lab folder"))
+        lab = load_lab(name, folder)
+        refuse_changed_lab(lab, folder, self.record)
         while len(self.ask()):
             self._submit(lambda state: simulate(lab, state) if state.pending else None)
         return self.status()
 
-    def _submit(self, compose: Callable[[State], m.Input | None]) -> list[m.Event]:
-        """A conclusion also goes into the notebook; asking again makes up for a kill in between."""
-        events = self.record.submit(compose)
-        if (state := self.record.state).conclusion and state.spec.notebook:
-            with self.record.journal.reading() as pages:
-                path = pages.about("notebook")
-            try:
-                remember(Notebook(Path(path or self.directory / state.spec.notebook)), self.record)
-            except LabtrioError as error:  # the results are on record, so this is no failure to record them
-                warnings.warn(
-                    f"{error}; `labtrio notebook add` can add this campaign later",
-                    RuntimeWarning,
-                    stacklevel=3,
-                )
-        return events
-
-    def lab_folder(self) -> Path:
-        with self.record.journal.reading() as pages:
-            return Path(pages.about("lab folder") or self.directory)
-
     def status(self) -> Status:
-        state = self.record.state
-        return Status.of(state, self.record.head.digest)
+        """Where the campaign stands. It says so if the campaign file has edits that cannot be taken in."""
+        unapplied = None
+        try:
+            self.take_in_edits()
+        except LabtrioError as error:
+            unapplied = (
+                f"This leaves out the edits to {campaign_file.FILE}, which cannot be taken in: {error}."
+            )
+        status = Status.of(self.record.state, self.record.head.digest)
+        notes = campaign_file.overruled_values(self.record, self.directory)
+        return status.but(unapplied_edits=unapplied, notes=notes)
 
     def recommendation(self) -> Recommendation:
         """The best setting on all results so far."""
-        if not (best := self.status().recommendation):
+        status = self.status()
+        if status.unapplied_edits:
+            warnings.warn(status.unapplied_edits, stacklevel=2)
+        if not status.recommendation:
             raise LabtrioError("there are too few results to recommend a setting; tell at least two")
-        return best
+        return status.recommendation
 
-    def report(self) -> Path:
-        """Write `report.html`, and beside it the Markdown, figures, data and analysis script."""
+    def report(self, overwrite: bool = False) -> Path:
+        """Write `report.html`, and beside it the Markdown, figures, data and analysis script.
+
+        A file that was edited since the last report is replaced only with `overwrite`.
+        """
         from labtrio.experiments.report import write_report
 
-        return write_report(self.record, self.directory)
+        return write_report(self.record, self.status(), self.directory, overwrite)
+
+    def take_in_edits(self) -> None:
+        """Put on record what was changed in the folder's campaign file, or raise if that cannot be."""
+        before = self.record.state
+        campaign_file.take_in_edits(self.record, self.directory)
+        if self.record.state is not before:
+            self._update_notebook(before)
+
+    def _submit(self, compose: Callable[[State], m.Input | None]) -> list[m.Event]:
+        self.take_in_edits()
+        before = self.record.state
+        events = self.record.submit(compose)
+        self._update_notebook(before)
+        return events
+
+    def _update_notebook(self, before: State) -> None:
+        """A conclusion goes into the notebook, and out again if it no longer stands.
+
+        Asking again makes up for a kill in between.
+        """
+        state = self.record.state
+        if not (state.spec.notebook and (state.conclusion or before.conclusion)):
+            return
+        try:
+            remember(Notebook(notebook_of(self.record, self.directory)), self.record)
+        except LabtrioError as error:  # the results are on record, so this is no failure to record them
+            advice = "`labtrio notebook add` can add this campaign later"
+            warnings.warn(f"{error}; {advice}", RuntimeWarning, stacklevel=4)
 
 
 def _given(reason: str) -> str:

@@ -4,6 +4,7 @@ import platform
 from functools import cache
 from importlib.metadata import version
 
+TOLERANCE = 1e-4  # relative; well above what another processor or BLAS does to a fit's last digits
 PACKAGES = (
     "labtrio",
     "autogen-agentchat",

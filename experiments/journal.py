@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
@@ -101,9 +101,17 @@ class Pages:
     def note(self, key: str, value: str) -> None:
         self._database.execute("insert or replace into about values (?, ?)", (key, value))
 
+    def note_all(self, facts: Mapping[str, str]) -> None:
+        for key, value in facts.items():
+            self.note(key, value)
+
     def environments(self) -> list[dict[str, str]]:
         """Each set of package versions and hardware that has written here."""
-        return [json.loads(row[0]) for row in self._database.execute("select versions from environments")]
+        rows = self._database.execute("select versions from environments").fetchall()
+        try:
+            return [TypeAdapter(dict[str, str]).validate_json(versions) for (versions,) in rows]
+        except ValidationError:
+            raise Damaged(f"{self._path} was edited or damaged in its list of package versions") from None
 
     def since(self, head: Head, calls: bool = False) -> Iterator[Entry]:
         """The entries after `head`, checked against their hashes. Skill calls are loaded only on request."""
@@ -120,7 +128,10 @@ class Pages:
             try:
                 yield Entry(head, time, skill, _events().validate_json(body) if body else None)
             except ValidationError:
-                raise LabtrioError(f"event {head.events} of {self._path} is of no form known here") from None
+                raise LabtrioError(
+                    f"event {head.events} of {self._path} is of no form known here; "
+                    "if a later labtrio wrote it, upgrade"
+                ) from None
         if self.about("head") != json.dumps(head):
             raise Damaged(f"{self._path} was edited or cut short: its events do not match its digest")
 

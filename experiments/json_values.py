@@ -1,8 +1,11 @@
-"""Looking inside JSON values: by a dotted path, and for the first place where two differ."""
+"""Looking inside JSON values: by a dotted path, and for the places where two differ."""
 
 import math
 import reprlib
+from collections.abc import Iterator
 from typing import Any
+
+from labtrio.schema.words import first_few
 
 
 def dig(value: Any, path: str) -> Any:
@@ -33,3 +36,23 @@ def first_difference(old: Any, new: Any, tolerance: float, path: str = "") -> st
     elif old == new:
         return None
     return f"{path.lstrip('.') or 'the result'} was {reprlib.repr(old)} and is now {reprlib.repr(new)}"
+
+
+def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each place where two JSON values part, with both values in words. A list counts as one value."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            yield from differences(old.get(key), new.get(key), f"{path}.{key}")
+    elif old != new:
+        yield path.lstrip("."), _in_words(old), _in_words(new)
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        given = (f"{key} {_in_words(each)}" for key, each in value.items() if each not in (None, "", {}, []))
+        return f"({', '.join(given)})"
+    if isinstance(value, list) and value:
+        return first_few(map(_in_words, value), 6)
+    if value in (None, "", []):
+        return "none"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

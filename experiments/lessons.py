@@ -14,7 +14,7 @@ from labtrio.formats.page import Bullets, Page
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Verdict, verdict
-from labtrio.schema.messages import Correction, Override
+from labtrio.schema.messages import Correction, Override, Retraction
 from labtrio.schema.observations import spelt
 from labtrio.schema.rules import Case, Settled
 from labtrio.schema.runs import Reading
@@ -56,7 +56,7 @@ def remember(notebook: Notebook, record: Record) -> None:
     notes = [
         Note(kind="correction", text=str(each))
         for each in record.messages
-        if isinstance(each, Correction | Override)
+        if isinstance(each, Correction | Override | Retraction)
     ]
     notes += [
         Note(kind="anomaly", text=f"{c.name} at {spelt(c.settings)}: {'; '.join(c.anomalies)}")
@@ -66,7 +66,8 @@ def remember(notebook: Notebook, record: Record) -> None:
     if conclusion := state.conclusion:
         notes.append(Note(kind="conclusion", text=" ".join([str(conclusion), *conclusion.limits])))
         for each in conclusion.verdicts:
-            if stated := state.hypotheses.get(each.id):  # one taken from the notebook is there already
+            if each.runs or not each.effect:  # one taken from the notebook is there already
+                stated = state.claims[each.id]
                 text = f"{each.statement}, at {spelt(each.held)}: effect {each.effect or 'not estimable'}"
                 question = _question(stated.hypothesis, state.spec)
                 notes.append(
@@ -139,9 +140,14 @@ def _cases(state: State, campaign: str) -> Iterator[Case]:
     def anomalies(reading: Reading) -> list[str]:
         ruling = state.rulings.get(("row", reading.label))
         doubted = ruling and any(
-            each.priority in ("cleaning", "method") for each in (*ruling.upheld, *ruling.overruled)
+            each.priority in ("cleaning", "method") and each.source != "lab record"
+            for each in (*ruling.upheld, *ruling.overruled)
         )
-        found = [*_phrases(reading.note), *(["an outlying result"] if doubted else [])]
+        found = [
+            *_phrases(reading.note),
+            *_phrases(reading.mishap),
+            *(["an outlying result"] if doubted else []),
+        ]
         found += {"lost": ["a lost run"], "infeasible": ["no result"]}.get(reading.status, [])
         return found + _phrases(state.vouched.get(reading.label, ""))
 

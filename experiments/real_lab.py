@@ -6,24 +6,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from labtrio.experiments.campaign import Campaign
+from labtrio.experiments.campaign_file import FILE
 from labtrio.experiments.journal import Journal
-from labtrio.experiments.record import Listener
-from labtrio.experiments.rulebook import DOMAINS
-from labtrio.experiments.sources import checked
+from labtrio.experiments.record import Listener, Record
+from labtrio.experiments.sheets.columns import MISHAP, STAMP
+from labtrio.experiments.sheets.origin import refuse_foreign, stamp
+from labtrio.experiments.sheets.own_plan import own_place
+from labtrio.experiments.sheets.results import results_sheet
 from labtrio.formats.page import Grid, Page, Text
 from labtrio.formats.saving import write_file
-from labtrio.formats.table import Table
-from labtrio.formats.toml_file import read_toml
+from labtrio.formats.table import Table, as_table
 from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Brief
-from labtrio.schema.spec import Spec
 from labtrio.schema.words import counted
 from labtrio.skills import load_skill
 from labtrio.skills.protocol.page import work_order
-
-FILE = "campaign.toml"
 
 
 class Started(Frozen):
@@ -59,14 +57,6 @@ def init(target: Path) -> Started:
     return Started(file=str(path))
 
 
-def _begun(folder: Path) -> bool:
-    """A start that was cut short leaves a journal with nothing in it."""
-    if not (journal := Journal(folder)).path.is_file():
-        return False
-    with journal.reading() as pages:
-        return not pages.blank
-
-
 def _file_to_start_from(folder: Path) -> Path:
     if not (folder / FILE).is_file():
         raise LabtrioError(
@@ -83,7 +73,7 @@ def _file_to_start_from(folder: Path) -> Path:
 
 def look_into(folder: Path) -> Campaign:
     """Looking changes nothing: a campaign that has yet to begin does so in a scratch folder."""
-    if _begun(folder):
+    if Record(folder).begun:
         return Campaign.open(folder)
     with ExitStack() as until_dropped:
         scratch = until_dropped.enter_context(TemporaryDirectory())
@@ -95,51 +85,57 @@ def look_into(folder: Path) -> Campaign:
 
 def open_folder(folder: Path, seed: int | None = None, listener: Listener | None = None) -> Campaign:
     """Start the campaign of the folder's file, or open it and take in what was edited since."""
-    if not _begun(folder):
+    if not Record(folder).begun:
         return Campaign.create(_file_to_start_from(folder), folder, seed or 0, listener)
-    path, campaign = folder / FILE, Campaign.open(folder, listener)
-    first = campaign.record.messages[0]
-    assert isinstance(first, Brief)
-    if seed not in (None, first.seed):
+    campaign = Campaign.open(folder, listener)
+    held = campaign.record.brief.seed
+    if seed not in (None, held):
         raise LabtrioError(
-            f"{folder} holds this campaign with seed {first.seed}, not {seed}; choose another folder"
+            f"{folder} holds this campaign with seed {held}, not {seed}; choose another folder"
         )
-    if path.is_file():
-        # Only what changed in the file counts, so that it does not undo an amendment made from Python.
-        with campaign.record.journal.reading() as pages:
-            seen = pages.about(FILE)
-        written = read_toml(path, Spec)
-        before, now = Spec.model_validate_json(seen) if seen else first.spec, checked(written)
-        for key in ("factors", "responses"):
-            if gone := [name for name in getattr(before, key) if name not in getattr(now, key)]:
-                raise LabtrioError(
-                    f"{FILE}: {key}.{gone[0]} cannot be removed or renamed once the campaign has begun; "
-                    "put it back, or start anew in another folder"
-                )
-        edits = {key: value for key, value in now if getattr(before, key) != value}
-        rules = {"rules": [name if name in DOMAINS else str(folder / name) for name in written.rules]}
-        campaign.amend(edits | rules, f"{FILE} or its rules were edited")
-        if edits:
-            with campaign.record.journal.writing() as pages:
-                pages.note(FILE, now.model_dump_json())
+    campaign.take_in_edits()
     return campaign
 
 
 def next_sheet(campaign: Campaign, suffix: str = "csv", plan: Path | None = None) -> Sheet:
-    """Write the pending batch's run sheet and work order. A sheet already there is never touched."""
+    """Write the pending batch's run sheet and work order. A sheet already there is checked, never touched."""
     runs, state = campaign.ask(plan), campaign.record.state
     if runs.empty:
         return Sheet(finished=True, batch=state.batches, runs=runs)
-    spec, block = state.spec, state.pending[0].block
+    spec, block = state.spec, state.due[0].block
     whole = [run for run in state.runs.values() if run.block == block]
+    own_places = {run.run: own_place(state.own_columns.get(run.run, {})) for run in whole}
     inputs = {"campaign": spec, "runs": whole, "rules": state.rules, "seed": state.seed}
+    inputs["positions"] = {run: place for run, place in own_places.items() if place}
     order = load_skill("protocol").execute(inputs)
     lines = [line for line in order.lines if line.run in set(runs["run"])]
+
     recalled = sum(run.run in state.recalled for run in whole)  # these must not stay on the sheet in use
     stem = f"batch-{block:02}" + (f"-less-{recalled}" if recalled else "")
     sheet, printed = (campaign.directory / f"{stem}.{end}" for end in (suffix, "html"))
-    if not sheet.exists():
-        where = {"position": [line.position for line in lines]} if spec.bench.positions else {}
-        write_table(runs.assign(**where | dict.fromkeys([*spec.responses, "status", "note"], "")), sheet)
+    if sheet.exists():
+        _refuse_another_sheet(sheet, campaign)
+    else:
+        added: dict[str, str | list[str]] = {}
+        if spec.bench.positions and not inputs["positions"]:
+            added["position"] = [line.position for line in lines]
+        added |= dict.fromkeys([*spec.responses, "status", MISHAP, "note"], "")
+        added[STAMP] = stamp(campaign.record.origin, state, block)
+        write_table(runs.assign(**{name: cells for name, cells in added.items() if name not in runs}), sheet)
     work_order(spec, block, order.but(lines=lines)).save(printed)
     return Sheet(finished=False, batch=block, runs=runs, sheet=str(sheet), work_order=str(printed))
+
+
+def _refuse_another_sheet(path: Path, campaign: Campaign) -> None:
+    """A file of the right name may be a copy of another, or left from a plan that is no longer on record."""
+    state = campaign.record.state
+    try:
+        sheet = results_sheet(as_table(path), state.spec)
+        refuse_foreign(sheet, campaign.record.origin, state)
+        listed = {row.whole("run") for row in sheet.rows}
+        if missing := [run.run for run in state.due if run.run not in listed]:
+            raise LabtrioError(f"it has no row for run {missing[0]}")
+    except LabtrioError as error:
+        raise LabtrioError(
+            f"{path} is not the sheet of batch {state.due[0].block}; move it away, and ask again ({error})"
+        ) from None

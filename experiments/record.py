@@ -1,14 +1,12 @@
 """A journal kept in step with the state folded from it."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from labtrio.agents.desk import Desk
 from labtrio.agents.models import configured
 from labtrio.agents.state import State
 from labtrio.experiments.journal import Head, Journal, Pages
-from labtrio.schema.consultation import Counsel
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import Brief, Event, Input, Message, SkillCall
 
@@ -20,8 +18,8 @@ class Record:
 
     def __init__(self, folder: Path, listener: Listener | None = None) -> None:
         self.journal, self.listener = Journal(folder), listener
-        self.counsel: Callable[[], Counsel | None] = configured
         self.head = Head()
+        self.origin = ""  # the digest of the first event, which tells this campaign from others
         self.messages: list[Message] = []
         self._state: State | None = None
 
@@ -36,71 +34,84 @@ class Record:
             )
         return self._state
 
-    def begin(self, brief: Brief, about: dict[str, str]) -> list[Event]:
-        """Start the journal, or check that the one already there is this campaign's."""
+    @property
+    def begun(self) -> bool:
+        """A start that was cut short leaves a journal with nothing in it."""
+        if not self.journal.path.is_file():
+            return False
+        with self.journal.reading() as pages:
+            return not pages.blank
+
+    @property
+    def brief(self) -> Brief:
+        first = self.messages[0] if self.messages or self.state else None
+        assert isinstance(first, Brief)
+        return first
+
+    def about(self, key: str) -> str | None:
+        with self.journal.reading() as pages:
+            return pages.about(key)
+
+    def note(self, facts: Mapping[str, str]) -> None:
+        """Keep facts that are no part of the digest. With nothing new, a read-only folder will do."""
+        if any(self.about(key) != value for key, value in facts.items()):
+            self.submit(lambda _: None, facts)
+
+    def begin(self, brief: Brief, facts: Mapping[str, str]) -> bool:
+        """Start the journal. False means that there is one already, which is left as it is."""
         with self.journal.writing() as pages:
             if not pages.blank and pages.about("workflow"):
                 raise LabtrioError(f"{self.journal.path.parent} holds a workflow; choose another folder")
-            self._catch_up(pages)
-            desk = None if self.messages else _conferred(Desk(State.begin(brief), self.counsel()), brief)
-            # The notebook and rules may have moved on; a campaign keeps the copies that it began with.
-            if not desk and self.messages[0].but(rules=(), settled=()) != brief.but(rules=(), settled=()):
-                raise LabtrioError(
-                    f"{self.journal.path.parent} holds {_difference(self.messages[0], brief)}; "
-                    "choose another folder"
-                )
-            head = pages.append(self.head, desk.events) if desk else self.head
-            for key, value in about.items():
-                pages.note(key, value)
-        return self._kept(head, desk) if desk else []
+            if not pages.blank:
+                return False
+            desk = _conferred(State.begin(brief), brief)
+            first = pages.append(Head(), desk.events[:1])
+            head = pages.append(first, desk.events[1:])
+            pages.note_all(facts)
+        self.origin = first.digest
+        self._keep(head, desk)
+        return True
 
-    def submit(self, compose: Callable[[State], Input | None]) -> list[Event]:
-        """Add a message and the team's answer to it, both or neither. `compose` sees the latest state."""
+    def submit(self, compose: Callable[[State], Input | None], facts: Mapping[str, str] = {}) -> list[Event]:
+        """Add a message, the team's answer and any facts: all or none. `compose` sees the latest state."""
         state = self.state
         with self.journal.writing() as pages:
             self._catch_up(pages)
             state = self._state or state
-            if not (message := compose(state)):
+            message = compose(state)
+            pages.note_all(facts)
+            if not message:
                 return []
-            desk = _conferred(Desk(state.after(message), self.counsel()), message)
+            desk = _conferred(state, message)
             head = pages.append(self.head, desk.events)
-        return self._kept(head, desk)
+        self._keep(head, desk)
+        return desk.events
 
-    def _kept(self, head: Head, desk: Desk) -> list[Event]:
+    def _keep(self, head: Head, desk: Desk) -> None:
         said = [event for event in desk.events if not isinstance(event, SkillCall)]
         self.head, self._state = head, desk.state
         self.messages += said
         if self.listener:
             for message in said:
                 self.listener(message)
-        return desk.events
 
     def _catch_up(self, pages: Pages) -> None:
         for entry in list(pages.since(self.head)):
-            event, state = entry.event, self._state
-            if isinstance(event, Brief):
-                state = State.begin(event)
-            elif state and entry.skill:
-                state = replace(state, skills_used=state.skills_used | {entry.skill})
-            elif state and event and not isinstance(event, SkillCall):
-                state = state.after(event)
-            if event and not isinstance(event, SkillCall):
-                self.messages.append(event)
-            self.head, self._state = entry.head, state
+            if entry.event and not isinstance(entry.event, SkillCall):
+                self.messages.append(entry.event)
+                if isinstance(entry.event, Brief):
+                    self._state = State.begin(entry.event)
+                elif self._state:
+                    self._state = self._state.after(entry.event)
+            elif self._state and entry.skill:
+                self._state = self._state.having_used(entry.skill)
+            self.head, self.origin = entry.head, self.origin or entry.head.digest
 
 
-def _conferred(desk: Desk, message: Input) -> Desk:
+def _conferred(state: State, message: Input) -> Desk:
     from labtrio.agents.team import confer  # reading a campaign does not need AutoGen
 
-    desk.events.append(message)
+    desk = Desk(state, configured())
+    desk.say(message)
     confer(desk)
     return desk
-
-
-def _difference(held: Message, wanted: Brief) -> str:
-    assert isinstance(held, Brief)
-    if changed := [key for key, value in held.spec if getattr(wanted.spec, key) != value]:
-        return f"a different campaign, {held.spec.name!r}, with other {', '.join(changed)}"
-    if held.seed != wanted.seed:
-        return f"this campaign with seed {held.seed}, not {wanted.seed}"
-    return "this campaign with other earlier runs"

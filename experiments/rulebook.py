@@ -60,7 +60,7 @@ def propose(rules: Sequence[Rule], file: Path) -> Rulebook:
             for rule in new
         ]
         held = decoded(file.read_bytes()) if file.exists() else ""
-        write_file(file.resolve(), held + "\n" + tomlkit.dumps({"rules": entries}))
+        write_file(file, held + "\n" + tomlkit.dumps({"rules": entries}))
     return Rulebook(rules=tuple(new))
 
 
@@ -73,5 +73,5 @@ def decide(file: Path, name: str, status: str, reason: str) -> Rulebook:
         raise LabtrioError(unknown("rule", name, names))
     document = tomlkit.parse(decoded(file.read_bytes()))
     document["rules"][names.index(name)].update(status=status, decided=reason)
-    write_file(file.resolve(), tomlkit.dumps(document))
+    write_file(file, tomlkit.dumps(document))
     return Rulebook(rules=(read_rules(str(file.absolute())).rules[names.index(name)],))

@@ -15,6 +15,7 @@ from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.observations import Recommendation
+from labtrio.simulators.registry import source_digest
 
 MAX_SEEDS = 100_000
 
@@ -54,7 +55,9 @@ def run_seeds(source: str, seeds: range, out: Path, **where: Any) -> Many:
             "with a notebook, each seed would depend on which finished before it; "
             "leave notebook out, and add the campaigns afterwards"
         )
-    content = hashlib.sha256(brief(spec, folder, 0).model_dump_json().encode()).hexdigest()
+    # A stored answer stands for this very campaign and this very simulator.
+    asked = brief(spec, folder, 0).model_dump_json() + str(source_digest(spec.lab or "", folder))
+    content = hashlib.sha256(asked.encode()).hexdigest()
     source = str(Path(source).resolve()) if Path(source).is_file() else source
     jobs = [{"source": source, "content": content, "seed": seed, "out": str(out.resolve())} for seed in seeds]
     done = [

@@ -11,7 +11,7 @@ from labtrio.domain.space import Space
 from labtrio.experiments.lessons import settled
 from labtrio.experiments.notebook import Notebook
 from labtrio.experiments.rulebook import approved
-from labtrio.experiments.sheets import read_history
+from labtrio.experiments.sheets.history import read_history
 from labtrio.formats.table import as_table
 from labtrio.formats.toml_file import read_toml, shipped_or_own
 from labtrio.schema.base import validated
@@ -55,6 +55,10 @@ def checked(spec: Spec) -> Spec:
         1, stream(0, "possible")
     )
     load_skill(spec.planner)
+    return without_folders(spec)
+
+
+def without_folders(spec: Spec) -> Spec:
     names = {key: Path(path).name for key in ("lab", "history", "notebook") if (path := getattr(spec, key))}
     return spec.but(**names, rules=tuple(Path(each).name for each in spec.rules))
 
@@ -67,3 +71,25 @@ def brief(spec: Spec, folder: Path, seed: int) -> Brief:
         "settled": settled(Notebook(folder / spec.notebook), plain) if spec.notebook else (),
     }
     return validated(Brief, {"spec": plain, "seed": seed, "runs": runs, "readings": readings} | taken)
+
+
+def refuse_another_campaign(held: Brief, wanted: Brief, source_folder: Path, directory: Path) -> None:
+    """A campaign goes on with the rules and notebook that it began with, though they may have moved on.
+
+    So it does with a built-in campaign's file, which a later release may improve.
+    """
+    built_in = source_folder == CAMPAIGNS.resolve()
+    keys = ("name", "lab") if built_in else Spec.model_fields
+    if changed := [key for key in keys if getattr(held.spec, key) != getattr(wanted.spec, key)]:
+        difference = f"a different campaign, {held.spec.name!r}, with other {', '.join(changed)}"
+    elif held.seed != wanted.seed:
+        difference = f"this campaign with seed {held.seed}, not {wanted.seed}"
+    elif not built_in and _earlier_results(held) != _earlier_results(wanted):
+        difference = "this campaign with other earlier runs"
+    else:
+        return
+    raise LabtrioError(f"{directory} holds {difference}; choose another folder")
+
+
+def _earlier_results(first: Brief) -> object:
+    return first.runs, [(each.values, each.status, each.nuisance, each.note) for each in first.readings]

@@ -1,11 +1,14 @@
 """Where a campaign stands, for programs and for people."""
 
+from collections.abc import Iterable
+
 from labtrio.agents.conclusions import to_check
 from labtrio.agents.state import State
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema.base import Frozen
 from labtrio.schema.hypotheses import Verdict
 from labtrio.schema.observations import Recommendation
+from labtrio.schema.runs import Reading
 from labtrio.schema.words import counted
 
 
@@ -23,7 +26,10 @@ class Status(Frozen):
     verdicts: list[Verdict]
     limits: list[str]
     to_check: list[str]
+    set_aside: list[str]
     digest: str
+    unapplied_edits: str | None = None
+    notes: list[str] = []
 
     @classmethod
     def of(cls, state: State, digest: str) -> "Status":
@@ -40,6 +46,7 @@ class Status(Frozen):
             verdicts=list(conclusion.verdicts if conclusion else ()),
             limits=list(conclusion.limits if conclusion else state.limits),
             to_check=list(conclusion.to_check if conclusion else to_check(state)),
+            set_aside=set_aside(state, state.readings.values()),
             digest=digest,
         )
 
@@ -59,7 +66,7 @@ class Status(Frozen):
         rows = [
             [
                 each.id,
-                each.statement + (f": at {each.peak}" if each.peak and each.outcome == "supported" else ""),
+                _claim(each),
                 each.outcome,
                 *(each.effect.digits() if each.effect else ("not estimable", "")),
                 each.smallest_effect,
@@ -72,42 +79,33 @@ class Status(Frozen):
     def checks(self) -> list[Block]:
         return [Heading("What a person should still check"), Bullets(self.to_check)] if self.to_check else []
 
-    def page(self) -> Page:
-        return Page(self.name, [Text(self.progress()), *self.answer(), *self.verdict_table(), *self.checks()])
-
-
-class Receipt(Frozen):
-    """What a sheet added. `queries` are results that stay out of the model until a person answers."""
-
-    recorded: list[int]
-    pending: list[int]
-    queries: list[str]
-    nuisance: list[str]
+    def warnings(self) -> list[Block]:
+        """What has to be read before the answer."""
+        return [Text(self.unapplied_edits, "warning")] if self.unapplied_edits else []
 
     def page(self) -> Page:
-        blocks: list[Block] = [Text(f"Please check {query}", "warning") for query in self.queries]
-        if self.queries:
-            blocks.append(
-                Text("Answer with `labtrio correct`: give the right value, or none to say that it stands.")
-            )
-        if self.nuisance:
-            blocks.append(
-                Text(
-                    f"Taken as nuisance variables: {', '.join(self.nuisance)}. "
-                    "List any outcome among them under `observed`."
-                )
-            )
-        if self.pending:
-            runs = ", ".join(map(str, self.pending))
-            blocks.append(
-                Text(
-                    f"Still waiting for run {runs}. If one will not come, "
-                    "set its status to lost or infeasible."
-                )
-            )
-        return Page(
-            f"Recorded {counted(len(self.recorded), 'run')}."
-            if self.recorded
-            else "Nothing new in this sheet.",
-            blocks,
-        )
+        blocks = [
+            *self.warnings(),
+            Text(self.progress()),
+            *self.answer(),
+            *self.verdict_table(),
+            *self.checks(),
+        ]
+        if self.set_aside:
+            blocks += [Heading("Results set aside"), Bullets(self.set_aside)]
+        return Page(self.name, [*blocks, *(Text(note, "note") for note in self.notes)])
+
+
+def _claim(verdict: Verdict) -> str:
+    peak = f": at {verdict.peak}" if verdict.peak and verdict.outcome == "supported" else ""
+    borrowed = verdict.effect is not None and not verdict.runs
+    return verdict.statement + peak + (" (from the notebook, not from these runs)" if borrowed else "")
+
+
+def set_aside(state: State, readings: Iterable[Reading]) -> list[str]:
+    """Each of these results that the model does not see, with the reason."""
+    return [
+        f"{each.label}: {state.rulings['row', each.label].why}."
+        for each in readings
+        if each.has_result and state.action(each) != "keep"
+    ]

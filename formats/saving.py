@@ -1,6 +1,7 @@
 """Files appear whole or not at all, and one that may hold a person's work is replaced only on request."""
 
 import os
+import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,9 @@ def write_file(target: Path, content: str | bytes) -> None:
         # A link in someone else's folder could lead anywhere.
         if target.is_symlink() or (target.exists() and not target.is_file()):
             raise LabtrioError(f"cannot write {target}: it is a link, a folder or a device")
+        if target.exists():  # before it has any content, so that a private file is never open to others
+            draft.touch()
+            draft.chmod(target.stat().st_mode | stat.S_IWUSR)
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(target)
     except OSError as error:

@@ -26,7 +26,10 @@ def _sentences(*parts: str | Iterable[str]) -> str:
 
 
 class Said(Frozen):
+    """`version` is that of the team's rules when this was said. The first releases recorded none."""
+
     sender: ClassVar[str]
+    version: str | None = None
 
 
 class Brief(Said):
@@ -51,7 +54,7 @@ class Brief(Said):
 
 
 class Request(Said):
-    """Asks for the next batch, or offers the person's own."""
+    """Asks for the next batch, or offers the person's own, whose rows keep any columns of their own."""
 
     sender = "person"
     kind: Literal["request"] = "request"
@@ -72,9 +75,10 @@ class Amendment(Said):
     rules: tuple[Rule, ...]
     changed: tuple[str, ...]
     reason: str
+    details: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return _sentences(f"Changed {', '.join(self.changed)}:", self.reason)
+        return _sentences(f"Changed {'; '.join(self.details) or ', '.join(self.changed)}:", self.reason)
 
 
 class Override(Said):
@@ -90,20 +94,31 @@ class Override(Said):
 
 
 class Correction(Said):
-    """Readings that take the place of earlier ones, which stay on record."""
+    """Readings that take the place of earlier ones, which stay on record.
+
+    `whole_run` is a run that was withdrawn as such, and so with any reading of it that comes later.
+    """
 
     sender = "person"
     kind: Literal["correction"] = "correction"
     readings: tuple[Reading, ...]
     reason: str
+    whole_run: int | None = None
 
     def __str__(self) -> str:
-        each = [
-            f"{r.label} is "
-            + (", ".join(f"{k} {v:g}" for k, v in r.values.items()) if r.status == "ok" else r.status)
-            for r in self.readings
-        ]
-        return _sentences(f"For the record, {'; '.join(each)}:", self.reason)
+        return _sentences(f"For the record, {'; '.join(map(str, self.readings))}:", self.reason)
+
+
+class Retraction(Said):
+    """Takes back a recorded sheet. Sheets are counted from 1, and the one taken back stays on record."""
+
+    sender = "person"
+    kind: Literal["retraction"] = "retraction"
+    sheet: int
+    reason: str
+
+    def __str__(self) -> str:
+        return _sentences(f"I take back sheet {self.sheet}:", self.reason)
 
 
 class Results(Said):
@@ -278,13 +293,16 @@ class SkillCall(Frozen):
     kind: Literal["skill"] = "skill"
     role: str
     skill: str
+    version: str | None = None  # the skill's
     inputs: dict[str, JsonValue]
     output: dict[str, JsonValue] | None = None
     error: str | None = None
 
 
-Input = Brief | Request | Amendment | Override | Correction | Results
+Input = Brief | Request | Amendment | Override | Correction | Retraction | Results
 """What comes from outside the team. Everything else follows from these, the seed and any model's replies."""
-Answer = Hypotheses | Plan | Review | Order | Recall | Rulings | Analysis | Conclusion | Failure
+Reply = Hypotheses | Plan | Review | Order | Analysis | Conclusion | Failure
+"""What ends an agent's turn."""
+Answer = Reply | Recall | Rulings
 Message = Input | Answer | Consultation
 Event = Annotated[Message | SkillCall, Field(discriminator="kind")]

@@ -19,7 +19,7 @@ class Run(Frozen):
 
 
 class Reading(Frozen):
-    """One raw row. `actual` has the settings that differed from the plan."""
+    """One raw row. `actual` has the settings, fixed ones too, that differed from the plan."""
 
     run: int
     reading: int = 1
@@ -31,8 +31,22 @@ class Reading(Frozen):
     nuisance: dict[str, Level] = {}
     observed: dict[str, Level] = {}
     note: str = ""
+    mishap: str = ""  # whatever a person wrote to say that the result is not to be used
+
+    @property
+    def has_result(self) -> bool:
+        return bool(self.values or self.censored)
 
     @property
     def label(self) -> str:
         run = f"run {self.run}" if self.run > 0 else f"earlier run {-self.run}"
         return f"{run}, reading {self.reading}" if self.numbered else run
+
+    def __str__(self) -> str:
+        cells: dict[str, Level] = {**self.values, **self.actual}
+        for name, side in self.censored.items():
+            cells[name] = f"{side} {self.values[name]:g}" if name in self.values else f"{side} the limit"
+        said = ", ".join(
+            f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in cells.items()
+        )
+        return f"{self.label} is {said if self.status == 'ok' else self.status}"

@@ -1,6 +1,9 @@
 """Find a lab by name: built in, installed by another package, or in a user's own file."""
 
 import hashlib
+import inspect
+import os
+import re
 import sys
 from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
@@ -35,6 +38,26 @@ def load_lab(name: str, folder: Path) -> Lab:
     return lab
 
 
+def source_digest(name: str, folder: Path) -> str | None:
+    """A hash of a user's simulator's file and of those beside it that it names. None if built in."""
+    if is_builtin(name):
+        return None
+    file = name.rpartition(":")[0]
+    first = folder / file if file.endswith(".py") else Path(inspect.getfile(_find(name, folder)))
+    beside = sorted(path for path in first.parent.iterdir() if path.is_file() and path.suffix)
+    sources, digest = [first], hashlib.sha256(name.encode())
+    for path in sources:  # it grows as one file names another
+        digest.update(content := path.read_bytes())
+        if path.suffix == ".py":
+            sources += [each for each in beside if each not in sources and _is_named(each, content)]
+    return digest.hexdigest()
+
+
+def _is_named(path: Path, code: bytes) -> bool:
+    name = path.stem if path.suffix == ".py" else path.name
+    return bool(re.search(rb"\b" + re.escape(os.fsencode(name)) + rb"\b", code))
+
+
 def _find(name: str, folder: Path) -> Any:
     file, _, member = name.rpartition(":")
     if is_builtin(name):
@@ -53,10 +76,11 @@ def _from_file(path: Path, member: str) -> Any:
     # Named by its path, so that a file called random.py hides nothing and two mylab.py do not clash.
     module_name = f"labtrio_lab_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = spec_from_file_location(module_name, path)
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file() or spec is None:
         raise LabtrioError(f"the lab's file {path} does not exist")
     module = sys.modules[module_name] = module_from_spec(spec)  # dataclasses look their module up here
-    spec.loader.exec_module(module)
+    # Python's cached bytecode would miss an edit of the same length that is made within a second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
     if not hasattr(module, member):
         classes = [key for key, value in vars(module).items() if isinstance(value, type)]
         raise LabtrioError(f"{path.name} has {unknown('class', member, classes)}")

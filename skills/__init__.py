@@ -67,6 +67,10 @@ class Skill:
         return self.card.name
 
     @property
+    def version(self) -> str:
+        return self.card.metadata.version
+
+    @property
     def built_in(self) -> bool:
         return self.package == f"{__name__}.{self.name}"
 

@@ -18,7 +18,7 @@ from labtrio.commands._shared import emit, json_option
 def command(
     folder: Path, run: int, changes: tuple[str, ...], reading: int | None, reason: str, as_json: bool
 ) -> None:
-    """Correct a recorded result or setting.
+    """Correct a recorded result, setting or other cell.
 
     With no change, confirm it as it stands.
     """

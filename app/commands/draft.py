@@ -33,7 +33,9 @@ def command(
     from labtrio.experiments.real_lab import look_into
     from labtrio.experiments.writing import draft_units, write_manuscript
 
-    record = look_into(folder).record
+    campaign = look_into(folder)
+    campaign.take_in_edits()
+    record = campaign.record
     if units:
         result = draft_units(record, units, polish)
     else:

@@ -14,12 +14,10 @@ from labtrio.commands._shared import emit, json_option
 @click.option(
     "--run-lab", is_flag=True, help="Also run the campaign's own simulator, which is code from outside."
 )
-@click.option(
-    "--stepwise", is_flag=True, help="Check each step from its recorded inputs, as on another machine."
-)
+@click.option("--stepwise", is_flag=True, help="Allow for rounding, as for a record from another machine.")
 @json_option
 def command(folder: Path, run_lab: bool, stepwise: bool, as_json: bool) -> None:
-    """Run a campaign again from its seed and record, and compare."""
+    """Check a campaign's record, and rerun each step that this version can."""
     from labtrio.experiments.replay import replay
 
     result = replay(folder, run_lab, stepwise)

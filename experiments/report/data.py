@@ -63,7 +63,7 @@ def script_inputs(state: State, status: Status, classical: Classical) -> str:
     calls = {"recommend": state.study()} | ({"analyze": classical.inputs} if classical.inputs else {})
     if status.verdicts:
         at = status.recommendation.settings if status.recommendation else {}
-        calls["judge"] = state.study() | {"hypotheses": list(state.hypotheses.values()), "at": at}
+        calls["judge"] = state.study() | {"hypotheses": list(state.claims.values()), "at": at}
     dumped = {
         name: load_skill(name).input(**inputs).model_dump(mode="json") for name, inputs in calls.items()
     }
@@ -73,7 +73,7 @@ def script_inputs(state: State, status: Status, classical: Classical) -> str:
 def _readings(state: State, messages: list[m.Message]) -> Iterator[dict[str, Any]]:
     for message in messages:
         for each in message.readings if isinstance(message, m.Brief | m.Results | m.Correction) else ():
-            run, stands = state.runs[each.run], state.readings[each.run, each.reading] == each
+            run, stands = state.runs[each.run], state.readings.get((each.run, each.reading)) == each
             yield {
                 "run": each.run,
                 "reading": each.reading,
@@ -82,9 +82,10 @@ def _readings(state: State, messages: list[m.Message]) -> Iterator[dict[str, Any
                 **{f"actual {name}": value for name, value in each.actual.items()},
                 **each.values | each.nuisance | each.observed,
                 "status": each.status,
+                "mishap": each.mishap,
                 "note": each.note,
                 "entered as": message.kind,
-                "ruling": state.action(each) if stands else "replaced by a later entry",
+                "ruling": state.action(each) if stands else "replaced or taken back",
             }
 
 

@@ -33,6 +33,7 @@ def report_page(state: State, status: Status, messages: list[m.Message], classic
 
 
 def _answer(state: State, status: Status) -> Iterator[Block]:
+    yield from status.warnings()
     yield Text(status.progress(), "small")
     if not (best := status.recommendation):
         yield from status.answer()

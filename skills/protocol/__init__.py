@@ -15,6 +15,7 @@ class Input(Typed):
     runs: tuple[Run, ...] = Field(min_length=1, description="One batch, in run order.")
     rules: tuple[Rule, ...] = ()
     seed: int = 0
+    positions: dict[int, str] = Field({}, description="By run, where a person's own plan puts it.")
 
 
 class Line(Frozen):
@@ -37,13 +38,17 @@ class Output(Frozen):
 
 def run(request: Input) -> Output:
     spec = request.campaign
-    places = _positions(spec, len(request.runs))
-    drawn = stream(request.seed, "positions", request.runs[0].block).permutation(len(places))
+    places = request.positions or _drawn_positions(request)
     lines = [
-        Line(run=each.run, position=places[index], settings=each.settings, amounts=_amounts(spec, each))
-        for each, index in zip(request.runs, drawn, strict=False)
+        Line(
+            run=each.run,
+            position=places.get(each.run, ""),
+            settings=each.settings,
+            amounts=_amounts(spec, each),
+        )
+        for each in request.runs
     ]
-    steps, controls = _steps(spec), _controls(spec)
+    steps, controls = _steps(spec, drawn=not request.positions), _controls(spec)
     for rule in request.rules:
         if covered := [str(each.run) for each in request.runs if rule.covers(spec.fixed | each.settings)]:
             where = f"For run {', '.join(covered)}, {rule.when}: " if rule.when else ""
@@ -52,6 +57,12 @@ def run(request: Input) -> Output:
                 [Control(check=where + rule.check, if_it_fails=rule.if_it_fails)] if rule.check else []
             )
     return Output(lines=lines, steps=steps, controls=controls)
+
+
+def _drawn_positions(request: Input) -> dict[int, str]:
+    places = _positions(request.campaign, len(request.runs))
+    drawn = stream(request.seed, "positions", request.runs[0].block).permutation(len(places))
+    return {each.run: places[index] for each, index in zip(request.runs, drawn, strict=False)}
 
 
 def _positions(spec: Spec, runs: int) -> list[str]:
@@ -81,7 +92,7 @@ def _amounts(spec: Spec, run: Run) -> dict[str, float]:
     return {name: float(f"{amount:.4g}") for name, amount in (amounts | {"make up with": rest}).items()}
 
 
-def _steps(spec: Spec) -> list[str]:
+def _steps(spec: Spec, drawn: bool) -> list[str]:
     hard = [name for name, factor in spec.factors.items() if factor.hard_to_change]
     steps = [
         "Do the whole batch in one sitting, with one lot of each material, from the top of the sheet down."
@@ -99,7 +110,7 @@ def _steps(spec: Spec) -> list[str]:
         steps.append(f"Safety: never take {limit.factor} {' or '.join(ends)} ({limit.reason}).")
     return [
         *steps,
-        "Put each run in the position given, which was drawn at random.",
+        f"Put each run in the position given{', which was drawn at random' if drawn else ''}.",
         f"Write down {', '.join(spec.responses)} as read. "
         "For several readings of a run, copy its row and number "
         "the copies in a column named reading.",
@@ -120,8 +131,8 @@ def _controls(spec: Spec) -> list[Control]:
         ),
         (
             "The sample and its measurement are sound.",
-            "Say what happened in note. With no reading, set status to lost; "
-            "the run is repeated in the next batch.",
+            "Say what happened under mishap, in any language. The reading is set aside, "
+            "and a run with no other is repeated in the next batch.",
         ),
         (
             "The setting gives something to measure.",

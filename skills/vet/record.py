@@ -6,7 +6,10 @@ from labtrio.schema.advice import Advice, Priority, Subject
 from labtrio.schema.base import Level, Typed
 from labtrio.schema.rules import Rule
 from labtrio.schema.runs import Reading, Run
-from labtrio.skills.vet.notes import names_a_fault, names_a_treatment, says
+from labtrio.skills.vet.notes import meaning, says
+
+FIXED_TOLERANCE = 0.1  # a setting that is held fixed and then measured commonly scatters by a few percent
+_HELD_OUT = "it stays out of the model until a person confirms it"
 
 
 class LabRecord(Typed):
@@ -24,60 +27,66 @@ def advice_from_record(request: LabRecord) -> list[Advice]:
     runs = {run.run: run for run in request.runs}
     advice = []
     for reading in request.readings:
-        if reading.values:
-            advice += _from_record(reading, request)
-            advice += _from_rules(reading, runs.get(reading.run), request)
-    return advice
-
-
-def _from_record(reading: Reading, request: LabRecord) -> list[Advice]:
-    checked, quoted = request.vouched.get(reading.label), f'the lab record says "{reading.note}"'
-    if reading.status != "ok":
-        return [
-            row_advice(
-                reading,
-                "exclude",
-                f"it is marked {reading.status}: {checked or reading.note or 'no reason given'}",
-            )
-        ]
-    if checked:
-        return [row_advice(reading, "keep", f"a person checked it: {checked}")]
-    advice = [row_advice(reading, "exclude", quoted)] if names_a_fault(reading.note) else []
-    if names_a_treatment(reading.note) and (advice or reading.label in request.doubted):
-        advice.append(
-            row_advice(reading, "keep", quoted if not advice else "it also speaks of a deliberate treatment")
+        if not reading.has_result:
+            continue
+        planned = runs[reading.run].settings if reading.run in runs else {}
+        rules = [rule for rule in request.rules if rule.covers(request.fixed | planned | reading.actual)]
+        # What a person said of this very reading comes before a note, and a note before a general rule.
+        verdict = (
+            _from_a_person(reading, request)
+            or _from_a_departure(reading, request)
+            or _from_the_note(reading, rules, reading.label in request.doubted)
         )
+        advice += [verdict] if verdict else []
     return advice
 
 
-def _from_rules(reading: Reading, run: Run | None, request: LabRecord) -> list[Advice]:
-    if (
-        not reading.values
-        or reading.status != "ok"
-        or reading.label in request.vouched
-        or names_a_fault(reading.note)
-    ):
-        return []  # what is known of this very reading comes before what holds in general
-    rules = [
-        rule
-        for rule in request.rules
-        if rule.covers(request.fixed | (run.settings if run else {}) | reading.actual)
-    ]
+def _from_a_person(reading: Reading, request: LabRecord) -> Advice | None:
+    checked = request.vouched.get(reading.label)
+    if reading.status != "ok":
+        reason = checked or reading.note or "no reason given"
+        return row_advice(reading, "exclude", f"it is marked {reading.status}: {reason}")
+    if reading.mishap:
+        return row_advice(reading, "exclude", f'it is marked as a mishap: "{reading.mishap}"')
+    return row_advice(reading, "keep", f"a person checked it: {checked}") if checked else None
+
+
+def _from_a_departure(reading: Reading, request: LabRecord) -> Advice | None:
+    """A run at another value of a fixed setting belongs to another experiment."""
+    for name, fixed in request.fixed.items():
+        actual = reading.actual.get(name, fixed)
+        if isinstance(actual, str) or isinstance(fixed, str):
+            departs = actual != fixed
+        else:
+            departs = abs(actual - fixed) > FIXED_TOLERANCE * abs(fixed)
+        if departs:
+            reason = f"{name} was {actual}, but the campaign holds it at {fixed}; {_HELD_OUT}"
+            return row_advice(reading, "query", reason)
+    return None
+
+
+def _from_the_note(reading: Reading, rules: list[Rule], doubted: bool) -> Advice | None:
+    quoted = f'its note says "{reading.note}"'
     for rule in rules:
         if rule.exclude_note and says(rule.exclude_note, reading.note):
-            return [
-                row_advice(
-                    reading,
-                    "exclude",
-                    f'its note says "{reading.note}", which rule {rule.id} sets aside',
-                    source="rules",
-                )
-            ]
-    expecting = [rule for rule in rules if rule.expect and reading.label in request.doubted]
-    return [
-        row_advice(reading, "keep", f"rule {r.id} expects {r.expect} {r.when or 'anywhere'}", source="rules")
-        for r in expecting
-    ]
+            return row_advice(
+                reading, "exclude", f"{quoted}, which rule {rule.id} sets aside", source="rules"
+            )
+    meant = meaning(reading.note)
+    if meant == "mishap":
+        return row_advice(reading, "exclude", quoted)
+    if meant == "possible mishap":
+        return row_advice(reading, "query", f"{quoted}, which may be a mishap; {_HELD_OUT}")
+    if meant == "treatment" and doubted:
+        return row_advice(reading, "keep", quoted)
+    expecting = [rule for rule in rules if rule.expect]
+    if meant == "not understood" and not any(says(rule.expect, reading.note) for rule in expecting):
+        return row_advice(reading, "query", f"{quoted}; if that was a mishap, withdraw it", "cleaning")
+    if expecting and doubted:
+        rule = expecting[0]
+        reason = f"rule {rule.id} expects {rule.expect} {rule.when or 'anywhere'}"
+        return row_advice(reading, "keep", reason, source="rules")
+    return None
 
 
 def row_advice(

@@ -68,8 +68,11 @@ def test_it_ends_and_replays(bench, seed):
             campaign.withdraw(run, "wrong bottle")
         elif draw < 0.3:
             campaign.correct(run, {"y": 5}, "misread")
+        elif draw < 0.4:
+            campaign.retract("the wrong file")
     assert labtrio.Campaign.open(campaign.directory).status() == campaign.status()
-    assert campaign.status().finished and replay(campaign.directory).matches
+    again = replay(campaign.directory)
+    assert campaign.status().finished and (again.first_difference, again.not_rerun) == (None, {})
     events = TypeAdapter(list[Event])
     assert events.validate_json(events.dump_json(campaign.record.messages)) == campaign.record.messages
     if seed % 4 == 3:

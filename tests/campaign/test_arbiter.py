@@ -1,8 +1,5 @@
 from itertools import permutations
 
-import pytest
-
-from labtrio import load_skill
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.schema.advice import Advice, Subject
 
@@ -37,25 +34,6 @@ def test_cleaning_alone_excludes_nothing():
 def test_subjects_do_not_conflict_with_each_other():
     rulings = arbitrate([advice("rank test", "method", "method"), advice("exclude", "knowledge")])
     assert [(each.action, each.overruled) for each in rulings] == [("rank test", ()), ("exclude", ())]
-
-
-@pytest.mark.parametrize(
-    ("note", "excluded"),
-    [
-        ("Glue failed", True),
-        ("spilled half of it", True),
-        ("no bubbles, but the pipette tip leaked", True),
-        ("do not use", True),
-        ("no contamination seen", False),
-        ("contaminated?", False),
-        ("the glue didn't fail", False),
-        ("coating cracked and failed", False),
-        ("viscosity dropped", False),
-    ],
-)
-def test_only_a_mishap_is_a_cause(note, excluded):
-    result = load_skill("vet").execute({"readings": [{"run": 1, "values": {"y": 1}, "note": note}]})
-    assert [each.action for each in result.advice] == ["exclude"] * excluded
 
 
 def replicated(bench, notes):

@@ -11,14 +11,16 @@ import pytest
 import labtrio
 from labtrio.experiments.journal import Head, Journal
 from labtrio.experiments.notebook import Notebook
+from labtrio.experiments.replay import replay
 from labtrio.schema.rules import Case
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 DIGEST = "c1181329ee509489fd316d985fe9d2f9a80a279943ffc49501ce5c417b09232c"
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1", tmp_path / "old")
+    return shutil.copytree(FIXTURES / "format-1", tmp_path / "old")
 
 
 def holds(now, stored):
@@ -53,3 +55,26 @@ def test_the_notebook_opens(folder):
     notebook = Notebook(folder / "notebook.sqlite")
     assert notebook.search("glue").hits[0].campaign == "format 1"
     assert len([Case(**each) for each in notebook.cases()]) == 12
+
+
+def test_the_journal_replays_and_so_does_what_is_added_to_it(folder):
+    old = replay(folder)
+    assert old.matches and not old.rerun and old.not_rerun
+    campaign = labtrio.Campaign.open(folder)
+    campaign.amend({"budget": 16}, "more funds")
+    sheet = campaign.ask()
+    campaign.tell(sheet.assign(**{campaign.spec.primary: sheet.time}))
+    mixed = replay(folder)
+    assert mixed.matches and mixed.not_rerun == old.not_rerun and mixed.rerun["agent's turn"] > 4
+
+
+@pytest.mark.parametrize("name", ["coating", "pcr"])
+def test_a_simulated_campaign_that_was_stopped_follows_from_its_seed_and_goes_on(tmp_path, name):
+    shutil.copy(FIXTURES / "format-1-simulated" / f"{name}.sqlite", tmp_path / "journal.sqlite")
+    old = replay(tmp_path)
+    assert old.matches and old.rerun == {"simulated batch": 1}
+    campaign = labtrio.Campaign.create(name, tmp_path, seed=7)
+    before = campaign.record.state.observations
+    campaign.amend({"budget": 20}, "a short test")
+    assert campaign.run().finished and campaign.record.state.observations[: len(before)] == before
+    assert replay(tmp_path).rerun["simulated batch"] == 3

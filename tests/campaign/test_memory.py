@@ -118,7 +118,7 @@ def test_repeated_withdrawals_become_a_rule_that_sets_readings_aside():
     ]
     [rule] = labtrio.load_skill("distill").execute({"cases": cases}).rules
     readings = [{"run": 1, "values": {"y": 1}, "note": "Lid was ajar"}]
-    for status, actions in (("proposed", []), ("approved", ["exclude"])):
+    for status, actions in (("proposed", ["query"]), ("approved", ["exclude"])):
         advice = (
             labtrio.load_skill("vet")
             .execute({"readings": readings, "rules": [rule.but(status=status)]})

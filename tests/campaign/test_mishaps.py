@@ -12,7 +12,6 @@ import labtrio
 from labtrio import LabtrioError
 from labtrio.experiments import real_lab
 from labtrio.experiments.notebook import Notebook
-from labtrio.experiments.sheets import new_readings
 from labtrio.formats.writing import write_table
 
 WITH_UNITS = {
@@ -26,8 +25,8 @@ LEVELS = [["5%", "10%"], ["-1", "+1"], ["1e3", "$5"], ["none", 1.5], ["e\u0301",
 def test_a_sheets_own_levels_come_back_as_they_went_out(bench, suffix):
     campaign = bench.start(factors={f"f{index}": {"levels": each} for index, each in enumerate(LEVELS)})
     write_table(campaign.ask().assign(y=1.5), file := bench.folder / f"filled.{suffix}")
-    readings = new_readings(labtrio.read_table(file), campaign.record.state, blank_is_lost=False)
-    assert [each.actual for each in readings] == [{}] * 8
+    campaign.tell(file)
+    assert [each.actual for each in campaign.record.state.readings.values()] == [{}] * 8
 
 
 def test_a_level_that_a_spreadsheet_made_a_number_is_known(bench):

@@ -11,7 +11,6 @@ import pytest
 
 import labtrio
 from labtrio import LabtrioError
-from labtrio.experiments import replay as replaying
 from labtrio.experiments.replay import replay
 
 OWN_LAB = """
@@ -69,32 +68,6 @@ def test_a_folder_with_another_campaign_is_refused(coating, name, seed, words):
     with pytest.raises(LabtrioError, match=words):
         labtrio.Campaign.create(name, coating.directory, seed)
     assert (coating.directory / "journal.sqlite").read_bytes() == before
-
-
-def test_replay_matches(coating):
-    result = replay(coating.directory)
-    assert (result.matches, result.mode, result.digest) == (True, "exact", coating.digest)
-
-
-@pytest.mark.parametrize("stepwise", [False, True])
-def test_replay_names_the_first_event_that_differs(coating, monkeypatch, stepwise):
-    monkeypatch.setattr("labtrio.domain.planner.belief.WIDENING", 3)
-    result = replay(coating.directory, stepwise=stepwise)
-    assert not result.matches
-    assert "the executor's call of recommend: best.predicted.adhesion.low was" in result.first_difference
-
-
-def test_replay_notices_a_changed_simulator(coating, monkeypatch):
-    monkeypatch.setattr("labtrio.simulators.coating.DOLLY_CV", 0.2)
-    assert "the lab's results" in replay(coating.directory).first_difference
-
-
-def test_on_another_version_each_step_is_checked_and_it_says_so(coating, monkeypatch):
-    elsewhere = replaying.environment() | {"numpy": "99"}
-    monkeypatch.setattr(replaying, "environment", lambda: elsewhere)
-    result = replay(coating.directory)
-    assert (result.matches, result.mode) == (True, "stepwise")
-    assert "another numpy" in result.notes[0] and "tolerance" in result.notes[1]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,54 @@
+"""What can be asked of a turn that cannot be rerun: that its findings are those that its skills gave."""
+
+from typing import Any
+
+from labtrio.schema.hypotheses import Verdict, verdict
+from labtrio.schema.messages import Analysis, Conclusion, Reply, SkillCall
+from labtrio.schema.observations import Recommendation
+
+
+class Provenance:
+    """The recommendations and effects that skills have given so far, as JSON."""
+
+    def __init__(self) -> None:
+        self._recommendations: list[Any] = []
+        self._effects: list[tuple[Any, Any]] = []
+
+    def add(self, call: SkillCall) -> None:
+        output: dict[str, Any] = call.output or {}
+        if isinstance(best := output.get("best"), dict):
+            self._recommendations.append((best.get("settings"), best.get("predicted")))
+        if isinstance(verdicts := output.get("verdicts"), list):
+            self._effects += [
+                (each.get("id"), each.get("effect")) for each in verdicts if isinstance(each, dict)
+            ]
+
+    def unfounded(self, reply: Reply) -> str | None:
+        """The first finding in the reply that no skill call on record gave."""
+        if isinstance(reply, Analysis):
+            return self._unfounded_recommendation(reply.best)
+        if not isinstance(reply, Conclusion):
+            return None
+        judged_here = (each for each in reply.verdicts if each.runs)  # the others are the notebook's
+        reasons = [
+            self._unfounded_recommendation(reply.recommendation),
+            *map(self._unfounded_verdict, judged_here),
+        ]
+        return next(filter(None, reasons), None)
+
+    def _unfounded_recommendation(self, best: Recommendation | None) -> str | None:
+        if best is None:
+            return None
+        dumped = best.model_dump(mode="json")
+        if (dumped["settings"], dumped["predicted"]) in self._recommendations:
+            return None
+        return "no skill call on record gave its recommendation"
+
+    def _unfounded_verdict(self, each: Verdict) -> str | None:
+        if each.outcome == "inconclusive":
+            return None
+        if not each.effect or (each.id, each.effect.model_dump(mode="json")) not in self._effects:
+            return f"no skill call on record gave the effect of {each.id}"
+        if verdict(each.effect, each.smallest_effect or 0) != each.outcome:
+            return f"{each.id} is called {each.outcome}, which its interval does not bear out"
+        return None
