@@ -23,9 +23,9 @@ class Desk:
         self.role: Role = "researcher"
         self.events: list[Event] = []
 
-    def say(self, message: Message) -> None:
+    def say(self, message: Message, version: str = VERSION) -> None:
         if isinstance(message, Said):
-            message = message.but(version=VERSION)
+            message = message.but(version=version)
         self.events.append(message)
         self.state = self.state.after(message)
 
@@ -61,6 +61,7 @@ class Desk:
             output = skill.execute(request)
         except LabtrioError as error:
             self.events.append(call.but(error=str(error)))
+            self.state = self.state.having_used(skill.name)  # as the record will have it
             raise
         self.events.append(call.but(output=output.model_dump(mode="json")))
         return output

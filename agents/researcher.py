@@ -2,14 +2,8 @@
 
 from labtrio.agents.desk import Desk
 from labtrio.agents.frames import measured
-from labtrio.agents.state import State
 from labtrio.schema.hypotheses import Stated
 from labtrio.schema.messages import Hypotheses, Review
-
-
-def has_hypotheses_to_state(state: State) -> bool:
-    """At the start, and once more when the first batch is in and fresh runs are still to come."""
-    return state.stated_times == 0 or (state.stated_times == 1 and state.batches == 1 and not state.queue)
 
 
 def state_hypotheses(desk: Desk) -> Hypotheses:

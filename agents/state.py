@@ -1,6 +1,7 @@
 """What the team knows: a fold over the campaign's messages, and nothing else."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -68,6 +69,12 @@ class State:
             return replace(self, consultations=(*self.consultations, message))
         state = replace(self, last=message)
         return state._after_input(message) if isinstance(message, m.Input) else state._after_answer(message)
+
+    def after_all(self, events: Iterable[m.Event]) -> Self:
+        state = self
+        for event in events:
+            state = state.having_used(event.skill) if isinstance(event, m.SkillCall) else state.after(event)
+        return state
 
     def having_used(self, skill: str) -> Self:
         return self if skill in self.skills_used else replace(self, skills_used=self.skills_used | {skill})

@@ -1,86 +1,95 @@
-"""The three agents as an AutoGen team. No other module knows how AutoGen runs them."""
+"""The three roles as an AutoGen group chat, which carries their letters and decides who speaks."""
 
 import asyncio
-from collections.abc import Sequence
+import weakref
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any, get_args
 
-from autogen_agentchat.agents import BaseChatAgent
-from autogen_agentchat.base import Response
+from autogen_agentchat.base import ChatAgent
 from autogen_agentchat.conditions import ExternalTermination, FunctionalTermination
-from autogen_agentchat.messages import BaseChatMessage, StructuredMessage
 from autogen_agentchat.teams import SelectorGroupChat
-from autogen_core import CancellationToken
 
-from labtrio.agents.desk import Desk
-from labtrio.agents.turns import next_step, take_turn
-from labtrio.schema.base import Frozen
-from labtrio.schema.messages import Failure, Message, Role
+from labtrio.agents.members import Letter, Member, Post, events_in
+from labtrio.agents.models import configured
+from labtrio.agents.policy import Policy
+from labtrio.agents.state import State
+from labtrio.agents.turns import DUTIES, next_task
+from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.messages import Event, Input, Role
 
-
-class Letter(Frozen):
-    message: Message
-
-
-Post = StructuredMessage[Letter]
+Policies = Mapping[str, Policy | ChatAgent]
+MAX_TURNS = 40  # the rules need at most about 15, so more means a critic that is never satisfied
 
 
-class Member(BaseChatAgent):
-    """Keeps nothing between turns: what it knows is on the desk."""
+class Team:
+    """`policies` gives a user's own for any of the roles."""
 
-    def __init__(self, role: Role, desk: Desk) -> None:
-        super().__init__(role, f"labtrio's {role}")
-        self.role, self.desk = role, desk
-        self.error: Exception | None = None
+    def __init__(self, policies: Policies) -> None:
+        for role, policy in policies.items():
+            if role not in get_args(Role):
+                raise LabtrioError(f"policies: {unknown('role', role, get_args(Role))}")
+            if not isinstance(policy, ChatAgent) and not callable(getattr(policy, "decide", None)):
+                raise LabtrioError(
+                    f"policies: the {role}'s needs a method decide(turn), or to be an AutoGen agent"
+                )
+        self._policies = dict(policies)
+        self._run = asyncio.run
+        if any(isinstance(policy, ChatAgent) for policy in policies.values()):
+            # Such an agent's client keeps its connections in the event loop that opened them.
+            loop = asyncio.new_event_loop()
+            weakref.finalize(self, loop.close)
+            self._run = loop.run_until_complete  # type: ignore[assignment]
 
-    @property
-    def produced_message_types(self) -> Sequence[type[BaseChatMessage]]:
-        return (Post,)
+    def confer(self, state: State, message: Input) -> tuple[list[Event], State]:
+        """The message with all that the team says to it before it has to wait, and the state after that."""
+        chair, counsel = _Chair(state), configured()
+        if not next_task(after := state.after(message)):
+            return [message], after
+        members = [Member(role, state, self._policies.get(role), counsel) for role in get_args(Role)]
+        interrupted = ExternalTermination()
 
-    async def on_messages(
-        self, messages: Sequence[BaseChatMessage], cancellation_token: CancellationToken
-    ) -> Response:
-        try:
-            reply = take_turn(self.desk)
-        except Exception as error:  # AutoGen would flatten it to text and log pages of tracebacks
-            self.error, reply = error, Failure(reason=str(error))
-        self.desk.say(reply)
-        return Response(chat_message=Post(content=Letter(message=reply), source=self.name))
+        async def talk() -> Sequence[object]:
+            chat = SelectorGroupChat(
+                list(members),
+                model_client=None,  # type: ignore[arg-type]  # unused while the chair always names a speaker
+                selector_func=chair.next_speaker,
+                termination_condition=interrupted | FunctionalTermination(chair.closes_after),
+                max_turns=MAX_TURNS,
+                custom_message_types=[Post],
+            )
+            opening = Post(content=Letter.model_construct(events=(message,)), source=message.sender)
+            return (await chat.run(task=opening)).messages
 
-    async def on_reset(self, cancellation_token: CancellationToken) -> None:
-        """There is nothing to forget."""
+        # A thread of its own works inside a notebook's running loop, and leaves this one free to hear Ctrl-C.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                transcript = thread.submit(copy_context().run, self._run, talk()).result()
+            except KeyboardInterrupt:
+                interrupted.set()
+                raise
+        for member in members:
+            if member.error:
+                raise member.error
+        if next_task(chair.state):
+            raise LabtrioError(
+                f"the team did not agree in {MAX_TURNS} turns. The last word was: {chair.state.last}"
+            )
+        return events_in(transcript), chair.state
 
 
-def confer(desk: Desk) -> None:
-    """Let the team answer the desk's last message, until it has to wait for the lab or a person."""
-    if not next_step(desk.state):
-        return
-    members = [Member(role, desk) for role in get_args(Role)]
-    interrupted = ExternalTermination()
+class _Chair:
+    """Follows the chat, to say who is due and when it is over."""
 
-    def speaker(_: Any) -> str:
-        step = next_step(desk.state)
-        assert step
-        return step.role
+    def __init__(self, state: State) -> None:
+        self.state = state
 
-    async def talk() -> None:
-        team = SelectorGroupChat(
-            list(members),
-            model_client=None,  # type: ignore[arg-type]  # unused while the selector always names a speaker
-            selector_func=speaker,
-            termination_condition=interrupted | FunctionalTermination(lambda _: not next_step(desk.state)),
-            custom_message_types=[Post],
-        )
-        await team.run(task=Post(content=Letter(message=desk.state.last), source=desk.state.last.sender))
+    def closes_after(self, new_messages: Sequence[object]) -> bool:
+        self.state = self.state.after_all(events_in(new_messages))
+        return not next_task(self.state)
 
-    # A thread of its own works inside a notebook's running loop, and leaves this one free to hear Ctrl-C.
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            thread.submit(copy_context().run, asyncio.run, talk()).result()
-        except KeyboardInterrupt:
-            interrupted.set()
-            raise
-    for member in members:
-        if member.error:
-            raise member.error
+    def next_speaker(self, _: Any) -> str:
+        task = next_task(self.state)
+        assert task
+        return DUTIES[task].role

@@ -1,63 +1,81 @@
 """Who speaks next, and about what. This is the whole of the team's protocol."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from labtrio.agents import conclusions, critic, executor, planning, researcher
-from labtrio.agents.desk import Desk
 from labtrio.agents.state import State
 from labtrio.schema import messages as m
 
+Task = Literal[
+    "state_hypotheses",
+    "revise_hypotheses",
+    "plan",
+    "conclude",
+    "revise_conclusion",
+    "review_hypotheses",
+    "review_plan",
+    "review_runs",
+    "review_conclusion",
+    "order",
+    "analyse",
+]
 
-class Step(NamedTuple):
+
+class Duty(NamedTuple):
+    """Whose task it is, and the kind of message that completes it."""
+
     role: m.Role
-    take: Callable[[Desk], m.Message]
+    reply: type[m.Reply]
 
 
-def next_step(state: State) -> Step | None:
+DUTIES: dict[Task, Duty] = {
+    "state_hypotheses": Duty("researcher", m.Hypotheses),
+    "revise_hypotheses": Duty("researcher", m.Hypotheses),
+    "plan": Duty("researcher", m.Plan),
+    "conclude": Duty("researcher", m.Conclusion),
+    "revise_conclusion": Duty("researcher", m.Conclusion),
+    "review_hypotheses": Duty("critic", m.Review),
+    "review_plan": Duty("critic", m.Review),
+    "review_runs": Duty("critic", m.Review),
+    "review_conclusion": Duty("critic", m.Review),
+    "order": Duty("executor", m.Order),
+    "analyse": Duty("executor", m.Analysis),
+}
+
+
+def next_task(state: State) -> Task | None:
     """None when the team is waiting for the lab or for a person."""
-    sent_back = isinstance(state.last, m.Review) and not state.last.approved
-    match state.draft:
-        case _ if isinstance(state.last, m.Failure):
-            return None
-        case m.Hypotheses() if sent_back:
-            return Step("researcher", researcher.revise_hypotheses)
-        case m.Hypotheses():
-            return Step("critic", critic.review_hypotheses)
-        case m.Plan() if isinstance(state.last, m.Plan):
-            return Step("critic", critic.review_plan)
-        case m.Plan() if sent_back and not (state.request and state.request.own_plan):
-            return Step("researcher", planning.plan)
-        case m.Plan() if sent_back:
-            return None  # a person's own plan is theirs to change
-        case m.Conclusion() if sent_back:
-            return Step("researcher", conclusions.revise)
-        case m.Conclusion():
-            return Step("critic", critic.review_conclusion)
+    if isinstance(state.last, m.Failure):
+        return None
+    if state.draft:
+        return _on_the_draft(state)
     if not state.analysed:
-        return Step("executor", executor.analyse)
+        return "analyse"
     if state.pending:
         return None
     if not state.reviewed:
-        return Step("critic", critic.review_runs)
+        return "review_runs"
     if not state.left:
-        return None if state.conclusion else Step("researcher", conclusions.conclude)
-    if not state.request:
-        return None
-    if researcher.has_hypotheses_to_state(state):
-        return Step("researcher", researcher.state_hypotheses)
-    if state.queue and not (state.request.own_plan and state.last is state.request):
-        return Step("executor", executor.order)
-    return Step("researcher", planning.plan)
+        return None if state.conclusion else "conclude"
+    return _on_the_request(state, state.request) if state.request else None
 
 
-def take_turn(desk: Desk) -> m.Message:
-    """The reply of whoever speaks next: by the rules, or with a language model where the role has one."""
-    step = next_step(desk.state)
-    assert step
-    desk.role = step.role
-    if desk.counsel and desk.counsel.serves(step.role):
-        from labtrio.agents.models.policies import WITH_MODEL
+def _on_the_draft(state: State) -> Task | None:
+    """The researcher's draft goes to the critic, and back, until it passes."""
+    sent_back = isinstance(state.last, m.Review) and not state.last.approved
+    if isinstance(state.draft, m.Hypotheses):
+        return "revise_hypotheses" if sent_back else "review_hypotheses"
+    if isinstance(state.draft, m.Conclusion):
+        return "revise_conclusion" if sent_back else "review_conclusion"
+    if not sent_back:
+        return "review_plan"
+    is_own_plan = state.request and state.request.own_plan
+    return None if is_own_plan else "plan"  # a person's own plan is theirs to change
 
-        return WITH_MODEL.get(step.take, step.take)(desk)
-    return step.take(desk)
+
+def _on_the_request(state: State, request: m.Request) -> Task:
+    # Hypotheses are stated at the start, and once more when the first batch is in and fresh runs are to come.
+    first_batch_is_in = state.batches == 1 and not state.queue
+    if state.stated_times == 0 or (state.stated_times == 1 and first_batch_is_in):
+        return "state_hypotheses"
+    offers_a_plan = request.own_plan and state.last is request
+    return "order" if state.queue and not offers_a_plan else "plan"

@@ -7,6 +7,7 @@ from labtrio.schema.errors import LabtrioError
 
 if TYPE_CHECKING:
     from labtrio.experiments.campaign import Campaign
+    from labtrio.experiments.conformance import check_lab, check_planner, check_policy, check_skill
     from labtrio.experiments.library.exporting import function_schemas
     from labtrio.experiments.library.tools import autogen_tools
     from labtrio.experiments.workflows.engine import run_workflow
@@ -23,6 +24,10 @@ __all__ = [
     "LabtrioError",
     "analyze",
     "autogen_tools",
+    "check_lab",
+    "check_planner",
+    "check_policy",
+    "check_skill",
     "design",
     "function_schemas",
     "load_skill",
@@ -35,6 +40,7 @@ __all__ = [
 # Names load on first use, so that `labtrio --help` does not wait for numpy.
 _HOMES = {
     "experiments.campaign": ("Campaign",),
+    "experiments.conformance": ("check_lab", "check_planner", "check_policy", "check_skill"),
     "experiments.library.exporting": ("function_schemas",),
     "experiments.library.tools": ("autogen_tools",),
     "experiments.workflows.engine": ("run_workflow",),

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -33,6 +33,9 @@ from labtrio.schema.observations import Recommendation
 from labtrio.schema.spec import Spec
 from labtrio.simulators.registry import load_lab
 
+if TYPE_CHECKING:
+    from labtrio.agents.team import Policies
+
 Folder = str | os.PathLike[str]
 TableLike = pd.DataFrame | str | os.PathLike[str] | list[dict[str, Any]]
 
@@ -41,18 +44,28 @@ class Campaign:
     """Everything is in the folder's journal, so any process can open it and carry on.
 
     Edits to a `campaign.toml` in the folder are taken in before anything else is done.
-    `listener` is called with each message once it is safely on record.
+    `listener` is called with each message once it is safely on record. `policies` gives your own
+    policy or AutoGen agent for any of the roles.
     """
 
-    def __init__(self, directory: Folder, listener: Listener | None = None) -> None:
+    def __init__(
+        self, directory: Folder, listener: Listener | None = None, policies: "Policies | None" = None
+    ) -> None:
         self.directory = Path(directory).absolute()
-        self.record = Record(self.directory, listener)
+        self.record = Record(self.directory, listener, policies)
 
     @classmethod
-    def create(cls, spec: Source, directory: Folder, seed: int = 0, listener: Listener | None = None) -> Self:
+    def create(
+        cls,
+        spec: Source,
+        directory: Folder,
+        seed: int = 0,
+        listener: Listener | None = None,
+        policies: "Policies | None" = None,
+    ) -> Self:
         """Start a campaign, or open the folder if it holds this very campaign and seed."""
         loaded, folder = load_spec(spec)
-        first, campaign = brief(loaded, folder, seed), cls(directory, listener)
+        first, campaign = brief(loaded, folder, seed), cls(directory, listener, policies)
         try:
             campaign.directory.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -66,8 +79,10 @@ class Campaign:
         return campaign
 
     @classmethod
-    def open(cls, directory: Folder, listener: Listener | None = None) -> Self:
-        campaign = cls(directory, listener)
+    def open(
+        cls, directory: Folder, listener: Listener | None = None, policies: "Policies | None" = None
+    ) -> Self:
+        campaign = cls(directory, listener, policies)
         campaign.record.state  # noqa: B018  (refuses a missing or damaged journal now rather than later)
         return campaign
 

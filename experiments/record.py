@@ -1,14 +1,18 @@
 """A journal kept in step with the state folded from it."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from labtrio.agents.desk import Desk
-from labtrio.agents.models import configured
+from labtrio.agents.desk import VERSION
 from labtrio.agents.state import State
 from labtrio.experiments.journal import Head, Journal, Pages
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import Brief, Event, Input, Message, SkillCall
+
+if TYPE_CHECKING:
+    from labtrio.agents.team import Policies, Team
 
 Listener = Callable[[Message], None]
 
@@ -16,8 +20,11 @@ Listener = Callable[[Message], None]
 class Record:
     """Only new events are read, so a late round costs no more than an early one."""
 
-    def __init__(self, folder: Path, listener: Listener | None = None) -> None:
+    def __init__(
+        self, folder: Path, listener: Listener | None = None, policies: "Policies | None" = None
+    ) -> None:
         self.journal, self.listener = Journal(folder), listener
+        self._policies = policies or {}
         self.head = Head()
         self.origin = ""  # the digest of the first event, which tells this campaign from others
         self.messages: list[Message] = []
@@ -64,12 +71,12 @@ class Record:
                 raise LabtrioError(f"{self.journal.path.parent} holds a workflow; choose another folder")
             if not pages.blank:
                 return False
-            desk = _conferred(State.begin(brief), brief)
-            first = pages.append(Head(), desk.events[:1])
-            head = pages.append(first, desk.events[1:])
+            events, state = self._team.confer(State.begin(brief), brief.but(version=VERSION))
+            first = pages.append(Head(), events[:1])
+            head = pages.append(first, events[1:])
             pages.note_all(facts)
         self.origin = first.digest
-        self._keep(head, desk)
+        self._keep(head, events, state)
         return True
 
     def submit(self, compose: Callable[[State], Input | None], facts: Mapping[str, str] = {}) -> list[Event]:
@@ -82,14 +89,20 @@ class Record:
             pages.note_all(facts)
             if not message:
                 return []
-            desk = _conferred(state, message)
-            head = pages.append(self.head, desk.events)
-        self._keep(head, desk)
-        return desk.events
+            events, state = self._team.confer(state, message.but(version=VERSION))
+            head = pages.append(self.head, events)
+        self._keep(head, events, state)
+        return events
 
-    def _keep(self, head: Head, desk: Desk) -> None:
-        said = [event for event in desk.events if not isinstance(event, SkillCall)]
-        self.head, self._state = head, desk.state
+    @cached_property
+    def _team(self) -> "Team":
+        from labtrio.agents.team import Team  # reading a campaign does not need AutoGen
+
+        return Team(self._policies)
+
+    def _keep(self, head: Head, events: list[Event], state: State) -> None:
+        said = [event for event in events if not isinstance(event, SkillCall)]
+        self.head, self._state = head, state
         self.messages += said
         if self.listener:
             for message in said:
@@ -106,12 +119,3 @@ class Record:
             elif self._state and entry.skill:
                 self._state = self._state.having_used(entry.skill)
             self.head, self.origin = entry.head, self.origin or entry.head.digest
-
-
-def _conferred(state: State, message: Input) -> Desk:
-    from labtrio.agents.team import confer  # reading a campaign does not need AutoGen
-
-    desk = Desk(state, configured())
-    desk.say(message)
-    confer(desk)
-    return desk

@@ -1,20 +1,24 @@
-"""The turns that a model can take part in, each with the rule that it builds on."""
+"""The policy of a role that has a language model."""
 
 from collections.abc import Callable
 
-from labtrio.agents import critic, executor, planning, researcher
 from labtrio.agents.desk import Desk
-from labtrio.agents.models import critic as model_critic
-from labtrio.agents.models import executor as model_executor
-from labtrio.agents.models import researcher as model_researcher
-from labtrio.schema.messages import Message
+from labtrio.agents.models import critic, executor, researcher
+from labtrio.agents.policy import Turn
+from labtrio.agents.turns import Task
+from labtrio.schema.messages import Reply
 
-Turn = Callable[[Desk], Message]
-
-WITH_MODEL: dict[Turn, Turn] = {
-    researcher.state_hypotheses: model_researcher.state_hypotheses,
-    planning.plan: model_researcher.plan,
-    critic.review_plan: model_critic.review_plan,
-    critic.review_runs: model_critic.review_runs,
-    executor.analyse: model_executor.analyse,
+_WITH_MODEL: dict[Task, Callable[[Desk], Reply]] = {
+    "state_hypotheses": researcher.state_hypotheses,
+    "plan": researcher.plan,
+    "review_plan": critic.review_plan,
+    "review_runs": critic.review_runs,
+    "analyse": executor.analyse,
 }
+
+
+class WithModel:
+    """The model takes part in some tasks, and leaves the others to the rules."""
+
+    def decide(self, turn: Turn) -> Reply:
+        return _WITH_MODEL[turn.task](turn.desk) if turn.task in _WITH_MODEL else turn.by_rules

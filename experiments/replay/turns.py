@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from labtrio.agents.desk import Desk
+from labtrio.agents.desk import VERSION, Desk
 from labtrio.agents.models.recorded import Recorded
+from labtrio.agents.policy import Turn, built_in_policy
 from labtrio.agents.state import State
-from labtrio.agents.turns import next_step, take_turn
+from labtrio.agents.turns import next_task
 from labtrio.experiments.json_values import first_difference
 from labtrio.experiments.replay.calls import why_not_callable
 from labtrio.schema.errors import LabtrioError
@@ -46,11 +47,12 @@ def rerun_turn(state: State, steps: list[Step], tolerance: float) -> None:
     for call in calls:
         if why_not_callable(call) and call.skill not in library():
             raise Unreadable(f"which used {call.skill}")
-    if not next_step(state):
+    if not next_task(state):
         raise Differs(steps[-1], "the team had nothing to say here")
     desk = _RecordedDesk(state, steps, tolerance)
     try:
-        desk.say(take_turn(desk))
+        turn = Turn(desk)
+        desk.say(built_in_policy(desk).decide(turn))
     except (LabtrioError, LookupError) as error:
         raise Differs(steps[-1], f"the turn now fails: {error}") from None
 
@@ -62,8 +64,8 @@ class _RecordedDesk(Desk):
         super().__init__(state, Recorded(step.event for step in steps))
         self._left, self._tolerance = deque(steps), tolerance
 
-    def say(self, message: Message) -> None:
-        super().say(message)
+    def say(self, message: Message, version: str = VERSION) -> None:
+        super().say(message, version)
         said, step = self.events[-1], self._left.popleft()
         if said.kind != step.event.kind:
             raise Differs(step, f"in its place the {self.role} now gives its {said.kind}")

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from labtrio.agents.desk import VERSION
+from labtrio.agents.provenance import Provenance
 from labtrio.agents.state import State
-from labtrio.agents.turns import next_step
+from labtrio.agents.turns import DUTIES, next_task
 from labtrio.experiments.replay.calls import call_difference, why_not_callable
-from labtrio.experiments.replay.provenance import Provenance
 from labtrio.experiments.replay.turns import Differs, Step, Unreadable, rerun_turn
 from labtrio.experiments.simulation import readings_difference
 from labtrio.schema.errors import LabtrioError
@@ -59,8 +59,8 @@ class Walk:
 
     def _check_that_no_turn_is_missing(self, step: Step) -> None:
         last = self.state.last
-        if isinstance(last, Said) and last.version == VERSION and (due := next_step(self.state)):
-            raise Differs(step, f"the record lacks a turn of the {due.role}'s here")
+        if isinstance(last, Said) and last.version == VERSION and (due := next_task(self.state)):
+            raise Differs(step, f"the record lacks a turn of the {DUTIES[due].role}'s here")
 
     def _check_call(self, step: Step) -> None:
         if not isinstance(call := step.event, SkillCall):
@@ -74,9 +74,7 @@ class Walk:
         self.rerun["skill call"] += 1
 
     def _check_turn(self, steps: list[Step], reply: Reply) -> None:
-        reason = (
-            f"taken by version {reply.version} of the rules" if reply.version else "recorded with no version"
-        )
+        reason = _taken_by(reply.version)
         if reply.version == VERSION:
             try:
                 rerun_turn(self.state, steps, self.tolerance)
@@ -91,14 +89,20 @@ class Walk:
 
     def _fold(self, steps: list[Step]) -> None:
         for step in steps:
-            event = step.event
             try:
-                if isinstance(event, SkillCall):
-                    self.state = self.state.having_used(event.skill)
-                else:
-                    self.state = self.state.after(event)
+                self.state = self.state.after_all([step.event])
             except (LookupError, LabtrioError):
                 raise Differs(step, "it speaks of something that is not on record") from None
+
+
+def _taken_by(version: str | None) -> str:
+    if version is None:
+        return "recorded with no version"
+    return (
+        f"taken by the {version}"
+        if version.startswith("policy ")
+        else f"taken by version {version} of the rules"
+    )
 
 
 def _turns(events: Sequence[Event]) -> Iterator[list[Step]]:

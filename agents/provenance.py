@@ -1,24 +1,29 @@
-"""What can be asked of a turn that cannot be rerun: that its findings are those that its skills gave."""
+"""Code computes and agents decide: each recommendation and effect that an agent states came from a skill."""
 
 from typing import Any
 
 from labtrio.schema.hypotheses import Verdict, verdict
-from labtrio.schema.messages import Analysis, Conclusion, Reply, SkillCall
+from labtrio.schema.messages import Analysis, Conclusion, Event, Reply, SkillCall
 from labtrio.schema.observations import Recommendation
 
 
 class Provenance:
-    """The recommendations and effects that skills have given so far, as JSON."""
+    """The recommendations and effects that are known to be founded, as JSON."""
 
     def __init__(self) -> None:
-        self._recommendations: list[Any] = []
+        self._recommendations: list[tuple[Any, Any]] = []
         self._effects: list[tuple[Any, Any]] = []
 
-    def add(self, call: SkillCall) -> None:
-        output: dict[str, Any] = call.output or {}
-        if isinstance(best := output.get("best"), dict):
+    def add(self, source: Event | None) -> None:
+        """Take in a skill's answer, or a message that has already passed."""
+        given: dict[str, Any] = {}
+        if isinstance(source, SkillCall):
+            given = source.output or {}
+        elif isinstance(source, Analysis | Conclusion):
+            given = source.model_dump(mode="json")
+        if isinstance(best := given.get("best"), dict):
             self._recommendations.append((best.get("settings"), best.get("predicted")))
-        if isinstance(verdicts := output.get("verdicts"), list):
+        if isinstance(verdicts := given.get("verdicts"), list):
             self._effects += [
                 (each.get("id"), each.get("effect")) for each in verdicts if isinstance(each, dict)
             ]
@@ -29,11 +34,9 @@ class Provenance:
             return self._unfounded_recommendation(reply.best)
         if not isinstance(reply, Conclusion):
             return None
-        judged_here = (each for each in reply.verdicts if each.runs)  # the others are the notebook's
-        reasons = [
-            self._unfounded_recommendation(reply.recommendation),
-            *map(self._unfounded_verdict, judged_here),
-        ]
+        judged_here = [each for each in reply.verdicts if each.runs]  # the others are the notebook's
+        reasons = [self._unfounded_recommendation(reply.recommendation)]
+        reasons += map(self._unfounded_verdict, judged_here)
         return next(filter(None, reasons), None)
 
     def _unfounded_recommendation(self, best: Recommendation | None) -> str | None:
@@ -45,10 +48,9 @@ class Provenance:
         return "no skill call on record gave its recommendation"
 
     def _unfounded_verdict(self, each: Verdict) -> str | None:
-        if each.outcome == "inconclusive":
-            return None
-        if not each.effect or (each.id, each.effect.model_dump(mode="json")) not in self._effects:
+        if each.effect and (each.id, each.effect.model_dump(mode="json")) not in self._effects:
             return f"no skill call on record gave the effect of {each.id}"
-        if verdict(each.effect, each.smallest_effect or 0) != each.outcome:
+        borne_out = verdict(each.effect, each.smallest_effect or 0) if each.effect else "inconclusive"
+        if each.outcome not in (borne_out, "inconclusive"):
             return f"{each.id} is called {each.outcome}, which its interval does not bear out"
         return None
