@@ -70,3 +70,17 @@ def quoted(quote: str, source: str) -> str | None:
     before = r"(?<![0-9a-z])(?<!\d[.,])" + r"(?<![\s(=]-)" * parts[0][0].isdigit()
     found = re.search(rf"{before}{body}(?![0-9a-z]|(?<=\d)[.,]\d)", source.translate(_ALIKE), re.IGNORECASE)
     return source[found.start() : found.end()] if found else None
+
+
+def whole_sentences(quote: str, source: str) -> str:
+    """The sentences that a quote was cut from, since the cut may have left out a "not" or a "may"."""
+    text = " ".join(sentences(source))
+    found = quoted(quote, text)
+    if not found:
+        return ""
+    first, start, kept = text.index(found), 0, []
+    for sentence in sentences(source):
+        if start < first + len(found) and first < start + len(sentence):
+            kept.append(sentence)
+        start += len(sentence) + 1
+    return " ".join(kept)

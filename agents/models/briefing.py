@@ -1,9 +1,11 @@
 """What a model is told about a campaign: a few fields, and a line for each earlier step."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from labtrio.agents.models.remarks import asserted_finding
 from labtrio.agents.state import State
 
 Why = Annotated[str, Field(max_length=300)]
@@ -28,3 +30,8 @@ def progress(state: State) -> dict[str, Any]:
     return {"runs_left": state.left, "earlier_steps": steps} | (
         {"best_so_far": best.model_dump(include={"settings", "predicted"})} if best else {}
     )
+
+
+def finding_in(text: str, state: State, known: Sequence[str] = ()) -> str | None:
+    """What is wrong with a remark that states a result which neither the literature nor `known` does."""
+    return asserted_finding(text, state.factors, state.spec.responses, [*state.spec.literature, *known])

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from labtrio.agents import critic
 from labtrio.agents.desk import Desk
-from labtrio.agents.models.briefing import Why, aim, progress
+from labtrio.agents.models.briefing import Why, aim, finding_in, progress
 from labtrio.schema.base import Frozen
 from labtrio.schema.consultation import Question
 from labtrio.schema.messages import Review
@@ -12,7 +12,7 @@ from labtrio.schema.messages import Review
 _TASK = (
     "You are a lab's critic. The statistics have been checked. From your knowledge of this field, name what "
     "else could mislead: above all, what could affect the responses and is not recorded. Give none that is "
-    "already known, and none at all rather than a weak one."
+    "already known, and none at all rather than a weak one. Say what may be so, and state no result."
 )
 
 
@@ -37,5 +37,9 @@ def _with_concerns(desk: Desk, review: Review, ask: bool) -> Review:
     known = [each.message for each in review.findings if each.severity != "note"]
     facts = aim(state) | progress(state) | {"already_known": [*known, *state.concerns]}
     facts |= {"held_fixed": state.spec.fixed, "also_recorded": ["batch", "run order", *sorted(recorded)]}
-    desk.consult(Question("concerns", _TASK, facts, Concerns))
+
+    def check(reply: Concerns) -> str | None:
+        return next(filter(None, (finding_in(each, state, known) for each in reply.concerns)), None)
+
+    desk.consult(Question("concerns", _TASK, facts, Concerns, check=check))
     return review.but(remarks=(*review.remarks, *desk.state.concerns[len(state.concerns) :]))

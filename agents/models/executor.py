@@ -7,7 +7,8 @@ from pydantic import create_model
 from labtrio.agents import executor
 from labtrio.agents.desk import Desk
 from labtrio.agents.frames import measured, table_and_roles
-from labtrio.agents.models.briefing import Why, aim, one_of, progress
+from labtrio.agents.models.briefing import Why, aim, finding_in, one_of, progress
+from labtrio.agents.models.facts import evidence_in
 from labtrio.agents.state import State
 from labtrio.schema.base import Frozen
 from labtrio.schema.consultation import Question
@@ -18,7 +19,7 @@ from labtrio.skills import Skill, library
 MOST_PICKS, DONE = 2, "done"
 _TASK = (
     "You are a lab's executor, and a batch of results has come in. Pick a skill that would show something "
-    f"more about them, or {DONE!r}. In `why`, give your reason, or what the skills' results show."
+    f"more about them, or {DONE!r}. In `why`, give your reason, and state no result."
 )
 
 
@@ -33,7 +34,8 @@ def analyse(desk: Desk) -> Analysis:
     def check(reply: Any) -> str | None:
         if reply.skill in results:
             return f"{reply.skill} has already been tried on these runs"
-        return None if reply.skill == DONE else desk.barred(library()[reply.skill])
+        barred = None if reply.skill == DONE else desk.barred(library()[reply.skill])
+        return barred or finding_in(reply.why, state, list(evidence_in(results)))
 
     for picked in range(MOST_PICKS + 1):
         names = list(usable) if picked < MOST_PICKS else []

@@ -1,74 +1,131 @@
-"""The number guard: each number in a reply has to be in the facts, and belong to what it is said of."""
+"""The guard on every reply: each number has to be in the facts, and belong to what it is said of."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from labtrio.agents.models.facts import (
+    ANONYMOUS,
+    LEVEL,
+    SENTENCE,
+    Choice,
+    Fact,
+    clause_of,
+    evidence_in,
+    facts_in,
+    stems,
+    units_in,
+    words_near,
+)
 from labtrio.agents.models.numbers import Written, numbers_in, plain
+from labtrio.agents.models.remarks import unsourced
+from labtrio.formats.prose import CITATION
+from labtrio.schema.model import CHECKED
 
-_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n|。")
-_CLAUSE = re.compile(r"[;，]|,(?!\d{3})|\b(?:and|but|while|whereas|versus|vs|than|against)\b")
 _DOWN = re.compile(
     r"\b(?:f[ae]ll|drop|decreas|reduc|lower|less|los[est]|below|down|cut|minus|negative)", re.I
 )
-_PERCENT = re.compile(r"%|percent|pct", re.I)
-_SLIGHT = frozenset(
-    "the and was were are for with that this from has had have its our their about than not been".split()  # noqa: SIM905
-)
+_UP = re.compile(r"\b(?:ris[ei]|rose|rais|increas|gain|higher)", re.I)
 _INTERVAL = re.compile(
     r"(?<![\d.,])({0}) ?\(95% (?:interval|CI):? ({0}) to ({0})\)".format(r"-?\d+(?:\.\d+)?")
 )
-_REACH = 150  # characters of a clause on either side of its number
-_ANONYMOUS = ("value", "low", "high")  # the parts of an interval, which people do not name
-
-
-class Choice(NamedTuple):
-    """A key on the way to a number, among the keys beside it. `twins` hold the very same quantity."""
-
-    own: str
-    rivals: frozenset[str]
-    twins: frozenset[str]
-
-
-class Fact(NamedTuple):
-    """One from prose has the `words` of its clause, and the `other_words` of other numbers' clauses."""
-
-    value: float
-    percent: bool
-    path: tuple[Choice, ...]
-    words: frozenset[str] = frozenset()
-    other_words: frozenset[str] = frozenset()
-    sentence: str = ""
+_LINKING = (
+    r"(?:is|was|has|as|and|or|to|in|at|of|for|with|by|on|the|this|its|but|so|gives|seems|makes|means)\b"
+)
+_COUNTED = re.compile(rf"\s(?:(?!{_LINKING})[a-z-]+\s)?(?!{_LINKING})([a-z]{{2,}}s|mice|(?:wo)?men|people)\b")
+_UNIT = re.compile(r"\s?(°\s?[CF]|[µμmnk]?[gLMms]|[kMG]?Pa|h|min|rpm|bar|hours?|minutes?|degrees?|days?)\b")
+_RANGE = re.compile(
+    r"\d\D{0,6}(?:to|and|-|,) ?-?\d|interval|CI\b|\b(?:low|high|upper|least|most|bound|limit)"
+)
+_COUNTS = {"n", "count", "size", "total", "rows", "batch"}  # keys whose number may be of anything
+_SETTINGS = {"factors", "settings", "held_fixed"}
 
 
 def untraced(reply: BaseModel, facts: Any) -> str | None:
-    """What is wrong with the first number that does not trace to these JSON `facts`."""
-    if all(isinstance(value, str) and not any(numbers_in(plain(value))) for value in _values(reply)):
+    """The first number, citation or repeated result that these JSON `facts` do not bear out, and why."""
+    values = list(_values(reply))
+    texts = [value for value in values if isinstance(value, str)]
+    if len(texts) < len(values) or any(any(numbers_in(plain(text))) for text in texts):
+        tracer = _Tracer(facts)
+        if problem := next(filter(None, map(tracer.problem_with, values)), None):
+            return problem
+    evidence = list(evidence_in(facts))
+    return next(filter(None, (unsourced(text, evidence) for text in texts if not text.isidentifier())), None)
+
+
+def _values(value: Any) -> Iterator[str | float]:
+    if isinstance(value, BaseModel):
+        for name, each in value:
+            if name in value.model_fields_set and _is_claim(type(value).model_fields[name].metadata):
+                yield from _values(each)
+    elif isinstance(value, dict | list | tuple):
+        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _values(each)
+    elif type(value) in (str, int, float):
+        yield value
+
+
+def _is_claim(annotations: list[Any]) -> bool:
+    """A number field with both bounds is a score or a choice, and says nothing about the data."""
+    ends = {key[0] for each in annotations for key in ("ge", "gt", "le", "lt") if hasattr(each, key)}
+    return len(ends) < 2 and CHECKED not in annotations
+
+
+class _Tracer:
+    """`names` are all the keys above a number. Each of the `kinds` is the keys of like records."""
+
+    def __init__(self, facts: Any) -> None:
+        self.known = list(facts_in(facts))
+        choices = {choice for fact in self.known for choice in fact.path}
+        self.names = {each.own for each in choices if each.own}
+        self.kinds = {each.twins for each in choices if len(each.twins) > 1}
+        self.units = dict(units_in(facts))
+
+    def problem_with(self, value: str | float) -> str | None:
+        if isinstance(value, str):
+            return next(filter(None, map(self._in_sentence, SENTENCE.split(_without_citations(value)))), None)
+        found = any(_matches(number, fact, "") for number in numbers_in(repr(value)) for fact in self.known)
+        return None if found else f"{value} is not in the data"
+
+    def _in_sentence(self, sentence: str) -> str | None:
+        if problem := _stray_interval(sentence):
+            return problem
+        named = _among(self.names, sentence)
+        for number in numbers_in(sentence):
+            text = sentence[number.start : number.end]
+            if not (matching := [fact for fact in self.known if _matches(number, fact, sentence)]):
+                return f"{text} is not in the data"
+            if not any(self._belongs(number, fact, sentence, named) for fact in matching):
+                owner = " ".join(choice.own for choice in matching[0].path)
+                return f"{text} is in the data under {owner}, but not for what it is said of"
         return None
-    known = list(_facts(facts, ()))
-    choices = {choice for fact in known for choice in fact.path}
-    names = {each.own for each in choices if each.own}
-    kinds = {each.twins for each in choices if len(each.twins) > 1}
-    for value in _values(reply):
-        if not isinstance(value, str):
-            if not any(_matches(number, fact, "") for number in numbers_in(repr(value)) for fact in known):
-                return f"{value} is not in the data"
-            continue
-        for sentence in _SENTENCE.split(plain(value)):
-            if problem := _stray_interval(sentence):
-                return problem
-            named = _among(names, sentence)
-            for number in numbers_in(sentence):
-                text = sentence[number.start : number.end]
-                if not (matching := [fact for fact in known if _matches(number, fact, sentence)]):
-                    return f"{text} is not in the data"
-                if not any(_belongs(number, fact, sentence, named, kinds) for fact in matching):
-                    owner = " ".join(choice.own for choice in matching[0].path)
-                    return f"{text} is in the data under {owner}, but not for what it is said of"
-    return None
+
+    def _belongs(self, number: Written, fact: Fact, sentence: str, named: set[str]) -> bool:
+        """A sentence has to tie a number to its own quantity, and to no other. `named` are the keys in it."""
+        if sentence.rstrip(".") in fact.sentence:
+            return True
+        for kind in self.kinds:
+            if (here := named & kind) and (there := _among(kind, fact.sentence)) and not here & there:
+                return False
+        unit = fact.unit or next((self.units[each.own] for each in fact.path if each.own in self.units), "")
+        fact = fact._replace(unit=unit)
+        if fact.path and not fact.sentence and (factor := _factor_of(fact)):
+            return _said_as_setting(number, fact, factor, sentence, named)
+        return (
+            _tied(number, fact, sentence, named)
+            and not _of_another_kind(number, fact, sentence)
+            and not _counts_something_else(number, fact, sentence)
+            and not _said_of_a_rival(number, fact, sentence, named)
+        )
+
+
+def _without_citations(text: str) -> str:
+    """Their years and numbers are checked as parts of the citations."""
+    return plain(CITATION.sub("", text))
 
 
 def _stray_interval(sentence: str) -> str | None:
@@ -79,116 +136,111 @@ def _stray_interval(sentence: str) -> str | None:
     return None
 
 
-def _values(value: Any) -> Iterator[str | float]:
-    """A number field with both bounds is a score or a choice, not a claim about the data."""
-    if isinstance(value, BaseModel):
-        for name, each in value:
-            limits = type(value).model_fields[name].metadata
-            ends = {key[0] for limit in limits for key in ("ge", "gt", "le", "lt") if hasattr(limit, key)}
-            if len(ends) < 2 and name in value.model_fields_set:
-                yield from _values(each)
-    elif isinstance(value, dict | list | tuple):
-        for each in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _values(each)
-    elif type(value) in (str, int, float):
-        yield value
-
-
-def _facts(value: Any, path: tuple[Choice, ...], percent: bool = False) -> Iterator[Fact]:
-    if isinstance(value, str):
-        yield from _in_prose(plain(value), path)
-    elif type(value) in (int, float):
-        yield Fact(value, False, path)
-        if percent or any(_PERCENT.search(choice.own) for choice in path):
-            yield Fact(value, True, path)
-    elif isinstance(value, list):
-        yield Fact(len(value), False, path)
-        for each in [named] if (named := _by_name(value)) else value:
-            yield from _facts(each, path, percent)
-    elif isinstance(value, dict):
-        if value.keys() >= set(_ANONYMOUS):
-            yield Fact(95, True, path)
-        elif value and all(isinstance(each, dict) for each in value.values()):
-            yield Fact(len(value), False, path)
-        figures = frozenset(key for key, each in value.items() if _is_figure(each))
-        shapes: dict[frozenset[str] | None, set[str]] = {}
-        for key, each in value.items():
-            shapes.setdefault(_shape(each), set()).add(key)
-        alike = {shape: frozenset(keys if shape else ()) for shape, keys in shapes.items()}
-        for key, each in value.items():
-            twins = alike[_shape(each)]
-            rivals = figures - set(_ANONYMOUS) if key in figures else twins
-            inner = (*path, Choice(key, rivals, twins))
-            yield from _in_prose(plain(key), inner)
-            yield from _facts(each, inner, percent or value.get("unit") == "%")
-
-
-def _is_figure(value: Any) -> bool:
-    return type(value) in (int, float) or (isinstance(value, dict) and "value" in value)
-
-
-def _shape(value: Any) -> frozenset[str] | None:
-    return frozenset(value) if isinstance(value, dict) else None
-
-
-def _by_name(records: list[Any]) -> dict[str, Any] | None:
-    """Records by the first field that tells them apart."""
-    if records and all(isinstance(each, dict) for each in records):
-        for key in records[0]:
-            names = [each.get(key) for each in records]
-            if all(isinstance(name, str) and 0 < len(name) < 40 for name in names) and len(set(names)) == len(
-                names
-            ):
-                return dict(zip(names, records, strict=True))
-    return None
-
-
-def _in_prose(text: str, path: tuple[Choice, ...]) -> Iterator[Fact]:
-    found = [
-        (number, _words(sentence, number), sentence)
-        for sentence in _SENTENCE.split(text)
-        for number in numbers_in(sentence)
-    ]
-    everything = frozenset[str]().union(*(words for _, words, _ in found))
-    for number, words, sentence in found:
-        yield Fact(number.value, number.percent, path, words, everything, sentence)
-
-
-def _words(sentence: str, number: Written) -> frozenset[str]:
-    """The stems in a number's clause, with its symbol and its unit."""
-    start, end = _clause(sentence, number)
-    words = re.findall(r"[^\W\d_]{3,}", sentence[start:end].casefold())
-    unit = re.findall(r"^\s?(°\w|[µμmnk]?[gLMms])\b", sentence[number.end : end])
-    symbol = re.findall(r"\b(\w\w?)\s?[=<>]\s?$", sentence[start : number.start])
-    return frozenset([*symbol, *(word[:5] for word in words if word not in _SLIGHT), *unit])
-
-
-def _clause(sentence: str, number: Written) -> tuple[int, int]:
-    first, last = max(number.start - _REACH, 0), min(number.end + _REACH, len(sentence))
-    following = _CLAUSE.search(sentence, number.end, last)
-    return (
-        max((match.end() for match in _CLAUSE.finditer(sentence, first, number.start)), default=first),
-        following.start() if following else last,
-    )
-
-
 def _matches(number: Written, fact: Fact, sentence: str) -> bool:
     """A share may be given as a percentage and back, and a fall without its minus sign."""
     if number.percent and not fact.percent:
         values = [fact.value * 100] if abs(fact.value) <= 1 and isinstance(fact.value, float) else []
     else:
         values = [fact.value, *([fact.value / 100] if fact.percent and not number.percent else [])]
+    before = sentence[clause_of(sentence, number)[0] : number.start]
+    is_effect = any(choice.own in ("effect", "slope", "difference", "change") for choice in fact.path)
+    if (
+        is_effect
+        and number.value > 0
+        and before.endswith("by ")
+        and _DOWN.search(before)
+        and not _UP.search(before)
+    ):
+        return any(number.rounds(-each) for each in values)
     return any(
         number.rounds(each) or (each < 0 and number.rounds(-each) and _DOWN.search(sentence))
         for each in values
     )
 
 
+def _factor_of(fact: Fact) -> str | None:
+    """The factor whose bound, level or setting this number is."""
+    keys = [choice.own for choice in fact.path]
+    return next((name for holder, name in pairwise(keys) if holder in _SETTINGS), None)
+
+
+def _said_as_setting(number: Written, fact: Fact, factor: str, sentence: str, named: set[str]) -> bool:
+    """The number follows the factor's name or has its unit, and is neither a count nor a change."""
+    before, after = sentence[: number.start], sentence[number.end :]
+    unit = _UNIT.match(after)
+    if re.search(r"\bby (about )?$", before) or (not unit and _counts_something_else(number, fact, sentence)):
+        return False
+    if fact.unit and (unit or after.lstrip().startswith(fact.unit)):
+        return _has_unit(after, fact.unit)
+    quantities = {name for name in named if name not in (*ANONYMOUS, *_SETTINGS, "unit", "step", "levels")}
+    places = [(found.start(), name) for name in quantities for found in _mention(name).finditer(sentence)]
+    earlier = [place for place in places if place[0] < number.start]
+    nearest = max(earlier, default=None) or min(places, default=None)
+    return nearest is not None and nearest[1] == factor
+
+
+def _has_unit(text: str, unit: str) -> bool:
+    """Whether a text starts with a unit, as its symbol or its name. Degrees may be left at that."""
+    written, wanted = (re.sub(r"^\s*(°|degrees?)?\s?", "", each) for each in (text, unit))
+    return written.startswith(wanted[:3]) or (wanted in ("C", "F") and text.lstrip().startswith("degree"))
+
+
+def _tied(number: Written, fact: Fact, sentence: str, named: set[str]) -> bool:
+    """Whether the sentence says what the number is. One of a bare list has no name to be checked."""
+    said = words_near(sentence, number) or stems(sentence)
+    if any(choice.own in named for choice in fact.path) or said & (fact.words | _key_stems(fact)):
+        return True
+    clause = sentence[slice(*clause_of(sentence, number))]
+    is_level = number.percent and "interval" in clause
+    counted = _COUNTED.match(sentence, number.end) and fact.path and fact.path[-1].own in _COUNTS
+    return bool(is_level or counted or (fact.listed and not _among(named - set(ANONYMOUS), clause)))
+
+
+def _key_stems(fact: Fact) -> set[str]:
+    keys = " ".join(choice.own for choice in fact.path)
+    return stems(f"{keys} average" if "mean" in keys else keys)
+
+
+def _of_another_kind(number: Written, fact: Fact, sentence: str) -> bool:
+    """Whether it has the wrong unit, or a part of an interval is given as if it were the estimate."""
+    after, keys = sentence[number.end :], [choice.own for choice in fact.path]
+    if fact.unit and not fact.sentence and _UNIT.match(after) and not _has_unit(after, fact.unit):
+        return True
+    is_level = fact.percent and fact.value == LEVEL and not fact.sentence and not number.percent
+    is_end = keys[-1:] in (["low"], ["high"]) and not _RANGE.search(sentence)
+    return is_end or (is_level and fact.unit != "%")
+
+
+def _counts_something_else(number: Written, fact: Fact, sentence: str) -> bool:
+    """Sixteen runs left do not vouch for "16 panels"."""
+    counted = _COUNTED.match(sentence, number.end)
+    if not counted or number.percent or fact.value % 1 or (fact.path and fact.path[-1].own in _COUNTS):
+        return False
+    if fact.unit and _UNIT.match(sentence, number.end):
+        return False
+    return not stems(counted[1]) & (stems(fact.sentence) | _key_stems(fact))
+
+
+def _said_of_a_rival(number: Written, fact: Fact, sentence: str, named: set[str]) -> bool:
+    said = words_near(sentence, number)
+    # In prose, some other number's clause may be more like this one than the fact's own is.
+    if fact.words and len(said & fact.words) < len((said & fact.other_words) - fact.words):
+        return True
+    for choice in fact.path:
+        candidates = {name for name in named if name == choice.own or name in choice.rivals}
+        if _subject(number, sentence, choice, candidates) not in (None, choice.own):
+            return True
+    return False
+
+
 @lru_cache(4096)
 def _mention(name: str) -> re.Pattern[str]:
-    spelt = re.escape(name.removesuffix("s") if len(name) > 3 else name).replace("_", "[_ ]")
-    case = "(?i)" if len(name) > 1 else ""  # a factor called A is not the article
-    return re.compile(rf"{case}(?<![A-Za-z\d_:]){spelt}s?(?![A-Za-z\d_^]|:\w)")
+    spelt = re.escape(name.removesuffix("s") if len(name) > 3 else name).replace("_", r"[a-z]*[_ ]")
+    ending = "[a-z]*" if "_" in name else "s?"  # cure_temp is also "cure temperature"
+    if name in ("a", "A"):  # and not the article
+        ending = rf"(?! (?!{_LINKING}|from|above|below|near|up|runs|rises|falls)[a-z]{{2}})"
+    case = "(?i)" if len(name) > 1 else ""
+    return re.compile(rf"{case}(?<![A-Za-z\d_:]){spelt}{ending}(?![A-Za-z\d_^]|:\w)")
 
 
 def _among(names: Iterable[str], text: str) -> set[str]:
@@ -198,50 +250,38 @@ def _among(names: Iterable[str], text: str) -> set[str]:
     return {name for name in likely if _mention(name).search(text)}
 
 
-def _belongs(number: Written, fact: Fact, sentence: str, named: set[str], kinds: set[frozenset[str]]) -> bool:
-    """`named` are the keys that the sentence mentions. Each of the `kinds` is keys of like records."""
-    if sentence.rstrip(".") in fact.sentence:
-        return True
-    for kind in kinds:
-        if (here := named & kind) and (there := _among(kind, fact.sentence)) and not here & there:
-            return False
-    clause, said = _clause(sentence, number), _words(sentence, number)
-    # In prose, some other number's clause may be more like this one than the fact's own is.
-    if fact.words and len(said & fact.words) < len((said & fact.other_words) - fact.words):
-        return False
-    for choice in fact.path:
-        keys = {name for name in named if name == choice.own or name in choice.rivals}
-        if _subject(number, sentence, clause, choice._replace(rivals=frozenset(keys))) not in (
-            None,
-            choice.own,
-        ):
-            return False
-    about_others = _among(named - set(_ANONYMOUS), sentence[slice(*clause)])
-    return any(choice.own in named for choice in fact.path) or bool(said & fact.words) or not about_others
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    name: str
 
 
-def _subject(number: Written, sentence: str, clause: tuple[int, int], choice: Choice) -> str | None:
+def _mentions(sentence: str, names: Iterable[str], preferred: str) -> list[_Mention]:
+    """In order, and without one that is only part of a longer name."""
+    found = [_Mention(*each.span(), name) for name in names for each in _mention(name).finditer(sentence)]
+    whole = [
+        one
+        for one in found
+        if not any(big.start <= one.start and one.end <= big.end and big[:2] != one[:2] for big in found)
+    ]
+    return sorted(whole, key=lambda each: (each.start, each.name != preferred))
+
+
+def _subject(number: Written, sentence: str, choice: Choice, candidates: set[str]) -> str | None:
     """Which of these keys a number is said of: the next word, the last before it, or else the first after."""
-    spans = [(m.start(), m.end(), name) for name in choice.rivals for m in _mention(name).finditer(sentence)]
-    spans = [a for a in spans if not any(b[0] <= a[0] and a[1] <= b[1] and b[:2] != a[:2] for b in spans)]
-    spans.sort(key=lambda span: (span[0], span[2] != choice.own))
-    after = [span for span in spans if number.end <= span[0] < clause[1]]
-    if (
-        after
-        and re.fullmatch(r"\s*(?:for|with|at)?\s*", sentence[number.end : after[0][0]])
-        and (
-            after[0][2] == choice.own
-            or after[0][2] in choice.twins
-            or not sentence[number.end : after[0][0]].strip()
-        )
-    ):
-        return after[0][2]
+    clause_start, clause_end = clause_of(sentence, number)
+    mentions = _mentions(sentence, candidates, choice.own)
+    after = [each for each in mentions if number.end <= each.start < clause_end]
+    if after:
+        gap, name = sentence[number.end : after[0].start].strip(), after[0].name
+        if not gap or (gap in ("for", "with", "at") and (name == choice.own or name in choice.twins)):
+            return name
     # "16 runs" has its number already.
-    free = [span for span in spans if not re.search(r"\d\s$", sentence[: span[0]])]
-    before = [span for span in free if span[0] < number.start]
+    free = [each for each in mentions if not re.search(r"\d\s$", sentence[: each.start])]
+    before = [each for each in reversed(free) if each.start < number.start]
     nearest = (
-        [span for span in reversed(before) if span[0] >= clause[0]]
-        or [span for span in after if span in free]
-        or [span for span in reversed(before) if span[2] in choice.twins]
+        [each for each in before if each.start >= clause_start]
+        or [each for each in after if each in free]
+        or [each for each in before if each.name in choice.twins]
     )
-    return nearest[0][2] if nearest else None
+    return nearest[0].name if nearest else None

@@ -1,18 +1,19 @@
 """A model as researcher: it proposes hypotheses and picks the strategy. Code builds and checks the rest."""
 
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import Field, create_model
 
 from labtrio.agents import planning, researcher
 from labtrio.agents.desk import Desk
-from labtrio.agents.models.briefing import Why, aim, one_of, progress
+from labtrio.agents.models.briefing import Why, aim, finding_in, one_of, progress
 from labtrio.agents.state import State
 from labtrio.schema.base import Frozen, Level, validated
 from labtrio.schema.consultation import Question
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Stated
 from labtrio.schema.messages import Hypotheses, Plan
+from labtrio.schema.model import CHECKED
 from labtrio.schema.spec import inoperable
 
 MOST_HYPOTHESES = 3
@@ -47,7 +48,7 @@ def state_hypotheses(desk: Desk) -> Hypotheses:
         why=Why,
         response=(one_of(*state.spec.responses), state.spec.primary),
         other=(one_of(*state.factors) | None, None),
-        between=(tuple[Level, Level] | None, None),
+        between=(Annotated[tuple[Level, Level] | None, CHECKED], None),
     )
     ideas: Any = list[idea]
     form = create_model("Ideas", __base__=Frozen, hypotheses=(ideas, Field(max_length=MOST_HYPOTHESES)))
@@ -118,7 +119,9 @@ def plan(desk: Desk) -> Plan:
         return planning.plan(desk)
     form = create_model("Choice", __base__=Frozen, strategy=one_of(*offered), why=Why)
     facts = aim(state) | progress(state) | {"batch": state.spec.batch, "strategies": offered}
-    reply: Any = desk.consult(Question("strategy", _STRATEGY, facts, form))
+    reply: Any = desk.consult(
+        Question("strategy", _STRATEGY, facts, form, check=lambda reply: finding_in(reply.why, state))
+    )
     if not reply:
         return planning.plan(desk)
     made = planning.plan(desk, reply.strategy)

@@ -15,7 +15,7 @@ from labtrio.formats.paper_results import (
     read_sentences,
     samples,
 )
-from labtrio.formats.prose import quoted
+from labtrio.formats.prose import quoted, whole_sentences
 from labtrio.formats.references import Papers
 from labtrio.formats.references.paper import Paper
 from labtrio.schema.base import Frozen, Typed
@@ -167,13 +167,22 @@ def _with_model(found: Extraction, sentences: list[Sentence], text: str, model: 
         ruled = [s.origin(s.text.find(quote) + len(quote)) for s in sentences if quote in s.text]
         ruled += [s.origin(len(s.text)) for s in sentences if s.text in quote]
         origin: Origin = "cited" if item.cited or "cited" in ruled else "first-hand" if ruled else "unclear"
+        quote = whole_sentences(quote, text)
         number = item.number or 0.0
         if item.part == "sample size":
             if all(each.n != number for each in sizes):
                 sizes.append(Sample(n=int(number), of=item.text, quote=quote, origin=origin))
         elif item.part == "effect":
-            if all(abs(each.value) != abs(number) for each in sized):
-                sized.append(Effect(measure=item.text, value=number, quote=quote, origin=origin))
+            if not any(_holds(each, number) for each in sized):
+                sized.append(
+                    Effect(measure=item.text, value=pico.signed(number, quote), quote=quote, origin=origin)
+                )
         else:
             parts.setdefault(item.part, Element(text=item.text, quote=quote, origin=origin, by="model"))
     return found.but(pico=parts, samples=sizes, effects=sized, notes=notes)
+
+
+def _holds(effect: Effect, number: float) -> bool:
+    """Whether the rules already read this number, as the estimate or as a part of its interval."""
+    parts = (effect.value, effect.low, effect.high, effect.level)
+    return any(part is not None and abs(part) == abs(number) for part in parts)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from labtrio.formats.paper_results import Origin, Sentence, numbers_in
 from labtrio.formats.prose import quoted
 from labtrio.schema.base import Frozen
-from labtrio.schema.model import Model
+from labtrio.schema.model import CHECKED, Model
 
 Part = Literal["population", "intervention", "comparator", "outcome"]
 MAX_CHARACTERS = 24_000  # of a paper that a model is shown
@@ -33,6 +33,13 @@ _PHRASES = [
 _CONTROL = re.compile(
     r"(a |the )?(placebo|sham|control|usual care|standard care|no treatment)", re.IGNORECASE
 )
+_FELL_BY = re.compile(
+    r"\b(?:(?:f[ae]ll|drop|decreas|declin|reduc|lower|los[st]|cut|shorten)\w* "
+    r"(?:(?!and |but )[\w-]+ ){0,4}?by"
+    r"|(?:fall|drop|decrease|decline|reduction|loss) of) (?:about |nearly )?$",
+    re.IGNORECASE,
+)
+_LESS = re.compile(r"\s?(?:[\w%°]+ )?(?:lower|less|fewer|reduction|decrease|drop)\b", re.IGNORECASE)
 _SECTIONS: dict[str, Part] = {
     "participants": "population",
     "patients": "population",
@@ -57,9 +64,9 @@ class Element(Frozen):
 
 class Item(Frozen):
     part: Part | Literal["sample size", "effect"]
-    text: str = Field(max_length=200)
-    quote: str = Field(max_length=600)
-    number: float | None = None
+    text: Annotated[str, CHECKED] = Field(max_length=200)
+    quote: Annotated[str, CHECKED] = Field(max_length=600)
+    number: Annotated[float | None, CHECKED] = None
     cited: bool = False
 
 
@@ -102,6 +109,16 @@ def problem_with(item: Item, source: str) -> str | None:
     if item.part == "sample size" and (item.number is None or item.number < 1 or item.number % 1):
         return "a sample size should be a whole number"
     return None
+
+
+def signed(size: float, quote: str) -> float:
+    """The number with the sign that the paper gives it, by a minus or by a word such as "fell"."""
+    for found in re.finditer(r"(?P<minus>(?<![\w%)])[-−–])?(?P<digits>[\d.,·]*\d)", quote):
+        if abs(size) in numbers_in(found["digits"]):
+            before, after = quote[: found.start()], quote[found.end() :]
+            falls = _FELL_BY.search(before) or _LESS.match(after)
+            return -abs(size) if found["minus"] or falls else abs(size)
+    return abs(size)
 
 
 def ask(model: Model, source: str) -> Reply:

@@ -1,31 +1,32 @@
-"""Better wording from a language model, refused wherever a number or a citation changes."""
+"""Better wording from a language model, refused wherever a claim could have changed."""
 
 import re
+from typing import Annotated
 
 from pydantic import Field
 
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.model import Model, NoReply
+from labtrio.schema.model import CHECKED, Model, NoReply
 from labtrio.skills.polish.guard import what_changed
 
 LONGEST_PARAGRAPH = 8000
 _TASK = (
-    "Rewrite the paragraph so that it reads clearly, in the given style, "
-    "without adding or dropping a fact. Keep "
-    "every number, unit, name and citation exactly as written and "
-    "in the same order, and keep each denial and verdict."
+    "Edit the paragraph so that it reads clearly, in the given style. You may mend grammar and punctuation, "
+    "cut filler, join or split sentences and change the voice. Keep the author's own nouns, verbs, "
+    "adjectives, hedges and denials, and add none. "
+    "Keep every number, unit and citation as written and in the same order."
 )
 
 
 class Input(Typed):
     text: str = Field(min_length=1, max_length=200_000, description="Paragraphs, with blank lines between.")
     style: str = Field("plain scientific English", max_length=200)
-    names: list[str] = Field([], description="Quantities that have to keep their place among the numbers.")
+    names: list[str] = Field([], description="Quantities that have to keep these very names.")
 
 
 class Rewrite(Frozen):
-    text: str = Field(min_length=1, max_length=2 * LONGEST_PARAGRAPH)
+    text: Annotated[str, CHECKED] = Field(min_length=1, max_length=2 * LONGEST_PARAGRAPH)
 
 
 class Refusal(Frozen):

@@ -2,17 +2,19 @@
 
 import re
 from functools import cached_property
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from labtrio.formats.prose import folded, quoted, sentences, term_pattern, words
+from labtrio.formats.prose import folded, quoted, sentences, term_pattern, whole_sentences, words
 from labtrio.formats.references.paper import Paper
 from labtrio.schema.base import Frozen, Typed
-from labtrio.schema.model import Model, NoReply
+from labtrio.schema.model import CHECKED, Model, NoReply
 
 Answer = Literal["met", "unmet", "unclear"]
 Confidence = Literal["high", "medium", "low"]
+
+LONGEST_TEXT = 600  # characters of a reason or a quote
 
 _DENIED = re.compile(r"\b(no|not|non|without|except|excluding|unlike|rather than)\W+(\w+\W+){0,2}$")
 _LEFT_OUT = re.compile(r"[^.]{0,40}\b(was|were) excluded|-free\b")
@@ -27,8 +29,8 @@ class Judgement(Frozen):
 
     answer: Answer
     confidence: Confidence
-    reason: str = Field(max_length=600)
-    quote: str = Field("", max_length=600)
+    reason: str = Field(max_length=LONGEST_TEXT)
+    quote: Annotated[str, CHECKED] = Field("", max_length=LONGEST_TEXT)
 
 
 class Criterion(Typed):
@@ -98,16 +100,16 @@ def by_rule(criterion: Criterion, paper: Paper, texts: dict[str, str]) -> Judgem
 def _context(paper: Paper, place: str, found: re.Match[str]) -> str:
     if place == "keywords":
         return next((tag for tag in (*paper.keywords, *paper.types) if found.re.search(folded(tag))), "")[
-            :600
+            :LONGEST_TEXT
         ]
     text: str = getattr(paper, place)
     near = sentences(text[max(found.start() - 250, 0) : found.end() + 250])
-    return next((each for each in near if found[0] in folded(each)), "")[:600]
+    return next((each for each in near if found[0] in folded(each)), "")[:LONGEST_TEXT]
 
 
 def by_model(criterion: Criterion, paper: Paper, model: Model) -> Judgement:
     """A model's yes or no counts only with a quote that is in the record."""
-    source = f"{paper.title}\n{paper.abstract}"
+    source = f"{paper.title}\n\n{paper.abstract}"
 
     def check(reply: Judgement) -> str | None:
         needed = reply.answer != "unclear" or reply.quote
@@ -123,5 +125,10 @@ def by_model(criterion: Criterion, paper: Paper, model: Model) -> Judgement:
         if problem := check(reply):
             raise NoReply(problem)
     except NoReply as error:
-        return Judgement(answer="unclear", confidence="low", reason=f"no usable reply: {error}"[:600])
-    return reply.but(reason=f"model: {reply.reason}"[:600], quote=quoted(reply.quote, source) or "")
+        return Judgement(
+            answer="unclear", confidence="low", reason=f"no usable reply: {error}"[:LONGEST_TEXT]
+        )
+    quote = whole_sentences(reply.quote, source)
+    if len(quote) > LONGEST_TEXT:
+        quote = quoted(reply.quote, source) or ""
+    return reply.but(reason=f"model: {reply.reason}"[:LONGEST_TEXT], quote=quote)

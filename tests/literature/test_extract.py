@@ -164,3 +164,18 @@ def test_the_whole_sample(text, size):
 def test_a_control_arm_named_first_is_still_the_comparator():
     pico = extract("Rats were randomised to placebo or exampleline.").papers[0].pico
     assert (pico["intervention"].text, pico["comparator"].text) == ("exampleline", "placebo")
+
+
+@pytest.mark.parametrize(
+    ("text", "offered", "value"),
+    [
+        ("In our hands the shift did not exceed -4.5 overall.", 4.5, -4.5),
+        ("In our hands the shift did not exceed 4.5 overall.", -4.5, 4.5),
+        ("In our hands the shift was perhaps 4.5 lower.", 4.5, -4.5),
+    ],
+)
+def test_a_model_cannot_change_an_effects_sign_or_clip_its_quote(scripted, text, offered, value):
+    quote = text.split()[-2]
+    model = scripted({"items": [{"part": "effect", "text": quote, "quote": quote, "number": offered}]})
+    [effect] = load_skill("extract").execute({"text": text}, model=model).papers[0].effects
+    assert (effect.value, effect.quote) == (value, text)

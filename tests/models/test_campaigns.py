@@ -89,7 +89,7 @@ def test_the_cap_holds_across_processes_and_a_campaign_resumes_with_no_model(scr
     [
         ({"factor": "humidity"}, "humidity"),
         ({"between": [1, 90]}, "time cannot be set to 90"),
-        ({"between": [1, 7]}, "7 is not in the data"),
+        ({"why": "Yield fell with time up to 8 hours."}, "reverses a direction"),
         ({"shape": "interacts"}, "second factor"),
         ({"why": "It gains 35%."}, "35% is not in the data"),
     ],
@@ -169,3 +169,16 @@ def test_with_no_model_configured_no_client_is_imported_whatever_the_folder_hold
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert "went unread" in (tmp_path / "report.html").read_text()
+
+
+def test_any_two_settings_in_range_may_be_proposed_but_no_result_asserted(script, tmp_path):
+    replies = {
+        "Ideas": {"hypotheses": [IDEA | {"between": [2, 7]}]},
+        "Concerns": {"concerns": ["y falls as heat rises."]},
+        "Choice": {"strategy": "auto", "why": "It estimates the effects of heat and time on y."},
+    }
+    script.configure(lambda title, _: replies[title])
+    campaign = Campaign.create(SPEC, tmp_path / "c", 1)
+    campaign.ask()
+    assert asked(campaign, "hypotheses")[0].reply and asked(campaign, "strategy")[0].reply
+    assert "states a result" in asked(campaign, "concerns")[0].failure and not campaign.record.state.concerns

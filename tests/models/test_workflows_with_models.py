@@ -77,7 +77,7 @@ def test_the_guard_lets_a_fair_rewrite_through_and_stops_a_swap(script):
     swapped = "In 48 runs, gloss reached 7.2 MPa and adhesion 81% at 95 °C [3]."
     script.configure([{"text": swapped}, {"text": fair}])
     assert run_skill(load_skill("polish"), {"text": text}, configured()).text == fair
-    assert "not for what it is said of" in script.heard[1][-1]
+    assert "has moved to another" in script.heard[1][-1]
 
 
 def test_the_benchmark_scores_a_silent_model_at_nothing_and_with_the_skills_as_the_skills(script):

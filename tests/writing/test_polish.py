@@ -1,6 +1,11 @@
+import random
+from pathlib import Path
+from statistics import fmean
+
 import pytest
 
 from labtrio import LabtrioError, load_skill
+from labtrio.skills.polish.guard import what_changed
 
 TEXT = (
     "Adhesion was 13.6 MPa and haze was 2.1% in three runs [4], as in Lee et al. (2019). "
@@ -72,3 +77,34 @@ def test_an_outline_spends_its_words_exactly(article, journal):
     outline = load_skill("outline").execute({"article": article, "journal": journal})
     assert sum(section.words or 0 for section in outline.sections[1:]) == outline.words
     assert ("Discussion" in [section.heading for section in outline.sections]) == (journal != "chemistry")
+
+
+def passed(file, label):
+    """For each rewrite with this label, whether the guard lets it through."""
+    results = []
+    for line in Path(__file__).with_name(file).read_text("utf-8").splitlines()[1:]:
+        if line[0] not in "=!":
+            original = line
+        elif line[0] == label:
+            results.append(what_changed(original, line[2:]) is None)
+    return results
+
+
+@pytest.mark.parametrize(("file", "least"), [("rewrites.txt", 0.85), ("rewrites_later.txt", 0.6)])
+def test_no_changed_claim_passes_and_most_faithful_rewrites_do(file, least):
+    assert not any(passed(file, "!")) and fmean(passed(file, "=")) >= least
+
+
+def test_no_word_that_carries_meaning_can_be_swapped_dropped_or_added():
+    rng = random.Random(1)
+    for _ in range(300):
+        *words, stranger = ("".join(rng.choices("bcfkptvxz", k=8)) for _ in range(7))
+        sentence = "The {} {} the {}, but the {} did not {} the {}."
+        original = sentence.format(*words)
+        one, other = rng.choice([(0, 2), (0, 3), (1, 4), (2, 5), (3, 5), (2, 3)])
+        swapped = list(words)
+        swapped[one], swapped[other] = words[other], words[one]
+        assert what_changed(original, original.replace(", but", "; however,")) is None
+        assert what_changed(original, sentence.format(*swapped))
+        for replacement in (stranger, "", f"{stranger} {words[one]}"):
+            assert what_changed(original, original.replace(words[one], replacement))
