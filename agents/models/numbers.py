@@ -55,16 +55,24 @@ def plain(text: str) -> str:
 def numbers_in(text: str) -> Iterator[Written]:
     """Of `plain` text. Digits in a name, as in H1 or CO2, are no number, and nor is "one" or "zero" alone."""
     for match in _NUMBER.finditer(text):
-        if match["word"]:
-            whole = _WORDS[match["word"].lower()] + _WORDS.get((match["units"] or "").lower(), 0)
-            if whole < 2 and not (match["scale"] or match["percent"]):
-                continue
-            digits = str(whole)
-        else:
-            digits = match["digits"].replace(",", "")
+        if not (digits := _digits(match)):
+            continue
         power = int(match["exponent"] or 0) + _SCALES.get((match["scale"] or "").lower(), 0)
-        places = len(digits.partition(".")[2])
-        if "." not in digits:  # 1200 may stand for 1234, and 1000 may not
-            places = -max(min(len(digits) - len(digits.rstrip("0")), len(digits) - 2), 0)
-        value = float(Decimal(digits).scaleb(power)) * (-1 if match["sign"] else 1)
-        yield Written(value, float(f"1e{power - places}"), bool(match["percent"]), *match.span())
+        size = float(Decimal(digits).scaleb(power))
+        step = float(f"1e{power - _decimal_places(digits)}")
+        yield Written(-size if match["sign"] else size, step, bool(match["percent"]), *match.span())
+
+
+def _digits(match: re.Match[str]) -> str | None:
+    if not match["word"]:
+        return match["digits"].replace(",", "")
+    whole = _WORDS[match["word"].lower()] + _WORDS.get((match["units"] or "").lower(), 0)
+    return str(whole) if whole > 1 or match["scale"] or match["percent"] else None
+
+
+def _decimal_places(digits: str) -> int:
+    """Negative for closing zeros, but two digits always count: 1200 may stand for 1234, and 1000 may not."""
+    if "." in digits:
+        return len(digits.partition(".")[2])
+    zeros = len(digits) - len(digits.rstrip("0"))
+    return -max(min(zeros, len(digits) - 2), 0)

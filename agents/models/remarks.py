@@ -58,7 +58,10 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 def unsourced(text: str, evidence: Sequence[str]) -> str | None:
-    """What is wrong with the first citation, or repeated result, that the evidence does not bear out."""
+    """What is wrong with the first citation, or repeated result, that the evidence does not bear out.
+
+    The reason may reach a report, so it does not repeat the model's sentence.
+    """
     if not text.strip() or text in evidence:
         return None
     if problem := _invented_citation(text, evidence):
@@ -68,10 +71,10 @@ def unsourced(text: str, evidence: Sequence[str]) -> str | None:
         alike = _repeated_by(said, sources)
         problems = [_drift(said, source) for source in alike]
         if alike and all(problems):
-            return f"{said.text!r} {problems[0]}, where the data says {alike[0].text[:200]!r}"
+            return f"a sentence {problems[0]}, where the data says {alike[0].text[:200]!r}"
     for sentence in filter(_UNNAMED_SOURCE.search, sentences(text)):
         if not any(_repeated_by(said, sources, 0) for said in statements(sentence)):
-            return f"{sentence!r} appeals to work that is not in the data"
+            return "a sentence appeals to work that is not in the data"
     return None
 
 
@@ -91,7 +94,7 @@ def asserted_finding(
             about_factor = of_factor and (of_response or dismisses) and _asserts(said)
             repeats = any(said.stances <= each.stances for each in _repeated_by(said, sources))
             if (observed or about_factor or "verdict" in said.stances) and not repeats:
-                return f"{sentence!r} states a result, which is for the analysis to do; say what may be so"
+                return "a sentence states a result, which is for the analysis to do; say what may be so"
     return None
 
 

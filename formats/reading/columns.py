@@ -124,22 +124,13 @@ def _plain(name: str, cells: Cells) -> _Column | None:
     if not len(cells):
         return None
     try:
-        text = "\n".join(cells.tolist())
+        given = "\n".join(cells.tolist())
     except TypeError:  # a workbook's or JSON's own numbers
         if not set(map(type, cells[cells != ""])) <= {int, float}:
             return None
         return _Column(name, np.where(cells == "", np.nan, cells).astype(float))
-    if any(map(is_word, cells[:20])) or text.count("\n") >= len(cells):
-        return None
-    given, text, mark = text, f"\n{text}\n", "," if "," in text else "."
-    if text.translate(_NOT_PLAIN) or "\n-\n" in text:
-        words = set(_NO_DIGIT.findall(text))
-        if not all(is_gap(word) and word.strip().lower() != "none" and not censored(word) for word in words):
-            return None
-        text = _NO_DIGIT.sub("\n", text)
-    if mark == "," and ("." in text or not _SURE_POINT.search(text := text.replace(",", "."))):
-        return None
-    if text.translate(_NOT_PLAIN) or re.search(r"\n0\d", text):
+    has_line_breaks = given.count("\n") >= len(cells)
+    if has_line_breaks or any(map(is_word, cells[:20])) or (text := _as_plain_numbers(given)) is None:
         return None
     if text[1:-1] != given or "\n\n" in text:
         cells = np.array([cell or "nan" for cell in text[1:-1].split("\n")], dtype=object)
@@ -147,10 +138,28 @@ def _plain(name: str, cells: Cells) -> _Column | None:
         values = cells.astype(float)
     except ValueError:
         return None
-    if (np.abs(values) >= 1e15).any():
+    if (np.abs(values) >= 1e15).any():  # a float would lose digits of a barcode
         return None
+    mark = "," if "," in given else "."
     sure = "." in text and _SURE_POINT.search(text)
     return _Column(name, values, marks={mark} if sure else set(), has_points=mark == "." and "." in text)
+
+
+def _as_plain_numbers(given: str) -> str | None:
+    """The column between two line breaks, with blank gaps and decimal points, unless a cell needs care."""
+    text = f"\n{given}\n"
+    if text.translate(_NOT_PLAIN) or "\n-\n" in text:
+        words = set(_NO_DIGIT.findall(text))
+        if not all(is_gap(word) and word.strip().lower() != "none" and not censored(word) for word in words):
+            return None
+        text = _NO_DIGIT.sub("\n", text)
+    if "," in given:
+        has_both_marks = "." in text
+        text = text.replace(",", ".")
+        if has_both_marks or not _SURE_POINT.search(text):
+            return None
+    has_leading_zero = re.search(r"\n0\d", text)
+    return None if text.translate(_NOT_PLAIN) or has_leading_zero else text
 
 
 def _number(cell: Any) -> Number | None:

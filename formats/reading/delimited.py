@@ -12,6 +12,9 @@ from labtrio.formats.reading.grid import MAX_CELLS, Grid, check_size, is_value
 from labtrio.schema.errors import LabtrioError
 
 _SEPARATORS = ",;\t|"
+_DECIMAL_COMMA_COLUMN = re.compile(r"[^,\n]*(\n *(-?\d+(,\d+)?)?)+")
+_OPENING, _LONG_FILE = 6000, 20_000  # characters
+_SAMPLED_LINES, _SAMPLED_WIDTH = 120, 400  # detection is slow, and more does not change its answer
 _END = "\0"  # no decoded text holds it, so it shows whether the last quote was closed
 
 
@@ -59,34 +62,45 @@ def _swallows_rows(cell: str, separator: str, previous: list[Sequence[str]]) -> 
 
 
 def _separator(text: str) -> str:
-    # The middle of a long file is past any preamble.
-    start = text.find("\n", len(text) // 2) + 1 if len(text) > 20_000 else 0
-    lines = [line for line in islice(io.StringIO(text[start : start + 200_000]), 120) if line.strip()]
-    sample = "".join(lines) or text
-    bare = re.sub(r'"[^"]*"', '""', sample)
+    """CleverCSV chooses among the marks. It cannot tell a table with none from one that spaces divide."""
+    lines = _sample(text)
+    bare = re.sub(r'"[^"]*"', '""', "".join(lines))
     present = [each for each in _SEPARATORS if each in bare]
-    if present == [","] and re.fullmatch(r"[^,\n]*(\n *(-?\d+(,\d+)?)?)+", text[:6000].strip()):
-        return ";"  # one column of decimal commas
-    rows = [line.split() for line in lines[len(lines) // 2 :]]
-    aligned = (
-        len({len(row) for row in rows}) == 1 and len(rows[0]) > 1 and all(is_value(row[-1]) for row in rows)
-    )
-    if not any(each in line for each in present for line in lines[len(lines) // 2 :]):
-        spaced = aligned and any(
-            len(row := line.split()) == len(rows[0]) and not any(map(is_value, row))
-            for line in text[:6000].split("\n")
-        )
-        return " " if spaced else (present or [","])[0]
-    later = bare.splitlines()[len(lines) // 2 :]
-    others = [each for each in present if each != "," and all(each in line for line in later[:-3] or later)]
-    if others and not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in later):  # its commas are decimal
-        present = others
+    if present == [","] and _DECIMAL_COMMA_COLUMN.fullmatch(text[:_OPENING].strip()):
+        return ";"
+    body = lines[len(lines) // 2 :]
+    if not any(each in line for each in present for line in body):
+        return " " if _is_spaced(body, text) else (present or [","])[0]
+    present = _without_decimal_comma(present, bare.splitlines()[len(lines) // 2 :])
     if len(present) == 1:
         return present[0]
     from clevercsv import Detector
 
-    shortened = "".join(
-        line if len(line) < 400 else line[:400] + "\n" for line in bare.splitlines(keepends=True)
-    )
+    shortened = "\n".join(line[:_SAMPLED_WIDTH] for line in bare.splitlines())
     dialect = Detector().detect(shortened, delimiters=present)
     return str(dialect.delimiter) if dialect and dialect.delimiter else max(present, key=bare.count)
+
+
+def _without_decimal_comma(marks: list[str], body: list[str]) -> list[str]:
+    """CleverCSV would split 1,5;2,5 at its commas if the column names had commas too."""
+    above_footer = body[:-3] or body
+    others = [mark for mark in marks if mark != "," and all(mark in line for line in above_footer)]
+    only_between_digits = not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in body)
+    return others if others and only_between_digits else marks
+
+
+def _sample(text: str) -> list[str]:
+    """Lines from the middle of a long file, which is past any preamble."""
+    start = text.find("\n", len(text) // 2) + 1 if len(text) > _LONG_FILE else 0
+    lines = islice(io.StringIO(text[start : start + 10 * _LONG_FILE]), _SAMPLED_LINES)
+    return [line for line in lines if line.strip()] or [text]
+
+
+def _is_spaced(body: list[str], text: str) -> bool:
+    """Whether rows of equally many words end in a number, under a line of as many names."""
+    rows = [line.split() for line in body]
+    width = len(rows[0])
+    if width < 2 or not all(len(row) == width and is_value(row[-1]) for row in rows):
+        return False
+    opening = (line.split() for line in text[:_OPENING].split("\n"))
+    return any(len(names) == width and not any(map(is_value, names)) for names in opening)

@@ -73,9 +73,18 @@ def _opened(data: bytes) -> zipfile.ZipFile:
 def _scale_to_percent(grid: Grid, places: Iterable[Place]) -> None:
     """A cell that shows 85.3% holds 0.853, and is read as it would be from a CSV file."""
     height, width = grid.cells.shape
+    scaled, fractions_as_text = set(), {}
     for row, column in places:
-        if 0 <= row < height and 0 <= column < width and type(grid.cells[row, column]) in (int, float):
-            grid.cells[row, column] = float(f"{100 * grid.cells[row, column]:.15g}")  # Excel keeps 15 digits
+        cell = grid.cells[row, column] if 0 <= row < height and 0 <= column < width else None
+        if type(cell) in (int, float):
+            grid.cells[row, column] = float(f"{100 * float(cell or 0):.15g}")  # Excel keeps 15 digits
+            scaled.add(column)
+        elif isinstance(cell, str) and re.fullmatch(r"\s*0[.,]\d+\s*", cell):
+            fractions_as_text[column] = f"line {row + 1} has the text {cell!r}"
+    if doubtful := scaled & fractions_as_text.keys():
+        raise LabtrioError(
+            f"{fractions_as_text[min(doubtful)]} among percentages; type it again with its % sign"
+        )
 
 
 def _inspected(archive: zipfile.ZipFile, name: str) -> list[Place]:

@@ -145,3 +145,11 @@ def test_the_zero_that_a_library_saves_for_a_formula_is_no_result(path, results)
     else:
         with pytest.raises(labtrio.LabtrioError, match="cell C2 has a formula but no result"):
             labtrio.read_table(path)
+
+
+def test_a_fraction_typed_as_text_among_percentages_is_not_guessed_at(path):
+    with Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["yield", 0.9, "0.853"], book.add_format({"num_format": "0%"}))
+    with pytest.raises(labtrio.LabtrioError, match="line 3 has the text"):
+        labtrio.read_table(path)
