@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.study.mixtures import components_among
 from labtrio.domain.study.names import Hint, hint, looks_like_outcome
 from labtrio.domain.study.spare import is_row_number, one_to_one, restates
+from labtrio.formats.reading.censoring import censored, results_in
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.layout import Layout, is_constant_within
 from labtrio.stats.matrix import Codes
@@ -23,8 +25,9 @@ _SUBJECT = re.compile(
     re.IGNORECASE,
 )
 _ROW_NAMES = re.compile(r"|column[ _]?1|unnamed: 0|\.\.\.1|row\.?names|index|obs", re.IGNORECASE)
-_FEWEST_UNNAMED_UNITS = 6  # fewer groups under an unknown name are likelier the levels of a factor
+_FEWEST_UNNAMED_UNITS = 8  # fewer groups under an unknown name are likelier the levels of a factor
 _MOST_SETTINGS = 20
+_MOST_DESIGNED = 5  # levels, as in a central composite design, whose counts are uneven too
 
 
 def unnamed_unit(table: pd.DataFrame, layout: Layout, response: str | None) -> str | None:
@@ -49,6 +52,7 @@ def guess_roles(table: pd.DataFrame, given: dict[str, Any], factors: Collection[
     """
     taken = {name for names in given.values() for name in (names if isinstance(names, list) else [names])}
     free = [name for name in table.columns if name not in taken and not _names_rows(table, name)]
+    factors = [*factors, *components_among(table, [name for name in free if hint(name) in (None, "label")])]
     columns = _Columns(table, [name for name in free if name not in factors])
     roles: dict[str, Any] = {}
     for role, candidates in (
@@ -56,11 +60,12 @@ def guess_roles(table: pd.DataFrame, given: dict[str, Any], factors: Collection[
         ("unit", columns.units),
         ("response", columns.responses),
     ):
-        if not given.get(role) and (names := candidates()):
+        # Some column has to be left to be the factor.
+        if not given.get(role) and (factors or len(columns.free) > 1) and (names := candidates()):
             roles[role] = names[0]
             columns.free.remove(names[0])
-    nuisance = columns.hinted("replicate", "period", "place", "trait")
-    chosen = [*factors, *columns.factors()] or _last_resort(nuisance)
+    nuisance = columns.nuisance(has_unit="unit" in roles)
+    chosen = [*factors, *columns.factors(bool(factors))] or _last_resort(nuisance)
     if (nuisance := [name for name in nuisance if name not in chosen]) and not given.get("nuisance"):
         roles["nuisance"] = nuisance
     return roles | {"factors": [name for name in table.columns if name in chosen]}
@@ -99,7 +104,9 @@ class _Columns:
 
     def orders(self) -> list[str]:
         n = len(self.table)
-        counted = [name for name in self.hinted("order") if self._numeric(name)]
+        counted = [
+            name for name in self.hinted("order") if self._numeric(name) and not self._in_stretches(name)
+        ]
         dated = [
             name for name in self.free if self.table[name].dtype.kind == "M" and self.distinct[name] > n / 2
         ]
@@ -109,20 +116,35 @@ class _Columns:
     def units(self) -> list[str]:
         repeated = [name for name in self.free if self.distinct[name] <= len(self.table) / 2]
         named = [name for name in self.hinted("unit") if name in repeated]
-        return named + [name for name in self.hinted(None) if name in repeated and self._groups_rows(name)]
+        others = [name for name in self.hinted(None) if self.distinct[name] >= _FEWEST_UNNAMED_UNITS]
+        return named + [name for name in (*self.hinted("order"), *others) if self._groups_rows(name)]
+
+    def nuisance(self, has_unit: bool) -> list[str]:
+        """A "run" that holds many rows is a block, unless it may be one sitting of a subject."""
+        runs = [name for name in self.hinted("order") if self._in_stretches(name) and not has_unit]
+        return self.hinted("replicate", "period", "place", "trait") + runs
 
     def responses(self) -> list[str]:
         """Settings repeat and results seldom do. An empty column is waiting for them."""
         named = [name for name in self.free if hint(name) == "response"]
         plain = [name for name in self.free if hint(name) is None]
-        if len(self.free) < 2:
-            return named
         blank = [name for name in plain if not self.distinct[name]]
+        limited = [name for name in plain if self._has_limits(name)]
         measured = [name for name in reversed(plain) if self._measured(name)]
-        last = [name for name in plain[-1:] if self.distinct[name] == 2 or self._numeric(name)]
-        return named + blank + measured + [name for name in last if self._named_outcome(name)]
+        outcomes = [name for name in reversed(plain) if self._named_outcome(name)]
+        return named + blank + limited + measured + outcomes + self._scores(plain)
 
-    def factors(self) -> list[str]:
+    def _scores(self, names: list[str]) -> list[str]:
+        """A rounded result repeats unevenly, and has far more values than any setting beside it."""
+        ranked = sorted(filter(self._numeric, names), key=self.distinct.__getitem__, reverse=True)
+        rivals = max([self.distinct[name] for name in ranked[1:]], default=0)
+        return [
+            name
+            for name in ranked[:1]
+            if self.distinct[name] > max(_MOST_DESIGNED, 1.5 * rivals) and self._uneven(name)
+        ]
+
+    def factors(self, others_known: bool) -> list[str]:
         """Of two columns that go hand in hand, one is a factor. The other is left to be screened."""
         n = len(self.table)
         usable = [
@@ -131,7 +153,7 @@ class _Columns:
             if self._numeric(name) or self.distinct[name] < n
         ]
         names = [name for name in usable if not self._measured(name) and self.distinct[name] <= max(n / 2, 4)]
-        names = self._with_components(names, usable) or usable
+        names = names or ([] if others_known else usable)
         for name in sorted(names, key=lambda each: (hint(each) != "label", self._numeric(each))):
             others = [each for each in names if each != name]
             twinned = self.distinct[name] < n and any(
@@ -141,40 +163,46 @@ class _Columns:
                 names = others
         return names
 
-    def _with_components(self, names: list[str], usable: list[str]) -> list[str]:
-        """Amounts that add up to a constant were set, however many values they have."""
-        amounts = [name for name in usable if self._numeric(name)]
-        totals = self.table[amounts].sum(axis=1)
-        if len(amounts) > 2 and totals.std() < 0.01 * totals.mean() < self.table[amounts].std().median():
-            return [name for name in usable if name in (*names, *amounts)]
-        return names
-
     def _numeric(self, name: str) -> bool:
         return self.table[name].dtype.kind in "iuf"
 
+    def _has_limits(self, name: str) -> bool:
+        """Numbers beside cells such as <0.5, where age groups would have words such as 18-65."""
+        cells = results_in(self.table, name).dropna().unique()
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        return 0 < len(texts) < len(cells) and all(map(censored, texts))
+
     def _named_outcome(self, name: str) -> bool:
-        return looks_like_outcome(self.table[name].iloc[:0]) or (
-            not self._numeric(name) and {"pass", "fail"} <= set(self.table[name].astype(str).str.casefold())
+        """A column of yes and no may as well be a factor, so only its name, or pass and fail, count."""
+        cells = self.table[name]
+        return looks_like_outcome(cells.iloc[:0]) or (
+            self.distinct[name] == 2 and {"pass", "fail"} <= set(cells.astype(str).str.casefold())
         )
 
     def _measured(self, name: str) -> bool:
         """Many values that repeat unevenly, as no design's settings do."""
-        cells, n = self.table[name], len(self.table)
-        if not self._numeric(name) or is_row_number(cells):
-            return False
-        counts = cells.value_counts()
+        n = len(self.table)
+        many = min(max(n / 2, _MOST_DESIGNED), 0.7 * n, _MOST_SETTINGS)
+        return self._numeric(name) and self.distinct[name] > many and self._uneven(name)
+
+    def _uneven(self, name: str) -> bool:
+        counts = self.table[name].value_counts()
         even = counts.min() > 1 and counts.max() <= 1.25 * counts.min()
-        return not even and self.distinct[name] > min(max(n / 2, 5), 0.7 * n, _MOST_SETTINGS)
+        return not (even or is_row_number(self.table[name]))
+
+    def _in_stretches(self, name: str) -> bool:
+        """Whether each value fills one stretch of several rows."""
+        stretches = np.count_nonzero(np.diff(self.codes[name])) + 1
+        return bool(stretches == self.distinct[name] <= len(self.table) / 2)
 
     def _groups_rows(self, name: str) -> bool:
-        """Many labels, each on a stretch of rows over which one column stays and another changes."""
-        cells, codes = self.table[name], self.codes[name]
-        count = self.distinct[name]
-        if count < _FEWEST_UNNAMED_UNITS or np.count_nonzero(np.diff(codes)) >= count:
+        """Labels, or a count, each on a stretch of rows over which a coarser column stays the same."""
+        cells, count = self.table[name], self.distinct[name]
+        if not self._in_stretches(name):
             return False
         if self._numeric(name) and ((cells % 1).any() or cells.max() - cells.min() > 1.25 * count):
             return False
         return any(
-            1 < self.distinct[other] <= count / 2 and is_constant_within(self.codes[other], codes)
+            1 < self.distinct[other] <= count / 2 and is_constant_within(self.codes[other], self.codes[name])
             for other in self.free
         )

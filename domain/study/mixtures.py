@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from labtrio.schema.factors import Constraint
+from labtrio.schema.roles import Roles
 from labtrio.schema.words import listed
 from labtrio.stats.column import Column
-from labtrio.stats.layout import Layout
+from labtrio.stats.layout import Layout, lay_out
 from labtrio.stats.matrix import Array, Mask
 from labtrio.stats.mixture import Mixture
 
@@ -37,6 +39,16 @@ def with_mixtures(layout: Layout, constraints: Sequence[Constraint]) -> tuple[La
             off_total[row] = f"{listed(mixture.weights)} add up to {total:.4g}, not {mixture.total:.4g}"
         layout = _scaled(layout if fits.all() else layout.take(np.flatnonzero(fits)), mixture)
     return replace(layout, mixtures=tuple(mixtures)), off_total
+
+
+def components_among(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """Those of these columns that add up to a constant, and so were set, however many values they have."""
+    amounts = [name for name in names if table[name].dtype.kind in "iuf" and np.isfinite(table[name]).all()]
+    amounts = [name for name in amounts if table[name].nunique() > 1]
+    if len(amounts) < 2:
+        return []
+    layout, _ = with_mixtures(lay_out(table, Roles(factors=amounts)), ())
+    return [name for name in amounts if name in layout.components]
 
 
 def _stated(layout: Layout, constraints: Sequence[Constraint], amounts: list[str]) -> Iterator[Mixture]:

@@ -46,7 +46,7 @@ _OBSERVED_WORDS = _set(
 )
 _OUTCOME_NAMES = _set(
     "pass passed fail failed failure defect defects grade rating rank quality verdict count survived died "
-    "death event response outcome result appearance observation observations"
+    "death alive admitted present event response outcome result appearance observation observations"
 )
 _OUTCOME_WORDS = _set(
     "pass passed fail failed ok good bad poor yes no y n true false dead alive positive negative pos neg "
@@ -66,6 +66,8 @@ def words_of(name: str) -> list[str]:
 def hint(name: str) -> Hint | None:
     """The last word says what a column is: run_time is a time, and plate_row a row."""
     words = words_of(name)
+    if re.fullmatch(r"column \d+", name):  # what a column is called that had no name in its file
+        return None
     if not words:
         return "label" if name.strip(" .").casefold() in _NUMBERING else None
     if words[0] in _IGNORED:

@@ -42,7 +42,9 @@ def measured(fit: Fit) -> Worked:
     variances, unequal = _spreads(fit, residuals, free, heavy)
     if scale and not unequal:
         worked = huber(fit, residuals, scale)
-        if not model.has_units and (sizes or replicated_cells(fit, 5) is not None):
+        # Among several small groups, what looks like an outlier may be one group that varies more.
+        several = any(column.width > 1 for column in _factors(model.layout))
+        if not model.has_units and (sizes or several or replicated_cells(fit, 5) is not None):
             worked = replace(welch(worked), method="huber")
     else:
         worked = welch(classical(fit)) if unequal or sizes else classical(fit)

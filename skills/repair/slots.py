@@ -61,7 +61,7 @@ def _later_times(times: pd.Series, extra: pd.DataFrame, timing: Timing) -> pd.Se
 
 def _free_wells(table: pd.DataFrame, extra: pd.DataFrame, name: str, blocks: list[str]) -> pd.Series:
     """Wells for the extra runs. Where theirs are taken, they get the first free ones of 96, then of 384."""
-    blocks = [block for block in blocks if block in extra.columns]
+    blocks = [block for block in blocks if block in extra.columns and hint(block) != "replicate"]
     if name in extra.columns and not pd.concat([table, extra]).duplicated([*blocks, name]).any():
         return extra[name]
     digits = 2 if table[name].astype(str).str.fullmatch(r".0\d").any() else 1

@@ -1,11 +1,12 @@
 """False positives and coverage on each path of `analyze`, by simulation. `-s` prints the figures."""
 
 import os
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 import labtrio
@@ -56,6 +57,45 @@ def regression(random, shift):
     return pd.DataFrame({"A": a, "y": y}), {"factors": ["A"], "model": "main", "method": "auto"}, shift
 
 
+def outliers(random, level):
+    return random.normal(size=len(level)) * np.where(random.random(len(level)) < 0.08, 8, 1)
+
+
+def poisson(random, level):
+    return random.poisson(3, len(level))
+
+
+def clumped(random, level):
+    return random.poisson(5 * random.gamma(2, 0.5, len(level)))
+
+
+def coin(random, level):
+    return (random.random(len(level)) < 0.4).astype(int)
+
+
+def blocks(treatments, count):
+    def study(random, shift):
+        table = pd.DataFrame(product("abcdefgh"[:treatments], range(count)), columns=["A", "day"])
+        y = 2 * table.day + shift * (table.A.max() == table.A) + random.normal(size=len(table))
+        return table.assign(y=y), {"factors": ["A"], "nuisance": ["day"]}, shift
+
+    return study
+
+
+def below(limit, study, word=None):
+    """The same study, with the results under a limit written as a laboratory would."""
+
+    def censored(random, shift):
+        table, roles, truth = study(random, shift)
+        return (
+            table.assign(y=np.where(table.y < limit, word or f"<{limit}", table.y.astype(object))),
+            roles,
+            truth,
+        )
+
+    return censored
+
+
 def paired(noise):
     def study(random, shift):
         unit, a = np.repeat(range(12), 2), np.tile([0, 1], 12)
@@ -99,6 +139,14 @@ def over_time(as_number):
         return pd.DataFrame({"U": unit, "A": time, "y": y}), roles, shift
 
     return study
+
+
+def explicit(study):
+    def with_model(random, shift):
+        table, roles, truth = study(random, shift)
+        return table, roles | {"model": "main"}, truth
+
+    return with_model
 
 
 def crossed_subsamples(random, shift):
@@ -166,15 +214,88 @@ STUDIES = {
     "pass/fail, 12 units of 10": clustered_pass_fail(False),
     "Poisson counts, 24 rows": counts(12, 0),
     "overdispersed counts, 40 rows": counts(20, 0.5),
+    "two groups of 8, half below a limit": below(0, groups([8, 8], normal(1))),
+    "12 pairs, a quarter below a limit": below(-2, paired(normal(1))),
+    "8 subjects, 2 treatments, 5 readings, explicit model": explicit(crossed_subsamples),
+    "10 subjects' slopes, explicit model": explicit(over_time(True)),
+}
+
+SMALL_STUDIES = {
+    "two groups of 2": groups([2, 2], normal(1)),
+    "four groups of 2": groups([2] * 4, normal(1)),
+    "eight groups of 2": groups([2] * 8, normal(1)),
+    "eight groups of 3": groups([3] * 8, normal(1)),
+    "twelve groups of 5": groups([5] * 12, normal(1)),
+    "2 against 8": groups([2, 8], normal(1)),
+    "groups of 2, 3 and 6": groups([2, 3, 6], normal(1)),
+    "four groups of 4, one with SD 3": groups([4] * 4, normal(3, 1, 1, 1)),
+    "six treatments in 2 blocks": blocks(6, 2),
+    "four treatments in 4 blocks": blocks(4, 4),
+    "2^3 twice": factorial(3, 2),
+    "unreplicated 2^3": factorial(3, 1),
+    "eight groups of 2, counts": groups([2] * 8, poisson),
+    "two groups of 5, overdispersed counts": groups([5, 5], clumped),
+    "four groups of 10, pass/fail": groups([10] * 4, coin),
+    "two groups of 4, a quarter not detected": below(-0.6, groups([4, 4], normal(1)), "not detected"),
+}
+
+# So few readings cannot tell a wide group from an outlier or from chance. Each keeps to its own range.
+HARD_STUDIES = {
+    "eight groups of 2, one with SD 4": (groups([2] * 8, normal(4, *[1] * 7)), 0.035, 0.10),
+    "eight groups of 3, one with SD 4": (groups([3] * 8, normal(4, *[1] * 7)), 0.035, 0.12),
+    "two groups of 3, SDs 4 and 1": (groups([3, 3], normal(4, 1)), 0.035, 0.10),
+    "four groups of 6, lognormal": (groups([6] * 4, skewed), 0.015, 0.065),
+    "four groups of 6, 8% wild readings": (groups([6] * 4, outliers), 0.015, 0.065),
 }
 
 
 def covers(result, truth):
     """With many groups: whether all the comparisons' intervals hold at once."""
     if not result.comparisons:
-        return result.terms["A"].effect.low <= truth <= result.terms["A"].effect.high
+        term = result.terms["A"]
+        return term.effect.low <= truth <= term.effect.high if term.effect else term.estimate <= truth
     last = result.comparisons[-1].high
     return all(c.difference.low <= truth * (c.high == last) <= c.difference.high for c in result.comparisons)
+
+
+def false_positives(study, name, repeats):
+    random = stream(1, name)
+    cases = (study(random, 0) for _ in range(repeats))
+    p = [labtrio.analyze(table, "y", adjust="none", **roles).terms["A"].p for table, roles, _ in cases]
+    return np.mean([each is not None and each < 0.05 for each in p])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*SMALL_STUDIES, *HARD_STUDIES])
+def test_small_studies_hold_their_false_positives(name):
+    study, low, high = HARD_STUDIES.get(name) or (SMALL_STUDIES[name], 0.035, 0.065)
+    alarms = false_positives(study, name, REPEATS)
+    print(f"\n| {name} | {alarms:.1%} |")
+    chance = (0.05 * 0.95 / REPEATS) ** 0.5
+    assert low - chance <= alarms <= high + chance
+
+
+def test_many_duplicates_do_not_pass_for_unequal_spreads():
+    """Welch's test, chosen by Levene's, rejects a sixth of these."""
+    assert false_positives(SMALL_STUDIES["eight groups of 2"], "duplicates", 200) < 0.09
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [5, 10, 15, 25, 50])
+def test_the_exact_rate_for_pass_and_fail(size):
+    """Summed over every possible table, for `analyze` and `compare` alike."""
+    rejects = np.zeros((size + 1, size + 1), dtype=bool)
+    for first, second in combinations(range(size + 1), 2):
+        y = np.concatenate([np.arange(size) < first, np.arange(size) < second]).astype(int)
+        table = {"A": np.repeat(["a", "b"], size), "y": y}
+        p = labtrio.analyze(table, "y", factors=["A"]).terms["A"].p
+        compared = labtrio.load_skill("compare").execute({"table": table, "metric": "y", "by": "A"})
+        assert compared.p == pytest.approx(p, rel=1e-3)
+        rejects[first, second] = rejects[second, first] = p < 0.05
+    chances = [stats.binom.pmf(range(size + 1), size, chance) for chance in (0.1, 0.3, 0.5)]
+    rates = [each @ rejects @ each for each in chances]
+    print(f"\n| {size} | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |")
+    assert max(rates) <= 0.065 and min(rates[1:]) >= 0.035
 
 
 def rates(name, repeats):

@@ -40,12 +40,13 @@ def unbalanced(seed, rows=60):
     return table.assign(y=(table.A == "b") + table.x + random.normal(size=rows))
 
 
+@pytest.mark.parametrize("folder", ["reference", "reference/more"])
 @pytest.mark.parametrize("index", range(11))
-def test_the_type_two_tables_match_r(shared, index):
-    case = json.loads((shared / "reference/analysis.json").read_text())[index]
+def test_the_type_two_tables_match_r(shared, folder, index):
+    case = json.loads((shared / folder / "analysis.json").read_text())[index]
     roles = {key: case[key] for key in ("factors", "nuisance", "unit", "categorical")}
     result = labtrio.analyze(
-        shared / "reference" / case["file"], case["response"], model_name(case["model"]), **roles
+        shared / folder / case["file"], case["response"], model_name(case["model"]), **roles
     )
     assert set(result.terms) == set(case["terms"])
     for name, expected in case["terms"].items():

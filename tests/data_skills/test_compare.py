@@ -49,6 +49,23 @@ def test_a_steady_process_is_seldom_flagged(old, new):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new", "sd"), [(2, 2, 1), (3, 3, 1), (2, 8, 1), (3, 9, 1), (5, 5, 1), (5, 5, 4), (5, 15, 4)]
+)
+def test_small_samples_hold_their_false_positives(old, new, sd):
+    rng = np.random.default_rng([old, new, sd])
+    rate = np.mean([compare(rng.normal(0, sd, old), rng.normal(size=new)).p < 0.05 for _ in range(3000)])
+    print(f"\n| {old} against {new}, SDs {sd} and 1 | {rate:.1%} |")
+    assert 0.03 <= rate <= 0.07
+
+
+def test_an_interval_for_two_rates_excludes_zero_only_where_the_test_does():
+    result = compare([1] * 2 + [0] * 6, [1] * 6 + [0] * 2)
+    assert result.p == pytest.approx(stats.chi2.sf(4 * 15 / 16, 1))
+    assert result.difference.low == 0
+
+
 def test_a_wild_value_and_a_small_shift_are_both_flagged():
     a, b = np.random.default_rng(3).normal(size=(2, 40))
     assert compare(a, [*b[:5], 7]).outside == ["row 46"]

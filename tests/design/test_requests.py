@@ -81,6 +81,24 @@ def test_earlier_runs_are_counted_once_and_only_if_made():
     assert (result.table.run.min(), result.table.block.min(), result.error_df) == (9, 3, 7 + 4 - 4 - 2)
 
 
+@pytest.mark.parametrize("status", [["ok", "ok", "pending", "Pending "], None])
+@pytest.mark.parametrize("results", [[4.1, 5.3, None, None], [4.1, None, None, None], [None] * 4])
+def test_pending_runs_count_as_planned(status, results):
+    factors = {name: {"low": 0, "high": 10} for name in "abc"}
+    sheet = pd.DataFrame([(0, 0, 10), (10, 0, 0), (0, 10, 0), (10, 10, 10)], columns=list("abc"))
+    sheet = sheet.assign(y=pd.Series(results, dtype=float), **({"status": status} if status else {}))
+    result = design(factors, model="interactions", runs=4, existing=sheet)
+    assert "builds on 4 existing runs" in result.notes[0]
+    assert len(pd.concat([sheet, result.table])[list("abc")].drop_duplicates()) == 8
+
+
+def test_an_empty_result_among_finished_runs_is_lost_unless_marked_pending():
+    sheet = design(ABC, "full").table.assign(y=[1.0, None, None, None, None, None, 2.0, 3.0])
+    assert "builds on 3 " in design(ABC, runs=4, existing=sheet).notes[0]
+    marked = sheet.assign(status=["", "pending", *[""] * 6])
+    assert "builds on 4 " in design(ABC, runs=4, existing=marked).notes[0]
+
+
 def test_any_name_and_level_survives_and_so_does_json():
     factors = {
         "温度 (°C)": {"low": 1, "high": 2},
