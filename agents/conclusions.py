@@ -14,6 +14,8 @@ from labtrio.schema.messages import Conclusion, Review
 from labtrio.schema.observations import Recommendation, spelt
 from labtrio.schema.words import counted
 
+SURE_ENOUGH = 0.9  # of meeting the limits; a lower chance is pointed out
+
 
 def conclude(desk: Desk) -> Conclusion:
     state = desk.state
@@ -66,7 +68,8 @@ def _confirmation(state: State) -> tuple[str, bool]:
         repeats = {run.run for run in plan.runs if run.settings == expected.settings}
         if values := [each.values[name] for each in measured(state) if each.run in repeats]:
             mean, band = fmean(values), expected.predicted[name]
-            inside = band.low <= mean <= band.high
+            least, most = state.spec.responses[name].possible
+            inside = band.low <= min(max(mean, least), most) <= band.high  # noise can pass a bound
             return (
                 f"To confirm, {counted(len(values), 'fresh run')} at "
                 f"{spelt(expected.settings)} gave a mean {name} of "
@@ -82,21 +85,22 @@ def to_check(state: State) -> list[str]:
     checks = [f"{r.subject.name}: {r.why}." for r in state.rulings.values() if r.needs_review]
     if not (state.analysis and (best := state.analysis.best)):
         return checks
-    if best.chance_within_limits is not None and best.chance_within_limits < 0.9:
-        checks.insert(
-            0, f"The chance that this setting meets every limit is only {best.chance_within_limits:.0%}."
-        )
-    for name, response in state.spec.responses.items():
-        if response.limited and name not in best.predicted:
-            checks.insert(
-                0, f"There are too few results for {name} to say whether this setting meets its limit."
-            )
-    if all(each.settings != best.settings for each in measured(state)):
+    checks = [*_on_limits(state, best), *checks]
+    if all(best.settings not in (each.settings, each.settings | each.planned) for each in measured(state)):
         checks.append(
             "The recommended setting comes from the model and has not "
             "itself been run; run it before relying on it."
         )
     return [*checks, *_at_an_end(state, best.settings)]
+
+
+def _on_limits(state: State, best: Recommendation) -> Iterator[str]:
+    for name, response in state.spec.responses.items():
+        if response.limited and name not in best.predicted:
+            yield f"There are too few results for {name} to say whether this setting meets its limit."
+    chance = best.chance_within_limits
+    if chance is not None and chance < SURE_ENOUGH:
+        yield f"The chance that this setting meets every limit is only {chance:.0%}."
 
 
 def _at_an_end(state: State, settings: Mapping[str, Level]) -> Iterator[str]:

@@ -10,11 +10,13 @@ from labtrio.agents.desk import Desk
 from labtrio.agents.frames import measured, slopes, table_and_roles
 from labtrio.agents.planning import OWN_PLAN
 from labtrio.agents.state import State
+from labtrio.domain.designs.model import MAX_COLUMNS
+from labtrio.domain.planner.screening import unlearnable
 from labtrio.schema.base import Level
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import verdict
 from labtrio.schema.messages import Conclusion, Hypotheses, Plan, Review
-from labtrio.schema.observations import Observation, recorded_nuisance
+from labtrio.schema.observations import Observation, recorded_nuisance, spelt
 
 MAX_REVISIONS = 2
 ADAPTIVE = (
@@ -46,18 +48,45 @@ def review_plan(desk: Desk) -> Review:
     findings = _findings(desk, [*measured(state), *planned])
     findings += _warned_of(state, planned)
     own = plan.strategy == OWN_PLAN
-    ordered = [each for each in findings if each.code == "run_order" and each.severity != "note"]
+    ordered = _on_order(findings)
     if measured(state) and (ordered or own):  # only this batch's order can still be changed
-        ordered = [
-            each for each in _findings(desk, planned) if each.code == "run_order" and each.severity != "note"
-        ]
+        ordered = _on_order(_findings(desk, planned))
     tied = [each for each in findings if each.code == "confounded" and each.severity == "blocker"]
-    faults = [*ordered, *(tied if _separable(state, plan) else ())]
+    faults = list(ordered)
+    if _separable(state, plan):
+        lost = _unlearnable(state, [*measured(state), *planned], tied)
+        findings += lost
+        faults += [*tied, *lost]
     objections = tuple(each for each in faults if each.code not in state.overrides)
     if objections and (own or plan.revision < MAX_REVISIONS):
         return Review(subject="plan", findings=findings, objections=objections)
     return _passed(
         state, "plan", (*findings, *(each for each in ordered if each not in findings)), [*state.plans, plan]
+    )
+
+
+def _on_order(findings: Iterable[Finding]) -> list[Finding]:
+    return [each for each in findings if each.code == "run_order" and each.severity != "note"]
+
+
+def _unlearnable(state: State, runs: Sequence[Observation], tied: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A blocker on the factors that these runs cannot estimate, unless they are known to be `tied`."""
+    if not slopes(state) < min(len(runs), MAX_COLUMNS):
+        return ()
+    explained = {name for each in tied for name in each.columns}
+    lost = unlearnable(state.factors, state.spec.constraints, [each.settings for each in runs])
+    lost = [name for name in lost if name not in explained]
+    if not lost:
+        return ()
+    frozen = [name for name in lost if len({each.settings[name] for each in runs}) == 1]
+    if frozen:
+        held = spelt({name: runs[0].settings[name] for name in frozen})
+        message = f"Every run has {held}, so nothing can be learnt about {' or '.join(frozen)}."
+    else:
+        message = f"These runs cannot tell the effects of {' and '.join(lost)} from the others."
+    fix = "Vary each factor on its own, within the constraints."
+    return (
+        Finding(code="inestimable", severity="blocker", columns=frozen or lost, message=message, fix=fix),
     )
 
 

@@ -1,9 +1,11 @@
 """The executor sends approved runs to the lab, and analyses what comes back."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from labtrio.agents.desk import Desk
-from labtrio.agents.frames import measured, slopes, table_and_roles
+from labtrio.agents.frames import analysis_inputs, measured, slopes
 from labtrio.agents.state import State
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice
@@ -12,6 +14,10 @@ from labtrio.schema.advice import Advice, Ruling
 from labtrio.schema.base import Interval
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import Amendment, Analysis, Order, Recall, Rulings
+from labtrio.schema.observations import PLAUSIBILITY
+from labtrio.schema.runs import Reading
+
+FEWEST_ROWS_TO_CLEAN = 4
 
 
 def order(desk: Desk) -> Order:
@@ -36,32 +42,7 @@ def _advice_on_rows(desk: Desk) -> list[Advice]:
     readings = [reading for rows in state.by_run.values() for reading in rows]
     if not readings:
         return []
-    settings = [state.runs[each.run].settings | each.actual for each in readings]
-    names, advice = list(state.spec.factors), []
-    table = pd.DataFrame(
-        [
-            {
-                "reading": each.label,
-                "run": each.run,
-                "block": state.runs[each.run].block,
-                **setting,
-                **each.values,
-            }
-            for each, setting in zip(readings, settings, strict=True)
-        ]
-    )
-    for response in state.spec.responses:
-        if response in table and table[response].count() > 3:
-            cleaned = desk.use(
-                "clean",
-                table=table[["reading", "run", "block", *names, response]].dropna(),
-                response=response,
-                factors=names,
-                nuisance=["block"] if 1 < table["block"].nunique() <= len(table) / 2 else [],
-                unit="run" if len(readings) > len(state.by_run) else None,
-                label="reading",
-            )
-            advice += cleaned.advice
+    cleaning = _cleaning_advice(desk, readings)
     vetted = desk.use(
         "vet",
         readings=readings,
@@ -69,9 +50,44 @@ def _advice_on_rows(desk: Desk) -> list[Advice]:
         vouched=state.vouched,
         rules=state.rules,
         fixed=state.spec.fixed,
-        doubted=[each.subject.name for each in advice],
+        doubted=[each.subject.name for each in cleaning],
+        study=state.study(every_row=True),
+        can_repeat=state.left > 0 or bool(state.pending),
     )
-    return [*advice, *vetted.advice]
+    # Where the model has queried a lone hit, cleaning would only raise the same doubt again.
+    asked = {
+        each.subject for each in vetted.advice if each.source == PLAUSIBILITY and each.priority == "cleaning"
+    }
+    return [*(each for each in cleaning if each.subject not in asked), *vetted.advice]
+
+
+def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
+    state = desk.state
+    factors, advice = list(state.spec.factors), []
+    for response in state.spec.responses:
+        rows = [
+            {"reading": each.label, "run": each.run, "block": state.runs[each.run].block}
+            | state.runs[each.run].settings
+            | each.actual
+            | {response: each.values[response]}
+            for each in readings
+            if response in each.values and response not in each.censored
+        ]
+        if len(rows) < FEWEST_ROWS_TO_CLEAN:
+            continue
+        table = pd.DataFrame(rows)
+        has_blocks = 1 < table["block"].nunique() <= len(table) / 2
+        cleaned = desk.use(
+            "clean",
+            table=table,
+            response=response,
+            factors=factors,
+            nuisance=["block"] if has_blocks else [],
+            unit="run" if len(readings) > len(state.by_run) else None,
+            label="reading",
+        )
+        advice += cleaned.advice
+    return advice
 
 
 def _arbitrate(desk: Desk, advice: list[Advice]) -> None:
@@ -107,7 +123,7 @@ def _first_effects(desk: Desk) -> dict[str, Interval]:
         return {}
     model = "interactions" if len(runs) > count * (count + 1) / 2 + 3 else "main"
     try:
-        result = desk.use("analyze", **table_and_roles(state, runs), response=state.spec.primary, model=model)
+        result = desk.use("analyze", **analysis_inputs(state, runs), model=model)
     except LabtrioError:  # the refusal is on record, and the campaign does not depend on these effects
         return {}
     return {name: term.effect for name, term in result.terms.items() if term.df == 1 and term.effect}

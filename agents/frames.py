@@ -6,8 +6,15 @@ from typing import Any
 import pandas as pd
 
 from labtrio.agents.state import State
+from labtrio.domain.planner.screening import coefficients
+from labtrio.domain.planner.whole_plots import plot_labels
 from labtrio.schema.base import Level
 from labtrio.schema.observations import Observation
+from labtrio.schema.responses import Kind
+
+WHOLE_PLOT = "whole plot"
+_SIGNS = {"above": ">", "below": "<"}
+_METHODS: dict[Kind, str] = {"count": "counts", "pass-fail": "logistic"}
 
 
 def table_and_roles(
@@ -32,9 +39,39 @@ def table_and_roles(
     }
 
 
+def analysis_inputs(state: State, runs: Sequence[Observation]) -> dict[str, Any]:
+    """The inputs of `analyze` for the primary response, by its kind and with any split plot and limits."""
+    name = state.spec.primary
+    inputs: dict[str, Any] = {**table_and_roles(state, runs), "response": name}
+    table = inputs["table"]
+    results = [each.values[name] for each in runs]
+    if any(name in each.censored for each in runs):
+        table[name] = [as_written(each, name) for each in runs]
+    elif all(result % 1 == 0 for result in results):  # the mean of several counts is a measurement
+        kind = state.spec.responses[name].as_seen(results).kind
+        inputs |= {"method": _METHODS[kind]} if kind in _METHODS else {}
+    if (plots := plot_labels(state.spec.factors, runs)) is not None:
+        table[WHOLE_PLOT] = [f"plot {number + 1}" for number in plots]
+        inputs["unit"] = WHOLE_PLOT
+        for factor in _hard_numbers(state):
+            # It was set once for the plot, however its readouts vary.
+            table[factor] = table.groupby(WHOLE_PLOT)[factor].transform("median")
+    return inputs
+
+
+def _hard_numbers(state: State) -> list[str]:
+    return [name for name, each in state.spec.factors.items() if each.hard_to_change and not each.categorical]
+
+
+def as_written(run: Observation, name: str) -> float | str:
+    """A run's result as a table's cell, with a sign such as `>40` where it is only a limit."""
+    value = run.values[name]
+    return f"{_SIGNS[run.censored[name]]}{value:.12g}" if name in run.censored else value
+
+
 def slopes(state: State) -> int:
     """The coefficients that the factors' main effects take."""
-    return sum(len(f.levels or ()) - 1 if f.categorical else 1 for f in state.spec.factors.values())
+    return coefficients(state.spec.factors)
 
 
 def measured(state: State) -> list[Observation]:

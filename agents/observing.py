@@ -49,9 +49,11 @@ def observation(
     nuisance: dict[str, Level] = {}
     for reading in readings:
         nuisance |= {name: cell for name, cell in reading.nuisance.items() if name not in nuisance}
+    settings = settings_as_done(run, readings)
     return Observation.model_construct(
         run=run.run,
-        settings=settings_as_done(run, readings),
+        settings=settings,
+        planned={name: value for name, value in run.settings.items() if settings[name] != value},
         values=values,
         censored=censored,
         block=run.block,

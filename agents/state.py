@@ -308,12 +308,20 @@ class State:
         observations = []
         for run, rows in self.by_run.items():
             seen = observation(self.runs[run], rows, kept[run], self.spec, limits)
+            seen = seen.but(vouched=any(map(self._known_to_be_right, kept[run])))
             lost_twice = rows[0].status == "lost" and lost[self._original(run)] > 1
             observations.append(seen.but(infeasible=True) if lost_twice and not seen.values else seen)
         return tuple(observations)
 
     def _original(self, run: int) -> int:
         return self.runs[run].repeats or run
+
+    def _known_to_be_right(self, reading: Reading) -> bool:
+        """Whether a person, the lab's record or a rule has spoken for it, so that it must be believed."""
+        ruling = self.rulings.get(("row", reading.label))
+        if not ruling or ruling.action != "keep" or ruling.needs_review:
+            return False
+        return any(advice.priority == "knowledge" for advice in ruling.upheld)
 
     def study(self, every_row: bool = False) -> dict[str, Any]:
         """The fields of `CampaignData`."""

@@ -5,6 +5,7 @@ index of a category.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import Constraint, Factor
-from labtrio.stats.matrix import Array
+from labtrio.stats.matrix import Array, contrasts
 
 
 class Space:
@@ -23,6 +24,9 @@ class Space:
         each = list(factors.values())
         self.categorical = np.array([factor.categorical for factor in each])
         self.categories = np.array([len(f.levels or ()) if f.categorical else 0 for f in each])
+        self.hard = [column for column, factor in enumerate(each) if factor.hard_to_change]
+        # The factor that each column of `coded` belongs to.
+        self.factor_of = np.arange(len(each)).repeat(np.maximum(self.categories - 1, 1))
         self.low, self.high = np.array([(0.0, 1.0) if f.categorical else f.bounds for f in each]).T
         self._log = np.array([factor.scale == "log" for factor in each])
         self._origin = self._scaled(self.low)
@@ -62,6 +66,27 @@ class Space:
                 cells = [index[str(cell)] for cell in cells]
             columns.append(cells)
         return self.points(np.array(columns, dtype=float).T)
+
+    def coded(self, points: Array) -> Array:
+        """Give points as a model's columns: a number from -1 to +1, and a category as contrasts.
+
+        Designs and the planner both see the factors through this.
+        """
+        coded: Array = 2 * points[:, self.factor_of] - 1
+        for column, by_level in self._contrasts.items():
+            levels = points[:, column].round().astype(np.intp)
+            coded[:, self.factor_of == column] = by_level[levels]
+        return coded
+
+    @cached_property
+    def _contrasts(self) -> dict[int, Array]:
+        counts = enumerate(self.categories.tolist())
+        return {column: contrasts(np.arange(count), count) for column, count in counts if count}
+
+    def distances(self, points: Array, point: Array) -> Array:
+        """Measure how far `points` are from one, in ranges of the factors. Two categories are 1 apart."""
+        gaps = np.abs(points - point)
+        return np.asarray(np.linalg.norm(np.where(self.categorical, gaps > 0, gaps), axis=1))
 
     def records(self, points: Array) -> list[dict[str, Level]]:
         """Each point's settings, free of rounding dust."""
@@ -155,11 +180,14 @@ class Space:
             raise LabtrioError(self._why_empty())
         return np.resize(points[kept], (count, len(self.names)))
 
+    def sums_reached(self) -> tuple[Array, Array]:
+        """Return the least and the most that each constraint's sum can be within the factors' ranges."""
+        at_low, at_high = self.weights * self.low, self.weights * self.high
+        return np.minimum(at_low, at_high).sum(axis=1), np.maximum(at_low, at_high).sum(axis=1)
+
     def _why_empty(self) -> str:
-        for constraint, weights, lower, upper in zip(
-            self.constraints, self.weights, self.lower, self.upper, strict=True
-        ):
-            least, most = np.sort([weights * self.low, weights * self.high], axis=0).sum(axis=1)
+        limits = zip(self.constraints, self.lower, self.upper, *self.sums_reached(), strict=True)
+        for constraint, lower, upper, least, most in limits:
             if least > upper or most < lower:
                 return (
                     f"no setting meets {constraint}: within the factors' ranges that sum runs from "
@@ -167,19 +195,6 @@ class Space:
                 )
         together = " together with ".join(map(str, self.constraints))
         return f"no setting on the factors' steps meets {together}; loosen a limit or use finer steps"
-
-
-def inner_levels(factor: Factor, count: int) -> Factor:
-    """A numeric factor cut down to `count` settable levels, away from its ends where it can be.
-
-    The corners of a wide range are often dead, and a first batch there says little about the middle.
-    """
-    space, shares = Space({"factor": factor}), (np.arange(count)[:, None] + 0.75) / (count + 0.5)
-    for points in (shares, np.linspace(0, 1, count)[:, None]):
-        levels = tuple(dict.fromkeys(each["factor"] for each in space.records(space.snap(points))))
-        if len(levels) == count:
-            break
-    return factor.but(low=None, high=None, step=None, levels=levels)
 
 
 def _spacing(factor: Factor) -> float:

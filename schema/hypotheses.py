@@ -35,6 +35,11 @@ class Hypothesis(Typed):
             raise ValueError("other names a second factor, and goes with the shapes interacts and offsets")
         return self
 
+    @property
+    def varied(self) -> tuple[str, ...]:
+        """The factors whose settings it compares."""
+        return (self.factor, self.other) if self.other else (self.factor,)
+
     def __str__(self) -> str:
         ends = self.between or ("its lowest", "its highest setting run")
         first, last = (f"{end:g}" if isinstance(end, float) else end for end in ends)

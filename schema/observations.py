@@ -8,6 +8,10 @@ from labtrio.schema.base import Frozen, Interval, Level, Typed
 from labtrio.schema.factors import Constraint, Factor
 from labtrio.schema.responses import Response, Side
 
+MOST_LABELS_A_RUN = 0.6  # a column with more different labels than this only names the rows
+UNCONFIRMED = "This is unconfirmed: it rests on one result, far better than the other runs would suggest"
+PLAUSIBILITY = "plausibility"  # the source of advice that comes from the model's view of a reading
+
 
 class Observation(Typed):
     """A run as it was really done, with the mean of its readings. List them in run order."""
@@ -19,6 +23,10 @@ class Observation(Typed):
     block: int = 1
     nuisance: dict[str, Level] = {}
     infeasible: bool = False
+    planned: dict[str, Level] = Field(
+        {}, description="What was asked for, where `settings` departed from it."
+    )
+    vouched: bool = Field(False, description="Its values are known to be right, however surprising.")
 
 
 class CampaignData(Typed):
@@ -32,16 +40,21 @@ class CampaignData(Typed):
 
 
 class Recommendation(Frozen):
-    """`predicted` is the mean over days. `chance_within_limits` is None where no response has a limit."""
+    """`predicted` is the mean over days. `chance_within_limits` is None where no response has a limit.
+
+    It is `unconfirmed` if it rests on one surprising result that no repeat or person has borne out.
+    """
 
     settings: dict[str, Level]
     predicted: dict[str, Interval]
     chance_within_limits: float | None = None
     runs: int
+    unconfirmed: bool = False
 
     def __str__(self) -> str:
         predicted = "; ".join(f"{name} {interval}" for name, interval in self.predicted.items())
-        return f"{spelt(self.settings)}, with predicted {predicted}"
+        words = f"{spelt(self.settings)}, with predicted {predicted}"
+        return f"{words}. {UNCONFIRMED}" if self.unconfirmed else words
 
 
 def spelt(settings: dict[str, Level]) -> str:
@@ -60,6 +73,6 @@ def recorded_nuisance(runs: Sequence[Observation]) -> dict[str, list[Level]]:
             continue
         if len(known) == len(cells) and not any(isinstance(cell, str) for cell in known):
             columns[name] = known
-        elif len(set(known)) <= 0.6 * len(known):
+        elif len(set(known)) <= MOST_LABELS_A_RUN * len(known):
             columns[name] = ["not recorded" if cell is None else str(cell) for cell in cells]
     return columns

@@ -6,7 +6,7 @@ from pydantic import create_model
 
 from labtrio.agents import executor
 from labtrio.agents.desk import Desk
-from labtrio.agents.frames import measured, table_and_roles
+from labtrio.agents.frames import analysis_inputs, measured
 from labtrio.agents.models.briefing import Why, aim, finding_in, one_of, progress
 from labtrio.agents.models.facts import evidence_in
 from labtrio.agents.state import State
@@ -64,6 +64,6 @@ def _inputs(skill: Skill, state: State) -> dict[str, Any] | None:
         return None
     offered = state.study()
     if "table" in fields:
-        offered = table_and_roles(state, measured(state)) | {"response": state.spec.primary}
+        offered = analysis_inputs(state, measured(state))
     required = {name for name, field in fields.items() if field.is_required()}
     return offered if required and required <= offered.keys() and not any(skill.services.values()) else None

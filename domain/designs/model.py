@@ -11,7 +11,7 @@ from labtrio.domain.designs.region import axis, spread
 from labtrio.domain.space import Space
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
-from labtrio.stats.matrix import Array, Codes, contrasts
+from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.terms import Term
 
 MAX_COLUMNS = 2000
@@ -20,7 +20,7 @@ PLOT_VARIANCE = 1.0
 
 
 def column_count(space: Space, terms: Sequence[Term]) -> int:
-    widths = dict(zip(space.names, np.maximum(space.categories - 1, 1).tolist(), strict=True))
+    widths = dict(zip(space.names, np.bincount(space.factor_of).tolist(), strict=True))
     return 1 + sum(prod(widths[name] for name in term) for term in terms)
 
 
@@ -35,8 +35,9 @@ class DesignModel:
         if (count := column_count(space, terms)) > MAX_COLUMNS:
             raise LabtrioError(f"this model has {count} coefficients; the limit is {MAX_COLUMNS}")
         self.space = space
-        widths = np.maximum(space.categories - 1, 1)
-        self.factor_of = np.concatenate([[-1], np.arange(len(widths)).repeat(widths)])  # by coded column
+        self.factor_of = np.concatenate(
+            [[-1], space.factor_of]
+        )  # by coded column; the first is the intercept
         own = {name: np.flatnonzero(self.factor_of == at).tolist() for at, name in enumerate(space.names)}
         terms = [
             t for t in terms if len(set(t)) == len(t) or len(axis(space, space.names.index(t[0]), 5)) > 2
@@ -52,11 +53,7 @@ class DesignModel:
 
     def coded(self, points: Array) -> Array:
         """A column of ones, then each factor's own columns."""
-        columns = [
-            contrasts(values.round().astype(np.intp), levels) if levels else 2 * values[:, None] - 1
-            for values, levels in zip(points.T, self.space.categories.tolist(), strict=True)
-        ]
-        return np.hstack([np.ones((len(points), 1)), *columns])
+        return np.hstack([np.ones((len(points), 1)), self.space.coded(points)])
 
     def expand(self, coded: Array) -> Array:
         """Model rows from `coded` rows, which may be stacked in any shape."""

@@ -1,190 +1,225 @@
-"""Fits a surface: the most probable variances by average-information steps, with the link redrawn at each."""
+"""Fits a surface: the most probable variances, with the link and any censoring approximated anew each step.
+
+The steps are those of average-information REML (Gilmour, Thompson and Cullis 1995, Biometrics 51:1440).
+"""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
+from labtrio.domain.planner import censoring
+from labtrio.domain.planner.data import Data
 from labtrio.domain.planner.kernel import PARTS, Derivatives, Features, Kernel
-from labtrio.domain.planner.surface import LIMIT_VARIANCE, Surface, View, inverse_root, linearised, root_of
-from labtrio.domain.space import Space
+from labtrio.domain.planner.links import IDENTITY, Link
+from labtrio.domain.planner.priors import Assumptions, Prior
+from labtrio.domain.planner.surface import Posterior, Surface, Variances, cholesky, inverse_cholesky
 from labtrio.stats.matrix import Array, Codes
 
-STEPS = 9
+STEP_SIZES = (1.0, 1.0, 1.0, 1.0, 1.0, 0.7, 0.7, 0.7, 0.7)  # shorter at the end, to settle
 MOST_RUNS_TO_TUNE = 200  # the variances are learnt from this many; the surface then uses every run
-FLOOR_CREDIT = 6.0  # making a link linear understates its evidence, by about this much for a floor
+STRETCH = 8  # neighbouring runs that are sampled together, so that blocks keep several runs each
+IGNORED_VARIANCE = 1e6  # so large that the reading has no pull on the fit
+JITTER = 1e-6
+RIDGE = 0.1  # keeps a step short where the runs say nothing about a variance
+
+# The point of linearisation moves part of the way to the fit, and less far up an exponential than down.
+LINK_DAMPING = 0.8
+LINK_STEP_LIMITS = (-1.0, 0.7)
 
 
 @dataclass(frozen=True)
-class Data:
-    """`along` runs from -0.5 to 0.5 through each block. Each of `groups` and `covariates` is a nuisance."""
+class Approximation:
+    """What makes the likelihood Gaussian: where the link is linearised, and the readings' stand-ins."""
 
-    space: Space
-    points: Array
-    readings: Array
-    blocks: Codes
-    along: Array
-    groups: tuple[Codes, ...] = ()
-    covariates: tuple[Array, ...] = ()
+    latent: Array
+    latent_variance: Array
+    targets: Array
+    extra: Array
 
-    def take(self, rows: Codes) -> Self:
-        picked = {name: getattr(self, name)[rows] for name in ("points", "readings", "blocks", "along")}
-        picked |= {
-            name: tuple(each[rows] for each in getattr(self, name)) for name in ("groups", "covariates")
-        }
-        return replace(self, **picked)
 
-    def nuisance(self) -> list[Array]:
-        """The covariance of noise, block offsets, drift (partly shared between blocks) and the rest."""
-        together = (self.blocks[:, None] == self.blocks).astype(float)
-        return [
-            np.eye(len(together)),
-            together,
-            (together + 0.3) * np.outer(self.along, self.along),
-            *((each[:, None] == each).astype(float) for each in self.groups),
-            *(np.outer(each, each) for each in self.covariates),
-        ]
+@dataclass(frozen=True)
+class Tuned:
+    """The most probable log variances, their information matrix, and the log density of the readings."""
+
+    link: Link
+    logs: Array
+    information: Array
+    approximation: Approximation
+    evidence: float
+
+
+class _Model:
+    """Some runs under one link, ready to be conditioned on with any variances."""
+
+    def __init__(self, data: Data, link: Link) -> None:
+        self.data = data
+        self.link = link
+        self.runs = Features(data.points, data.space)
+        self.patterns = data.nuisance()
+        self.kernel_sizes = len(PARTS) + len(data.space.names)
+        self.censored = np.flatnonzero((data.sides != 0) & ~data.ignored)
+        self.limits = link.standardised(data.readings[self.censored])
+
+    def first_approximation(self) -> Approximation:
+        data = self.data
+        readings = np.where(data.ignored, np.median(data.used), data.readings)
+        targets = self.link.standardised(readings) + censoring.FIRST_STEP_BEYOND * data.sides
+        extra = censoring.FIRST_VARIANCE * np.abs(data.sides) + IGNORED_VARIANCE * data.ignored
+        return Approximation(self.link.inverse(targets), np.zeros(len(data)), targets, extra)
+
+    def condition(self, logs: Array, about: Approximation, covariance: Array | None = None) -> Surface:
+        """Return the surface through the runs. `covariance` is the kernel's, if it is already at hand."""
+        kernel = Kernel(logs[: self.kernel_sizes])
+        sizes = np.exp(logs[self.kernel_sizes :])
+        if covariance is None:
+            covariance = kernel.covariance(self.runs, self.runs)
+        linked, slopes, missed = self.link.linearised(about.latent, about.latent_variance)
+        total = covariance * np.outer(slopes, slopes) + self.link.asymptote_variance
+        for size, pattern in zip(sizes, self.patterns, strict=True):
+            total += size * pattern
+        total.flat[:: len(total) + 1] += missed + about.extra + JITTER
+        whiten = inverse_cholesky(total)
+        prior_mean = linked + slopes * (kernel.mean(self.runs) - about.latent)
+        weights = whiten.T @ (whiten @ (about.targets - prior_mean))
+        noise, block, drift = sizes[:3]
+        variances = Variances(noise, block, drift, plot=0.0 if self.data.plots is None else sizes[3])
+        return Surface(
+            self.link, kernel, variances, self.runs, about.targets, about.extra, slopes, whiten, weights
+        )
+
+    def relinearised(self, about: Approximation, surface: Surface, covariance: Array) -> Approximation:
+        """Move the point of linearisation towards this surface's fit."""
+        bend = self.link.bend
+        if bend == IDENTITY:
+            return about
+        fitted = surface.kernel.mean(self.runs) + covariance @ (surface.slopes * surface.weights)
+        step = bend * np.clip(bend * (fitted - about.latent), *LINK_STEP_LIMITS)
+        explained = surface.whiten @ (surface.slopes[:, None] * covariance)
+        variance = np.maximum(covariance.diagonal() - (explained**2).sum(axis=0), 0)
+        return replace(about, latent=about.latent + LINK_DAMPING * step, latent_variance=variance)
+
+    def rematched(self, about: Approximation, surface: Surface) -> Approximation:
+        """Move the censored readings' stand-ins towards what this surface implies."""
+        rows = self.censored
+        if not len(rows):
+            return about
+        mean, variance = surface.leave_one_out()
+        old = about.targets[rows], about.extra[rows]
+        new = censoring.matched(self.limits, self.data.sides[rows], mean[rows], variance[rows])
+        targets, extra = about.targets.copy(), about.extra.copy()
+        targets[rows], extra[rows] = censoring.damped(old, new, surface.variances.noise + JITTER)
+        return replace(about, targets=targets, extra=extra)
+
+    def log_likelihood(self, surface: Surface) -> float:
+        """Return the log density of the readings that are used, in their own units."""
+        whitened = solve_triangular(
+            surface.whiten, surface.weights, lower=True, trans="T", check_finite=False
+        )
+        total = np.log(surface.whiten.diagonal()).sum() - whitened @ whitened / 2
+        total += self.data.ignored.sum() * np.log(IGNORED_VARIANCE) / 2
+        total -= len(self.data.used) * np.log(2 * np.pi) / 2
+        total -= (len(self.data.used) - len(self.censored)) * np.log(self.link.scale)
+        if len(rows := self.censored):
+            mean, variance = surface.leave_one_out()
+            stand_ins = surface.targets[rows], surface.extra[rows]
+            sides = self.data.sides[rows]
+            total += censoring.evidence_correction(self.limits, sides, stand_ins, mean[rows], variance[rows])
+        return float(total)
+
+
+@lru_cache(maxsize=64)  # a batch is vetted, analysed and planned from the same runs
+def _tune(data: Data, link: Link, assumptions: Assumptions) -> Tuned:
+    model = _Model(data, link)
+    prior = Prior(data, link, assumptions)
+    derivatives = Derivatives(model.runs, len(data.space.names))
+    patterns = np.array(model.patterns)
+    logs, about = prior.mean, model.first_approximation()
+    for step_size in STEP_SIZES:
+        covariance, of_covariance, of_mean = derivatives(Kernel(logs[: model.kernel_sizes]))
+        surface = model.condition(logs, about, covariance)
+        of_nuisance = patterns * np.exp(logs[model.kernel_sizes :])[:, None, None]
+        gradient, information = _score(surface, of_covariance, of_mean, of_nuisance)
+        _, prior_gradient, prior_curvature = prior.log_density(logs)
+        # Average information understates the curvature for a variance that is on its way to zero.
+        information += np.diag(prior_curvature + np.maximum(-gradient, 0) / 2 + RIDGE)
+        step = np.linalg.solve(information, gradient + prior_gradient)
+        logs = logs + step_size * np.clip(step, -1, 1)
+        about = model.relinearised(about, surface, covariance)
+        about = model.rematched(about, surface)
+    log_prior, _, _ = prior.log_density(logs)
+    evidence = model.log_likelihood(model.condition(logs, about)) + log_prior
+    return Tuned(link, logs, information, about, evidence)
+
+
+def _score(surface: Surface, of_covariance: Array, of_mean: Array, of_nuisance: Array) -> tuple[Array, Array]:
+    """Return the log likelihood's gradient by each log size, and the average information matrix."""
+    slopes, weights = surface.slopes, surface.weights
+    precision = surface.whiten.T @ surface.whiten
+    # How each size moves the readings' covariance (times the weights), and their mean.
+    moved = np.vstack([(of_covariance @ (slopes * weights)) * slopes, of_nuisance @ weights])
+    shifted = np.zeros_like(moved)
+    shifted[: len(of_mean)] = of_mean * slopes
+    kernel_traces = _traces(of_covariance, precision * np.outer(slopes, slopes))
+    traces = np.concatenate([kernel_traces, _traces(of_nuisance, precision)])
+    gradient = (moved @ weights - traces) / 2 + shifted @ weights
+    information = moved @ precision @ moved.T / 2 + shifted @ precision @ shifted.T
+    return gradient, information
+
+
+def _traces(matrices: Array, symmetric: Array) -> Array:
+    """Return the trace of each matrix times a symmetric one."""
+    return matrices.reshape(len(matrices), -1) @ symmetric.ravel()
 
 
 class Fit:
-    """`hill` builds in the expectation that the ranges hold a peak; leave it out to test whether they do."""
+    """A surface under one link, with the variances that suit the runs best."""
 
-    def __init__(self, data: Data, bend: int, hill: bool, noise_sd: float | None = None) -> None:
-        self.bend, self.factors = bend, len(data.space.names)
-        self.sizes = len(PARTS) + self.factors
-        self.scale = float(data.readings.std()) or abs(float(data.readings[0])) or 1.0
-        self.centre = float(data.readings.mean())
-        if bend:  # start the floor just under the lowest tenth, and a ceiling well over the highest
-            edge = np.sort(bend * data.readings)[len(data.readings) // 10]
-            self.centre = bend * float(edge - self.scale * (0.2 if bend > 0 else 1.0))
-        self._set_prior(hill, noise_sd, len(data.groups) + len(data.covariates))
-        self.data, self.sample = data, data.take(_spaced(len(data.readings)))
-        self._tune()
-        self.surface = (
-            self._conditioned(self.logs) if len(self.sample.readings) == len(data.readings) else None
-        )
+    def __init__(self, data: Data, bend: int, assumptions: Assumptions) -> None:
+        self.data = data
+        self._sample = data if len(data) <= MOST_RUNS_TO_TUNE else data.take(_stretches(len(data)))
+        self.tuned = _tune(self._sample, Link.through(data.used, bend), assumptions)
 
-    def _set_prior(self, hill: bool, noise_sd: float | None, others: int) -> None:
-        """Normal priors on the log sizes. Sizes shrink with the factor count, so that their sum does not."""
-        share, link = np.log(4 / self.factors), -0.5 * abs(self.bend)
-        kernel = {
-            "hill": (0.7 + (share + link) / 2, 1.5) if hill else (-20.0, 0.1),
-            "main": (share + link + 0.7, 2.0),
-            "bends": (share + link + (-0.5 if hill else 1.5), 2.0),
-            "pairs": (1.5 * share + link - 2.8, 2.4),
-            "rest": (link + 0.2, 2.6),
-            "roughness": (share / 2, 0.8),
-        }
-        noise = (2 * np.log(noise_sd / self.scale), 0.8) if noise_sd else (-4.0, 1.3)
-        rows = [
-            *kernel.values(),
-            *[(0.0, 1.0)] * self.factors,
-            noise,
-            (-4.0, 2.5),
-            *[(-4.5, 2.5)] * (1 + others),
-        ]
-        self.prior, self.prior_sd = np.array(rows).T
+    @cached_property
+    def _model(self) -> _Model:
+        return _Model(self._sample, self.tuned.link)
 
-    def _log_prior(self, logs: Array) -> tuple[float, Array, Array]:
-        """With its gradient and curvature. A relevance is exponential, which lets it fall to nothing."""
-        off = (logs - self.prior) / self.prior_sd
-        value, gradient, curvature = -(off**2) / 2, -off / self.prior_sd, self.prior_sd**-2
-        each = slice(len(PARTS), self.sizes)
-        relevance = np.exp(logs[each])
-        value[each] = logs[each] - relevance
-        gradient[each] = 1 - relevance
-        curvature[each] = np.maximum(relevance, 0.5)
-        return float(value.sum()), gradient, curvature
-
-    def _tune(self) -> None:
-        bend, data = self.bend, self.sample
-        self._runs, self._parts = Features(data.points, data.space), data.nuisance()
-        stacked = np.array(self._parts)
-        self._derivatives = Derivatives(self._runs, self.factors)
-        scaled = (data.readings - self.centre) / self.scale
-        self._latent = bend * np.log(np.maximum(bend * scaled, 0.25)) if bend else scaled
-        self._spread, self.logs = np.zeros(len(scaled)), self.prior.copy()
-        for step in range(STEPS + 1):
-            covariance, by, mean_by = self._derivatives(Kernel(self.logs[: self.sizes]))
-            parts = stacked * np.exp(self.logs[self.sizes :])[:, None, None]
-            slopes, whiten, weights, residuals = self._solve(
-                scaled, covariance, mean_by[0], parts.sum(axis=0)
-            )
-            log_prior, prior_gradient, curvature = self._log_prior(self.logs)
-            if step == STEPS:
-                self.evidence = float(np.log(whiten.diagonal()).sum() - residuals @ weights / 2) + log_prior
-                self.evidence += FLOOR_CREDIT * (bend > 0)
-                return
-            precision, pull = whiten.T @ whiten, slopes * weights
-            moved = np.vstack([(by @ pull) * slopes, parts @ weights])
-            traces = [
-                by.reshape(len(by), -1) @ (precision * np.outer(slopes, slopes)).ravel(),
-                parts.reshape(len(parts), -1) @ precision.ravel(),
-            ]
-            shifted = np.vstack([mean_by * slopes, np.zeros((len(parts), len(scaled)))])
-            gradient = (moved @ weights - np.concatenate(traces)) / 2 + shifted @ weights
-            self._information = moved @ precision @ moved.T / 2 + shifted @ precision @ shifted.T
-            self._information += np.diag(curvature + np.maximum(-gradient, 0) / 2 + 0.1)
-            change = np.linalg.solve(self._information, gradient + prior_gradient)
-            self.logs = self.logs + np.clip(change, -1, 1) * (1 if step < 5 else 0.7)
-            if bend:
-                fitted = mean_by[0] + covariance @ pull
-                self._latent = self._latent + 0.8 * bend * np.clip(bend * (fitted - self._latent), -1, 0.7)
-                explained = whiten @ (slopes[:, None] * covariance)
-                self._spread = np.maximum(covariance.diagonal() - (explained**2).sum(axis=0), 0)
-
-    def _solve(
-        self, scaled: Array, covariance: Array, mean: Array, nuisance: Array
-    ) -> tuple[Array, Array, Array, Array]:
-        linked, slopes, missed = linearised(self.bend, self._latent, self._spread)
-        total = covariance * np.outer(slopes, slopes) + nuisance + LIMIT_VARIANCE * abs(self.bend)
-        total.flat[:: len(total) + 1] += missed + 1e-6
-        whiten = inverse_root(total)
-        residuals = scaled - linked - slopes * (mean - self._latent)
-        return slopes, whiten, whiten.T @ (whiten @ residuals), residuals
-
-    def _conditioned(self, logs: Array) -> Surface:
-        kernel, variances = Kernel(logs[: self.sizes]), np.exp(logs[self.sizes :])
-        scaled = (self.sample.readings - self.centre) / self.scale
-        nuisance = sum((size * part for size, part in zip(variances, self._parts, strict=True)), np.zeros(1))
-        covariance = kernel.covariance(self._runs, self._runs)
-        slopes, whiten, weights, _ = self._solve(scaled, covariance, kernel.mean(self._runs), nuisance)
-        return Surface(
-            self.bend, self.centre, self.scale, kernel, self._runs, slopes, whiten, weights, variances
-        )
-
-    @property
-    def noise_share(self) -> float:
-        """The share of the readings' variance that the factors leave to noise, blocks and drift."""
-        noise, block, drift = np.exp(self.logs[self.sizes : self.sizes + 3])
-        return float(noise + block + drift / 10)
-
-    def whole(self) -> Surface:
+    @cached_property
+    def surface(self) -> Surface:
         """The surface through every run."""
-        if not self.surface:
-            surface = self._conditioned(self.logs)
-            self.sample, self._runs = self.data, Features(self.data.points, self.data.space)
-            self._parts = self.data.nuisance()
-            for _ in range(2 if self.bend else 1):
-                view = View(surface, self._runs)
-                self._latent, self._spread = view.latent, view.spread
-                surface = self._conditioned(self.logs)
-            self.surface = surface
-        return self.surface
+        surface = self._model.condition(self.tuned.logs, self.tuned.approximation)
+        return surface if self._sample is self.data else self._through_every_run(surface)
+
+    def _through_every_run(self, surface: Surface) -> Surface:
+        model = _Model(self.data, self.tuned.link)
+        about = model.first_approximation()
+        is_curved = model.link.bend != IDENTITY
+        passes = 4 if len(model.censored) else 2 if is_curved else 1
+        for number in range(passes):
+            if number:
+                about = model.rematched(about, surface)
+            if is_curved:
+                posterior = Posterior(surface, model.runs)
+                about = replace(about, latent=posterior.latent, latent_variance=posterior.latent_variance)
+            surface = model.condition(self.tuned.logs, about)
+        return surface
 
     def variants(self, pairs: int, rng: np.random.Generator) -> list[Surface]:
-        """Surfaces under other variances that the runs leave plausible. Many runs leave next to none."""
-        if len(self.data.readings) > MOST_RUNS_TO_TUNE:
-            return [self.whole()]
-        shifts = np.linalg.solve(root_of(self._information).T, rng.standard_normal((len(self.logs), pairs))).T
-        return [
-            self._conditioned(self.logs + sign * shift) for shift in shifts.clip(-2, 2) for sign in (1, -1)
-        ]
+        """Draw surfaces under other variances that the runs leave plausible, in antithetic pairs.
+
+        The draws are from Laplace's approximation. Many runs leave next to no such doubt.
+        """
+        if not pairs or self._sample is not self.data:
+            return [self.surface]
+        logs, about = self.tuned.logs, self.tuned.approximation
+        normals = rng.standard_normal((len(logs), pairs))
+        shifts = np.linalg.solve(cholesky(self.tuned.information).T, normals).T
+        shifts = shifts.clip(-2, 2)  # the approximation holds only near the mode
+        return [self._model.condition(logs + sign * shift, about) for shift in shifts for sign in (1, -1)]
 
 
-def _spaced(runs: int) -> Codes:
-    """Stretches of neighbouring runs from first to last, so that blocks keep several runs each."""
-    if runs <= MOST_RUNS_TO_TUNE:
-        return np.arange(runs)
-    starts = np.linspace(0, runs - 8, MOST_RUNS_TO_TUNE // 8).astype(np.intp)
-    return (starts[:, None] + np.arange(8)).ravel()
+def _stretches(runs: int) -> Codes:
+    """Choose the runs to tune on, spread from the first to the last."""
+    starts = np.linspace(0, runs - STRETCH, MOST_RUNS_TO_TUNE // STRETCH).astype(np.intp)
+    return (starts[:, None] + np.arange(STRETCH)).ravel()

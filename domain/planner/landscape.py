@@ -1,12 +1,13 @@
-"""A whole study's beliefs together: how good each setting is for its goals and limits, and which to avoid."""
+"""A campaign's surrogates together: how good each setting is for all its goals and limits."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from labtrio.domain.planner.belief import Belief
+from labtrio.domain.planner.failures import SAFE, Failures
 from labtrio.domain.planner.kernel import Features
-from labtrio.domain.planner.surface import View
+from labtrio.domain.planner.surrogate import Surrogate
 from labtrio.domain.search import maximise
 from labtrio.domain.space import Space
 from labtrio.schema.base import Level
@@ -16,125 +17,137 @@ from labtrio.schema.observations import CampaignData, Observation
 from labtrio.schema.responses import objectives
 from labtrio.stats.matrix import Array
 
-PENALTY = 30.0  # on each SD of the readings by which a limit is missed
-CAUTION = 0.3  # SDs taken off a prediction, so that of two equal settings the surer one wins
-UNSURE = 1.0
-LIMIT_MARGIN = 2.0  # the model's SDs that a recommendation keeps from a limit
+# Utility is in SDs of the readings. These are large enough that no gain in a goal can outweigh them.
+LIMIT_PENALTY = 30.0  # for each SD by which a limit is missed
+RISK_PENALTY = 300.0  # for each level of risk beyond the one accepted
+BEYOND_A_BOUND = 0.05  # a gain that is impossible still counts a little, as it makes the bound surer
+RANDOM_STARTS = 200
+
+
+@dataclass(frozen=True)
+class Attitude:
+    """How doubt counts, in SDs of the prediction: added to each goal, and kept clear of each limit."""
+
+    optimism: float
+    limit_margin: float
+    accepted_risk: float = SAFE
+
+
+CAUTIOUS = Attitude(optimism=-0.3, limit_margin=2.0)
+"""A lower confidence bound, so that of two equal settings the surer one is recommended."""
 
 
 class Landscape:
-    """`beliefs` lacks a response that has fewer than two results."""
+    """`surrogates` lacks a response that has fewer than two results, or that `only` leaves out."""
 
     def __init__(self, study: CampaignData, hill: bool = True, only: Sequence[str] = ()) -> None:
-        self.responses, self.objectives = study.responses, objectives(study.responses)
+        self.responses = study.responses
+        self.objectives = objectives(study.responses)
         if not self.objectives:
             raise LabtrioError("responses: give one a goal ('maximize' or 'minimize') or a target")
         self.space = Space(study.factors, study.constraints)
         tried = [each for each in study.observations if each.values or each.infeasible]
         covering = {name: _covering(name, factor, tried) for name, factor in study.factors.items()}
-        self.model_space = self.space if covering == study.factors else Space(covering)
-        self.beliefs: dict[str, Belief] = {}
-        for name, response in study.responses.items():
+        self._model_space = self.space if covering == study.factors else Space(covering)
+        self.surrogates: dict[str, Surrogate] = {}
+        for name in only or study.responses:
+            response = study.responses[name]
             runs = [each for each in tried if name in each.values]
-            if len(runs) >= 2 and (name in only or not only):
-                self.beliefs[name] = Belief(
-                    self.model_space,
-                    runs,
-                    [each.values[name] for each in runs],
-                    sign=-1 if response.goal == "minimize" else 1,
-                    hill=hill and name in self.objectives and bool(response.goal),
-                    noise_sd=response.noise_sd,
-                )
-        self._works, self._failed = None, np.array([each.infeasible for each in tried], dtype=bool)
-        if self._failed.any():
-            alike = [each.but(block=1, nuisance={}) for each in tried]
-            self._works = Belief(self.model_space, alike, list(1.0 - self._failed), noise_sd=0.2, bends=(0,))
+            peaked = hill and name in self.objectives and bool(response.goal)
+            if len(runs) >= 2:
+                self.surrogates[name] = Surrogate(self._model_space, runs, name, response, peaked)
+        any_failed = any(each.infeasible for each in tried)
+        self._failures = Failures(self._model_space, tried) if any_failed else None
 
     @property
     def ready(self) -> bool:
-        return all(name in self.beliefs for name in self.objectives)
+        return all(name in self.surrogates for name in self.objectives)
+
+    @property
+    def primary(self) -> Surrogate:
+        return self.surrogates[self.objectives[0]]
+
+    @property
+    def deciding(self) -> dict[str, Surrogate]:
+        """The surrogates that bear on which setting is best."""
+        return {
+            name: surrogate
+            for name, surrogate in self.surrogates.items()
+            if name in self.objectives or surrogate.response.limited
+        }
 
     def features(self, points: Array) -> Features:
-        if self.model_space is not self.space:
-            points = self.model_space.points(self.space.values(points))
-        return Features(points, self.model_space)
+        if self._model_space is not self.space:
+            points = self._model_space.points(self.space.values(points))
+        return Features(points, self._model_space)
 
     def risk(self, at: Features) -> Array:
-        """Of getting no result: 0 where it is safe, `UNSURE` at the edge of what has worked, more beyond."""
-        if not self._works:
-            return np.zeros(len(at.axes))
-        from scipy.spatial.distance import cdist
+        """Rate the risk of getting no result, on the levels of `failures`."""
+        return self._failures.risk(at) if self._failures else np.full(len(at.axes), SAFE)
 
-        surface = self._works.main
-        weights, view = surface.kernel.relevance[at.owner] ** 2, View(surface, at)
-        apart = np.sqrt(cdist(at.axes, surface.runs.axes, "sqeuclidean", w=weights / weights.max())).round(9)
-        to_failed, to_worked = (
-            apart[:, kind].min(axis=1, initial=1e9) for kind in (self._failed, ~self._failed)
-        )
-        runs = surface.runs.axes
-        room = np.sqrt(
-            cdist(runs[~self._failed], runs[self._failed], "sqeuclidean", w=weights / weights.max())
-        ).min(axis=1)
-        no_nearer = to_failed >= room[apart[:, ~self._failed].argmin(axis=1)] - 1e-3 if len(room) else False
-        safe = (no_nearer | (to_failed > 0.5) & (view.mean - view.sd > 0.8)) & (to_worked < to_failed)
-        unsure = (view.mean > 0.6) & (to_worked < to_failed)
-        return np.where(safe, 0.0, np.where(unsure, UNSURE, 3 - view.mean.clip(0, 1)))
-
-    def worth(
-        self,
-        means: Mapping[str, Array],
-        sds: Mapping[str, Array] | None = None,
-        hope: float = 0.0,
-        margin: float = 0.0,
+    def utility(
+        self, name: str, mean: Array, sd: Array | float = 0.0, attitude: Attitude = CAUTIOUS
     ) -> Array:
-        """How good these values are, in SDs of the readings. `hope` and `margin` count in `sds`."""
-        total = np.zeros(())
-        for name, mean in means.items():
-            response, belief, scale = self.responses[name], self.beliefs[name], self.beliefs[name].scale
-            sd = sds[name] if sds else 0.0
-            if name in self.objectives:
-                gain = (
-                    belief.sign * mean - belief.main.centre
-                    if response.target is None
-                    else -np.abs(mean - response.target)
-                )
-                total = total + response.weight * (gain + hope * sd) / scale
-            for limit, side in ((response.min, -1), (response.max, 1)):
-                if limit is not None:
-                    total = total - PENALTY * np.maximum(side * (mean - limit) + margin * sd, 0) / scale
-        return total
+        """Say what one response adds to a setting's score, from a prediction on its ensemble's scale."""
+        surrogate = self.surrogates[name]
+        total = np.zeros_like(mean)
+        if name in self.objectives:
+            total += surrogate.response.weight * _gain(surrogate, mean, attitude.optimism * sd)
+        if surrogate.response.limited:
+            least, most = surrogate.limits
+            margin = attitude.limit_margin * sd
+            missed = np.maximum(least - mean + margin, 0) + np.maximum(mean - most + margin, 0)
+            total -= LIMIT_PENALTY * missed
+        return total / surrogate.spread
 
     def score(
-        self, points: Array, hope: float = -CAUTION, margin: float = LIMIT_MARGIN, risk: float = 0.0
+        self, points: Array, attitude: Attitude = CAUTIOUS, known: Mapping[str, float] | None = None
     ) -> Array:
-        at, means, sds = self.features(points), {}, {}
-        for name, belief in self.beliefs.items():
-            if name in self.objectives or self.responses[name].limited:
-                views = [View(surface, at) for surface in belief.surfaces]
-                means[name] = belief.sign * (belief.shares @ np.array([view.mean for view in views]))
-                sds[name] = views[int(belief.shares.argmax())].sd
-        return self.worth(means, sds, hope, margin) - 10 * PENALTY * np.maximum(self.risk(at) - risk, 0)
+        """Score each point. `known` has values, on the ensembles' scales, that replace predictions."""
+        at = self.features(points)
+        total = -RISK_PENALTY * np.maximum(self.risk(at) - attitude.accepted_risk, 0)
+        for name, surrogate in self.deciding.items():
+            mean, sd = surrogate.expected_and_sd(at)
+            if known and name in known:
+                mean = np.full(len(points), known[name])
+            total += self.utility(name, mean, sd, attitude)
+        return total
+
+    def runnable(self, model_points: Array, rng: np.random.Generator) -> Array:
+        """Move the points of past runs to the nearest that can be run now, and drop those with none."""
+        space = self.space
+        points = space.points(self._model_space.values(model_points))
+        level_is_allowed = (points < space.categories).all(axis=1, where=space.categorical)
+        points = space.repair(points[level_is_allowed], rng)
+        return points[space.feasible(points)]
 
     def best(self, rng: np.random.Generator, rounds: int = 9, tries: int = 30) -> Array:
-        """The point to recommend."""
-        tried = self.space.points(self.model_space.values(self.beliefs[self.objectives[0]].data.points))
-        tried = self.space.snap(
-            tried[(tried < self.space.categories).all(axis=1, where=self.space.categorical)]
-        )
-        starts = np.vstack([tried[self.space.feasible(tried)], self.space.sample(200, rng)])
+        """Search for the point with the best cautious score."""
+        tried = self.runnable(self.primary.data.points, rng)
+        starts = np.vstack([tried, self.space.sample(RANDOM_STARTS, rng)])
         return maximise(self.score, starts, self.space, rng, rounds, tries)
 
 
+def _gain(surrogate: Surrogate, mean: Array, allowance: Array | float) -> Array:
+    """Measure progress towards a response's goal or target."""
+    if surrogate.response.target is not None:
+        return allowance - np.abs(mean - surrogate.modelled(surrogate.response.target))
+    hoped = mean + allowance
+    possible = np.clip(hoped, *surrogate.bounds)
+    # Taken from the centre, so that a large offset does not swamp the differences.
+    return possible - surrogate.ensemble.likeliest.link.centre + BEYOND_A_BOUND * (hoped - possible)
+
+
 def _covering(name: str, factor: Factor, runs: Sequence[Observation]) -> Factor:
-    """The factor, widened to hold runs made before its range was narrowed or a level dropped."""
+    """Widen a factor to hold the runs made before its range was narrowed or a level dropped."""
     if any(name not in each.settings for each in runs):
         raise LabtrioError(f"observations: each one needs a setting for {name}")
     seen: list[Level] = [each.settings[name] for each in runs]
     if factor.categorical:
-        known = {str(level) for level in factor.levels or ()}
-        return factor.but(
-            levels=(*(factor.levels or ()), *dict.fromkeys(x for x in seen if str(x) not in known))
-        )
+        levels = factor.levels or ()
+        known = {str(level) for level in levels}
+        dropped = dict.fromkeys(level for level in seen if str(level) not in known)
+        return factor.but(levels=(*levels, *dropped))
     if words := [value for value in seen if isinstance(value, str)]:
         raise LabtrioError(f"observations: {name} = {words[0]!r} should be a number")
     values = [*factor.bounds, *map(float, seen)]

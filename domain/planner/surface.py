@@ -1,126 +1,148 @@
-"""One fitted Gaussian process, seen through a link.
+"""One fitted Gaussian process, and what it says about any points.
 
-A reading is `link(f(x))` plus its block's offset and drift, other nuisance, and noise. The link is the
-identity (`bend` 0), a rise from a floor (+1: yields, which are products of several terms) or an approach
-to a ceiling (-1). A curved link is made linear about the current fit, which keeps everything Gaussian.
+A reading is `link(f(x))` plus its block's offset and drift, its whole plot's offset, other nuisance, and
+noise. The algebra is that of Rasmussen and Williams (2006), algorithm 2.1.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from labtrio.domain.planner.kernel import Features, Kernel
+from labtrio.domain.planner.links import Link
 from labtrio.stats.matrix import Array
 
-LIMIT_VARIANCE = 0.25  # of a floor or ceiling, in units of the readings' variance
-SPREAD_CAP = 0.5  # the most latent variance that a linear stand-in for the link is trusted with
 
-
-def root_of(covariance: Array) -> Array:
-    """The lower Cholesky factor. Points that coincide leave a covariance singular, so it may need a nudge."""
+def cholesky(covariance: Array) -> Array:
+    """Return the lower factor. Points that coincide leave a covariance singular, so it may need jitter."""
     root, failed = dpotrf(covariance, lower=1, clean=1)
-    for nudge in (1e-8, 1e-6, 1e-4, 1e-2, 1.0):
+    for jitter in (1e-8, 1e-6, 1e-4, 1e-2, 1.0):
         if failed:
-            size = nudge * (np.abs(covariance).max() or 1.0)
+            size = jitter * (np.abs(covariance).max() or 1.0)
             root, failed = dpotrf(covariance + size * np.eye(len(covariance)), lower=1, clean=1)
     return np.asarray(root)
 
 
-def inverse_root(covariance: Array) -> Array:
-    return np.asarray(dtrtri(root_of(covariance), lower=1, overwrite_c=1)[0])
+def inverse_cholesky(covariance: Array) -> Array:
+    inverse, _ = dtrtri(cholesky(covariance), lower=1, overwrite_c=1)
+    return np.asarray(inverse)
 
 
-def linearised(bend: int, latent: Array, spread: Array) -> tuple[Array, Array, Array]:
-    """The link's mean and slope at a latent value with this variance, and the variance a line misses."""
-    if not bend:
-        return latent, np.ones_like(latent), np.zeros_like(latent)
-    spread = np.minimum(spread, SPREAD_CAP)
-    slope = np.exp(np.minimum(bend * latent, 8) + spread / 2)
-    return bend * slope, slope, slope**2 * (np.expm1(spread) - spread)
+def normal_draws(mean: Array, covariance: Array, count: int, rng: np.random.Generator) -> Array:
+    """Draw from a joint normal distribution, one draw a column."""
+    jitter = 1e-6 * covariance.diagonal().max()
+    root = cholesky(covariance + jitter * np.eye(len(mean)))
+    return np.asarray(mean[:, None] + root @ rng.standard_normal((len(mean), count)))
+
+
+class Variances(NamedTuple):
+    """What a new reading scatters by, as shares of the readings' variance."""
+
+    noise: float
+    block: float
+    drift: float
+    plot: float
+
+    @property
+    def scatter(self) -> float:
+        """The variance of one reading on any day, at any place in its block."""
+        return self.noise + self.block + self.drift / 12 + self.plot
 
 
 @dataclass(frozen=True)
 class Surface:
-    """Works on readings scaled by `centre` and `scale`. `variances` starts with noise, block and drift."""
+    """Works on standardised readings.
 
-    bend: int
-    centre: float
-    scale: float
+    `targets` are those readings, with stand-ins of `extra` variance for censored and ignored ones. `slopes`
+    are the link's at the runs, `whiten` is the inverse Cholesky factor of the targets' covariance, and
+    `weights` are their residuals from the prior times its inverse.
+    """
+
+    link: Link
     kernel: Kernel
+    variances: Variances
     runs: Features
+    targets: Array
+    extra: Array
     slopes: Array
     whiten: Array
     weights: Array
-    variances: Array
-
-    @cached_property
-    def limit_variance(self) -> float:
-        return LIMIT_VARIANCE * abs(self.bend)
 
     def response(self, latent: Array) -> Array:
-        """Latent values in the response's own units."""
-        scaled = self.bend * np.exp(np.minimum(self.bend * latent, 8)) if self.bend else latent
-        return self.centre + self.scale * (scaled + self.limit_variance * float(self.weights.sum()))
+        """Put latent values in the units of the readings."""
+        asymptote_shift = self.link.asymptote_variance * float(self.weights.sum())
+        return self.link.centre + self.link.scale * (self.link(latent) + asymptote_shift)
+
+    def leave_one_out(self) -> tuple[Array, Array]:
+        """Return each standardised reading's mean and variance as all the other runs predict it.
+
+        Its block, drift and noise are included (Rasmussen and Williams 2006, equation 5.12).
+        """
+        precision = np.einsum("ij,ij->j", self.whiten, self.whiten)
+        mean = self.targets - self.weights / precision
+        variance = np.maximum(1 / precision - self.extra, self.variances.noise)
+        return mean, variance
 
 
-class View:
-    """What a surface says about some points."""
+class Posterior:
+    """What a surface says about some points. Each part is worked out when it is first asked for."""
 
     def __init__(self, surface: Surface, at: Features) -> None:
-        self.surface, self.at = surface, at
+        self.surface = surface
+        self.at = at
         self._cross = surface.kernel.covariance(at, surface.runs) * surface.slopes
         self.latent: Array = surface.kernel.mean(at) + self._cross @ surface.weights
         self.mean = surface.response(self.latent)
 
     @cached_property
     def explained(self) -> Array:
+        """Rows whose products are the latent covariance that the runs remove."""
         # `whiten` is triangular, which halves the work.
         return np.asarray(dtrmm(1.0, self.surface.whiten, self._cross.T, lower=1).T)
 
     @cached_property
-    def spread(self) -> Array:
-        """The latent variance."""
-        spread: Array = self.surface.kernel.variance(self.at) - np.einsum(
-            "ij,ij->i", self.explained, self.explained
-        )
-        return np.maximum(spread, 1e-10)
+    def latent_variance(self) -> Array:
+        variance = self._prior_variance - _row_squares(self.explained)
+        return np.maximum(variance, 1e-10)
 
-    @cached_property
-    def slope(self) -> Array:
-        return linearised(self.surface.bend, self.latent, self.spread)[1]
+    def latent_covariance(self, other: "Posterior") -> Array:
+        prior = self.surface.kernel.covariance(self.at, other.at)
+        return prior - self.explained @ other.explained.T
 
     @cached_property
     def sd(self) -> Array:
-        """Of the mean response, in its own units."""
-        surface = self.surface
-        prior = self.slope**2 * surface.kernel.variance(self.at) + surface.limit_variance
-        explained = np.einsum("ij,ij->i", self._explained_response, self._explained_response)
-        return np.asarray(surface.scale * np.sqrt(np.maximum(prior - explained, 1e-12)))
+        """The SD of the mean response, in the units of the readings."""
+        link = self.surface.link
+        prior = self._slopes**2 * self._prior_variance + link.asymptote_variance
+        variance = prior - _row_squares(self._explained_response)
+        return np.asarray(link.scale * np.sqrt(np.maximum(variance, 1e-12)))
+
+    def covariance(self) -> Array:
+        """Return the covariance of the mean response, in the units of the readings."""
+        link, explained = self.surface.link, self._explained_response
+        latent_prior = self.surface.kernel.covariance(self.at, self.at)
+        prior = latent_prior * np.outer(self._slopes, self._slopes) + link.asymptote_variance
+        return np.asarray(link.scale**2 * (prior - explained @ explained.T))
+
+    @cached_property
+    def _prior_variance(self) -> Array:
+        return self.surface.kernel.variance(self.at)
+
+    @cached_property
+    def _slopes(self) -> Array:
+        _, slopes, _ = self.surface.link.linearised(self.latent, self.latent_variance)
+        return slopes
 
     @cached_property
     def _explained_response(self) -> Array:
-        """Counts what the runs say about the floor or ceiling too."""
-        surface = self.surface
-        of_limit = surface.limit_variance * surface.whiten.sum(axis=1)
-        explained: Array = self.slope[:, None] * self.explained + of_limit
-        return explained
-
-    def between(self, other: "View") -> Array:
-        """The latent covariance with other points."""
-        return self.surface.kernel.covariance(self.at, other.at) - self.explained @ other.explained.T
-
-    def response_covariance(self) -> Array:
-        surface, slope, explained = self.surface, self.slope, self._explained_response
-        prior = surface.kernel.covariance(self.at, self.at) * np.outer(slope, slope) + surface.limit_variance
-        covariance: Array = surface.scale**2 * (prior - explained @ explained.T)
-        return covariance
+        """Like `explained`, but through the link, and with what the runs say about its asymptote."""
+        of_asymptote = self.surface.link.asymptote_variance * self.surface.whiten.sum(axis=1)
+        return np.asarray(self._slopes[:, None] * self.explained + of_asymptote)
 
 
-def draws(mean: Array, covariance: Array, count: int, rng: np.random.Generator) -> Array:
-    """Joint normal draws, one a column."""
-    steadied = covariance + 1e-6 * covariance.diagonal().max() * np.eye(len(mean))
-    sampled: Array = mean[:, None] + root_of(steadied) @ rng.standard_normal((len(mean), count))
-    return sampled
+def _row_squares(matrix: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))

@@ -2,17 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from labtrio.agents.frames import measured, slopes, table_and_roles
+from labtrio.agents.frames import WHOLE_PLOT, analysis_inputs, as_written, measured, slopes
 from labtrio.agents.state import State
+from labtrio.domain.planner.screening import coefficients
 from labtrio.experiments.status import Status
 from labtrio.schema import messages as m
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.factors import Factor
 from labtrio.skills import load_skill
+
+SPARE_RUNS = 3  # left for the error, before a quadratic model is fitted
 
 
 class Classical(NamedTuple):
@@ -23,26 +27,47 @@ class Classical(NamedTuple):
 
 
 def classical_analysis(state: State) -> Classical:
-    """By the richest model that leaves runs over for the error."""
-    runs, count = measured(state), slopes(state)
-    spare = len(runs) - len({each.block for each in runs}) - count
-    if spare < 1:
+    """By the richest model that leaves runs, and whole plots, over for the error."""
+    runs = measured(state)
+    blocks = len({each.block for each in runs})
+    if len(runs) - blocks <= slopes(state):
         return Classical({}, pd.DataFrame())
-    model = "quadratic" if spare > count * (count + 1) / 2 + 3 else "main"
-    inputs = table_and_roles(state, runs) | {"response": state.spec.primary, "model": model}
-    del inputs["constraints"]
-    try:
-        terms = load_skill("analyze").execute(inputs).terms
-    except LabtrioError:  # such as a response that never varies; the rest of the report still stands
-        return Classical({}, pd.DataFrame())
-    rows = [
-        {"term": name, "df": term.df, "df_error": term.df_error, "F": term.F, "p": term.p}
-        | dict(zip(("effect", "low", "high"), dict(term.effect or ()).values(), strict=False))
-        for name, term in terms.items()
-        if term.estimable
-    ]
-    columns = ["term", "df", "df_error", "F", "p", "effect", "low", "high"]
-    return Classical(inputs, pd.DataFrame(rows, columns=columns))
+    inputs = analysis_inputs(state, runs)
+    quadratic = len(runs) - blocks > _quadratic_size(state.spec.factors) + SPARE_RUNS
+    if "unit" in inputs:
+        hard = {name: each for name, each in state.spec.factors.items() if each.hard_to_change}
+        quadratic &= inputs["table"][WHOLE_PLOT].nunique() - blocks > _quadratic_size(hard)
+    for model in ("quadratic", "main") if quadratic else ("main",):
+        try:
+            terms = load_skill("analyze").execute(inputs | {"model": model}).terms
+        except LabtrioError:  # such as a response that never varies; the rest of the report still stands
+            continue
+        return Classical(inputs | {"model": model}, _terms_frame(terms))
+    return Classical({}, pd.DataFrame())
+
+
+def _quadratic_size(factors: Mapping[str, Factor]) -> int:
+    """At most this many coefficients: the main effects, and their squares and products."""
+    count = coefficients(factors)
+    return count + count * (count + 1) // 2
+
+
+def _terms_frame(terms: Mapping[str, Any]) -> pd.DataFrame:
+    """`ratio` is there for counts and passes, and `pure` for a mixture's components."""
+    rows = []
+    for name, term in terms.items():
+        if term.estimable and term.role != "unit":
+            row = {"term": name, "df": term.df, "df_error": term.df_error, "F": term.F, "p": term.p}
+            row |= dict.fromkeys(("effect", "low", "high"))
+            for label, prefix in (("effect", ""), ("ratio", "ratio "), ("pure", "pure ")):
+                if interval := getattr(term, label):
+                    row |= {
+                        label: interval.value,
+                        f"{prefix}low": interval.low,
+                        f"{prefix}high": interval.high,
+                    }
+            rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def tables(
@@ -81,6 +106,7 @@ def _readings(state: State, messages: list[m.Message]) -> Iterator[dict[str, Any
                 **run.settings,
                 **{f"actual {name}": value for name, value in each.actual.items()},
                 **each.values | each.nuisance | each.observed,
+                **{f"{name} censored": side for name, side in each.censored.items()},
                 "status": each.status,
                 "mishap": each.mishap,
                 "note": each.note,
@@ -92,7 +118,8 @@ def _readings(state: State, messages: list[m.Message]) -> Iterator[dict[str, Any
 def _runs(state: State) -> Iterator[dict[str, Any]]:
     for each in state.observations:
         status = {"status": "infeasible"} if each.infeasible else {}
-        yield {"run": each.run, "block": each.block} | each.settings | each.values | each.nuisance | status
+        results = {name: as_written(each, name) for name in each.values}
+        yield {"run": each.run, "block": each.block} | each.settings | results | each.nuisance | status
 
 
 def _verdicts(status: Status) -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ from labtrio.experiments.status import Status
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema import messages as m
 from labtrio.schema.factors import Factor
-from labtrio.schema.observations import spelt
+from labtrio.schema.observations import UNCONFIRMED, spelt
 from labtrio.schema.words import counted
 from labtrio.skills import load_skill
 
@@ -44,7 +44,7 @@ def _answer(state: State, status: Status) -> Iterator[Block]:
         )
         yield Text(
             f"{'At the recommended settings' if status.finished else 'At the best settings so far'}, "
-            f"expect {predicted}.",
+            f"expect {predicted}.{f' {UNCONFIRMED}.' if best.unconfirmed else ''}",
             "answer",
         )
         rows = [
@@ -97,6 +97,8 @@ def _terms_table(state: State, classical: Classical) -> Iterator[Block]:
     about = (
         f"Type II tests of the {classical.inputs['model']} model of {state.spec.primary}, with 95% intervals."
     )
+    if "unit" in classical.inputs:
+        about += " Hard-to-change factors are tested against the scatter between whole plots."
     if any(plan.purpose != "screen" for plan in state.plans):
         about += " A model chose most runs, so these p values only describe."
     yield Heading("Classical analysis")

@@ -9,15 +9,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from labtrio.agents.frames import measured
 from labtrio.agents.state import State
+from labtrio.domain.planner.profiles import Curve, Profile
 from labtrio.formats.figures import BLUE, GREEN, GREY, ORANGE, RED, SCREEN, Medium, tick_log_axis
 from labtrio.formats.page import Picture
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.messages import Analysis, Message, Order
 from labtrio.schema.observations import Recommendation
-from labtrio.skills.profile import Curve
-from labtrio.skills.profile import Output as Profile
 from labtrio.stats.matrix import Array
+
+# A result that is only a limit points to where the truth lies.
+_RESULT_MARKS = {None: ("o", "runs"), "above": ("^", "above this"), "below": ("v", "below this")}
 
 
 def _labelled(state: State, name: str) -> str:
@@ -54,7 +57,8 @@ def _view(seen: Sequence[float], intervals: Array) -> tuple[float, float]:
     span = most - least or 1
     low = max(intervals[1].min(initial=least), least - span)
     high = min(intervals[2].max(initial=most), most + span)
-    return low - 0.05 * span, high + 0.05 * span
+    margin = 0.05 * span  # so that a point on a bound is drawn whole
+    return low - margin, high + margin
 
 
 def effects(
@@ -71,6 +75,8 @@ def effects(
             "with the others at the recommendation (green). "
             "Bands are 95% intervals, and ticks mark the settings that were run."
         )
+        if best.unconfirmed and response == state.spec.primary:
+            caption += " The star is the unconfirmed result."
         yield medium.picture(f"effects-{number}", draw, 8.6 if across > 2 else 6, 2.2 * down, caption)
 
 
@@ -82,13 +88,18 @@ def _draw_effects(
     grid: tuple[int, int],
     figure: Figure,
 ) -> None:
-    view = _view(_readings(state, response), _ends(p for curve in curves.values() for p in curve.predicted))
+    predicted = [each for curve in curves.values() for each in curve.predicted]
+    view = _view(_readings(state, response), _ends(predicted))
     for place, (name, curve) in enumerate(curves.items()):
         axes = figure.add_subplot(*grid, place + 1)
         if state.factors[name].categorical:
             _draw_levels(axes, curve, best.settings[name])
         else:
             _draw_curve(axes, curve, float(best.settings[name]), _tried(state, name))
+        if best.unconfirmed and response == state.spec.primary:
+            setting = best.settings[name]
+            place_on_axis = curve.settings.index(setting) if state.factors[name].categorical else setting
+            axes.plot(place_on_axis, best.predicted[response].value, "*", color=RED, markersize=11)
         _axis(axes, "x", state, name)
         axes.set(ylim=view, ylabel="" if place % grid[1] else _labelled(state, response))
         axes.yaxis.set_major_locator(MaxNLocator(4))
@@ -133,7 +144,9 @@ def contours(
     def draw(figure: Figure) -> None:
         # Colours are spent on the range that was seen, not on what the model extrapolates to.
         seen = [*_readings(state, state.spec.primary), best.predicted[state.spec.primary].value]
-        levels = MaxNLocator(10).tick_values(min(seen), max(seen))
+        levels = np.array(MaxNLocator(10).tick_values(min(seen), max(seen)))
+        within_bounds = np.unique(levels.clip(*state.spec.responses[state.spec.primary].possible))
+        levels = within_bounds if len(within_bounds) > 1 else levels
         for axes, (contour, grid) in zip(figure.subplots(*panels, squeeze=False).flat, shown, strict=True):
             filled = axes.contourf(contour.x, contour.y, grid, levels=levels, cmap="viridis", extend="both")
             axes.plot(*(_tried(state, name) for name in contour.factors), ".", color="white", markersize=3)
@@ -163,10 +176,10 @@ def trade_offs(
             pair = (name, primary)
             runs = [each.values for each in state.observations if set(pair) <= each.values.keys()]
             options = [profile.options[each] for each in pair]
-            measured = [[run[each] for run in runs] for each in pair]
+            results = [[run[each] for run in runs] for each in pair]
             chosen = [best.predicted[each].value for each in pair]
             axes.plot(*options, ".", color=GREY, alpha=0.25, label="predicted")
-            axes.plot(*measured, "o", color=BLUE, markersize=3, label="run")
+            axes.plot(*results, "o", color=BLUE, markersize=3, label="run")
             axes.plot(*chosen, "*", color=RED, markersize=12, label="recommended")
             for line, each in ((axes.axvline, name), (axes.axhline, primary)):
                 for limit in (state.spec.responses[each].min, state.spec.responses[each].max):
@@ -192,8 +205,12 @@ def progress(state: State, messages: Sequence[Message], medium: Medium = SCREEN)
 
     def draw(figure: Figure) -> None:
         axes, readings = figure.add_subplot(), _readings(state, name)
-        along = [max(each.block, 0) - 0.12 for each in state.observations if name in each.values]
-        axes.plot(along, readings, "o", color=GREY, alpha=0.6, markersize=4, label="runs")
+        for side, (marker, label) in _RESULT_MARKS.items():
+            runs = [each for each in measured(state) if each.censored.get(name) == side]
+            along = [max(each.block, 0) - 0.12 for each in runs]  # beside the prediction, not under it
+            results = [each.values[name] for each in runs]
+            if runs:
+                axes.plot(along, results, marker, color=GREY, alpha=0.6, markersize=4, label=label)
         value, low, high = predicted = _ends(bests.values())
         reach = [value - low, high - value]
         axes.errorbar(list(bests), value, reach, fmt="o-", color=BLUE, label="predicted best")
@@ -210,12 +227,20 @@ def progress(state: State, messages: Sequence[Message], medium: Medium = SCREEN)
 
 
 def residuals(state: State, profile: Profile, medium: Medium = SCREEN) -> Picture:
+    sides = {each.run: each.censored.get(state.spec.primary) for each in state.observations}
+    markers = np.array(
+        ["x" if each.discounted else _RESULT_MARKS[sides[each.run]][0] for each in profile.fitted]
+    )
+
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, sharey=True)
-        values = [each.residual for each in profile.fitted]
-        left.scatter([each.fitted for each in profile.fitted], values, s=14, color=BLUE)
-        colours = [(BLUE, ORANGE)[each.block % 2] for each in profile.fitted]
-        right.scatter(range(1, len(values) + 1), values, s=14, c=colours)
+        fitted, values = np.array([[each.fitted, each.residual] for each in profile.fitted]).T
+        order = np.arange(len(values)) + 1
+        colours = np.array([(BLUE, ORANGE)[each.block % 2] for each in profile.fitted])
+        for marker in dict.fromkeys(markers.tolist()):
+            rows = markers == marker
+            left.scatter(fitted[rows], values[rows], s=14, color=BLUE, marker=marker)
+            right.scatter(order[rows], values[rows], s=14, c=colours[rows], marker=marker)
         left.set(xlabel=f"fitted {_labelled(state, state.spec.primary)}", ylabel="residual")
         right.set(xlabel="runs in order, coloured by batch")
         for axes in (left, right):
@@ -225,4 +250,8 @@ def residuals(state: State, profile: Profile, medium: Medium = SCREEN) -> Pictur
         "Each run against what all the others predict for it. "
         "Lone runs far from the rest are hard to predict."
     )
+    if any(each.censored for each in profile.fitted):
+        caption += " A triangle is only a limit, and points to where the result lies."
+    if any(each.discounted for each in profile.fitted):
+        caption += " A cross is an outlier, which the model does not follow."
     return medium.picture("residuals", draw, 8.6, 2.6, caption)

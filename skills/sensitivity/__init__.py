@@ -57,11 +57,14 @@ def run(request: Input, lab: Lab | None = None) -> Output:
         # A model wants a goal, and which one makes no difference to a share.
         aimed = request.responses[name].but(goal="maximize", target=None)
         landscape = Landscape(request.but(responses={name: aimed}), hill=False)
-        if not (belief := landscape.beliefs.get(name)):
+        if not (surrogate := landscape.surrogates.get(name)):
             raise LabtrioError(f"there are too few results for {name} to fit a model; it takes at least two")
-        means = [belief.mean(landscape.features(each)) for each in points]
-        values, noise_sd = np.array([means[0], *means]), float(belief.noise_sd)
-        evaluations, backed = len(points) * len(means[0]), resolved(landscape, belief, points, rng)
+        means = [surrogate.mean(landscape.features(each)) for each in points]
+        values, noise_sd = (
+            np.array([means[0], *means]),
+            surrogate.natural_sd(surrogate.ensemble.likeliest.variances.noise),
+        )
+        evaluations, backed = len(points) * len(means[0]), resolved(landscape, surrogate, points, rng)
         notes.append(
             "The intervals cover the sampling of the fitted surface, and not the doubt about its shape."
         )

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.planner.belief import Belief
 from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.planner.surrogate import Surrogate
 from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
@@ -45,7 +45,9 @@ def from_lab(
     return np.where(np.isfinite(values), values, np.nan).reshape(points.shape[:2])
 
 
-def resolved(landscape: Landscape, belief: Belief, points: Array, rng: np.random.Generator) -> list[bool]:
+def resolved(
+    landscape: Landscape, surrogate: Surrogate, points: Array, rng: np.random.Generator
+) -> list[bool]:
     """For each factor, whether the change that the model predicts exceeds the model's doubt about it.
 
     A model fitted to pure noise still has a shape, and its shares still add up to one.
@@ -53,7 +55,7 @@ def resolved(landscape: Landscape, belief: Belief, points: Array, rng: np.random
     found = []
     for mixed in points[2:]:
         pairs = np.array([points[0, :PAIRS], mixed[:PAIRS]])
-        mean, covariance = belief.joint(landscape.features(np.vstack(list(pairs))), rng)
+        mean, covariance = surrogate.joint(landscape.features(np.vstack(list(pairs))), rng)
         contrast = np.hstack([np.eye(pairs.shape[1]), -np.eye(pairs.shape[1])])
         found.append(bool(((contrast @ mean) ** 2).sum() > np.trace(contrast @ covariance @ contrast.T)))
     return found

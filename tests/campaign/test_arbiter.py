@@ -1,5 +1,7 @@
 from itertools import permutations
 
+import pytest
+
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.schema.advice import Advice, Subject
 
@@ -54,14 +56,16 @@ def test_outliers_with_a_special_treatment_stay(bench):
     campaign, rulings = replicated(bench, "special treatment: plasma cleaned")
     for ruling in rulings:
         assert (ruling.action, ruling.needs_review) == ("keep", False)
-        assert [(each.priority, each.action) for each in ruling.overruled] == [("cleaning", "exclude")]
+        overruled = [(each.priority, each.action) for each in ruling.overruled]
+        assert overruled == [("method", "query"), ("cleaning", "exclude")]
     assert campaign.recommendation().runs == 30
 
 
-def test_outliers_with_no_cause_stay_and_are_pointed_out(bench):
-    campaign, rulings = replicated(bench, "")
-    assert all(ruling.action == "keep" for ruling in rulings)
-    assert sum("no cause on record" in each for each in campaign.status().to_check) == 3
+def test_outliers_with_no_cause_are_queried_and_not_excluded(bench):
+    with pytest.warns(UserWarning, match="Please check"):
+        campaign, rulings = replicated(bench, "")
+    assert all(ruling.action == "query" for ruling in rulings)
+    assert sum("until a person or a repeat" in each for each in campaign.status().to_check) == 3
 
 
 def test_a_recorded_fault_is_set_aside_and_shown_both_ways(bench):

@@ -47,7 +47,7 @@ def test_the_first_batch_is_orthogonal_and_inside_the_ranges(bench):
 def test_a_hard_factor_is_set_twice_a_batch(bench):
     factors = bench.spec()["factors"] | {"b": {"low": 50, "high": 100, "step": 10, "hard_to_change": True}}
     campaign = bench.start(factors=factors)
-    for sheet in bench.drive(campaign)[1:]:
+    for sheet in bench.drive(campaign):
         assert (sheet.b.diff().fillna(0) != 0).sum() <= 1
     assert campaign.recommendation().settings["b"] == 70
 

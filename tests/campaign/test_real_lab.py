@@ -73,14 +73,13 @@ def test_a_slipped_decimal_point_is_queried_and_steers_nothing(bench, batch):
 
 def test_a_real_leap_is_let_in_once_its_repeat_agrees(bench):
     def measure(sheet):
-        return sheet.assign(
-            y=1 + bench.rng.random(len(sheet)) + 200 * (sheet.a == leap.a) * (sheet.b == leap.b)
-        )
+        at_the_leap = (sheet[list("abcde")] == leap[list("abcde")]).all(axis=1)
+        return sheet.assign(y=1 + bench.rng.random(len(sheet)) + 200 * at_the_leap)
 
     campaign = bench.start(factors={name: {"low": 0, "high": 10} for name in "abcde"})
     first = campaign.ask()
     leap = first.iloc[0]
-    with pytest.warns(UserWarning, match="decimal point"):
+    with pytest.warns(UserWarning, match="run 1: .*stays out of the model"):
         campaign.tell(measure(first))
     campaign.tell(measure(campaign.ask()))
     assert campaign.recommendation().runs == 16

@@ -27,6 +27,7 @@ from labtrio.commands._shared import emit, json_option, parallel_options
 @click.option("--seeds", type=click.IntRange(1), default=10, show_default=True)
 @click.option("--budget", type=click.IntRange(8), default=48, show_default=True)
 @click.option("--batch", type=click.IntRange(2), default=8, show_default=True)
+@click.option("--wild", type=click.Choice(["high", "low"]), help="Spoil one reading in each campaign.")
 @click.option("--arylation", type=click.Path(exists=True, dir_okay=False), help="The direct arylation table.")
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), default="runs/race", help="Resumes from here."

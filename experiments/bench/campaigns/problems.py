@@ -17,6 +17,7 @@ from labtrio.schema.spec import Spec
 from labtrio.stats.matrix import Array
 
 NOISE, BATCH_OFFSET, SLOPE = 0.05, 0.20, 0.10  # SDs, as shares of best minus median
+WILD_SIZES = (7, 200)  # in noise SDs: from a plain outlier to a slipped decimal point
 SIMULATORS = ("coating", "pcr")
 ARYLATION = "arylation"
 
@@ -45,6 +46,15 @@ class Problem:
         error = offset + slope * np.linspace(-0.5, 0.5, len(sheet)) + rng.normal(0, NOISE, len(sheet))
         readings: Array = self.truth(self.space.encode(sheet)) + self.span * error
         return readings
+
+    def wild_errors(self, budget: int, seed: int, side: str | None) -> Array:
+        """An error for each run of a campaign: none, or a `"high"` or `"low"` one at one random run."""
+        errors = np.zeros(budget)
+        if side:
+            rng = stream(seed, "wild", self.name)
+            size = self.span * NOISE * np.exp(rng.uniform(*np.log(WILD_SIZES)))
+            errors[rng.integers(budget)] = size if side == "high" else -size
+        return errors
 
 
 @cache

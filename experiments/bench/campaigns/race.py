@@ -31,6 +31,7 @@ def race(job: dict[str, Any]) -> list[dict[str, Any]]:
     kind: type[Contender] = getattr(import_module(f"{__package__}.{module}"), name)
     tried: list[Array] = []
     readings, bench_seconds = [], 0.0
+    wild = problem.wild_errors(job["budget"], job["seed"], job.get("wild"))
     with warnings.catch_warnings(action="ignore"):
         start = time.process_time()
         contender = kind(problem.space, job["budget"], job["batch"], job["seed"])
@@ -40,7 +41,8 @@ def race(job: dict[str, Any]) -> list[dict[str, Any]]:
                 break
             before = time.process_time()
             tried.append(problem.space.encode(sheet))
-            readings.append(problem.measure(sheet, job["seed"], len(tried), job["drifting"]))
+            measured = problem.measure(sheet, job["seed"], len(tried), job["drifting"])
+            readings.append(measured + wild[-left:][: len(sheet)])
             bench_seconds += time.process_time() - before
             contender.tell(sheet, readings[-1])
         seconds = time.process_time() - start - bench_seconds

@@ -82,9 +82,10 @@ def benchmark(
     batch: int,
     arylation: str | None,
     out: Path,
+    wild: str | None = None,
     **where: Any,
 ) -> Scores:
-    """Peers that are not among `contenders` take part through their stored rows."""
+    """Peers that are not among `contenders` take part through their stored rows, unless `wild`."""
     for name in contenders:
         if name not in CONTENDERS:
             raise LabtrioError(unknown("contender", name, CONTENDERS))
@@ -99,6 +100,7 @@ def benchmark(
             "drifting": drifting,
         }
         | ({"arylation": str(Path(arylation).resolve())} if arylation and name == ARYLATION else {})
+        | ({"wild": wild} if wild else {})
         for seed in range(seeds)
         for name in problems
         for drifting in (False, True)
@@ -111,6 +113,9 @@ def benchmark(
     stored = stored[(stored.budget == budget) & (stored.batch == batch) & (stored.seed < seeds)]
     stored = stored[stored.problem.isin(problems) & ~stored.contender.isin(contenders)]
     notes = []
+    if wild:
+        stored = stored[:0]
+        notes.append(f"One reading in each campaign is far too {wild}.")
     if len(stored):
         notes.append(
             f"The rows of {', '.join(stored.contender.unique())} are stored ones, timed on another occasion."

@@ -1,0 +1,201 @@
+"""Picks runs, one by one, to shrink the uncertainty of the gaps between the plausible optima.
+
+That puts them on a peak's flanks too, where expected improvement would crowd them all on its top. The
+optima are found by Thompson sampling, and the runs by greedy variance reduction at those points
+(transductive experimental design: Yu, Bi and Tresp 2006).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labtrio.domain.planner.failures import AT_THE_EDGE
+from labtrio.domain.planner.landscape import RISK_PENALTY, Attitude, Landscape
+from labtrio.domain.planner.surface import Posterior, Surface, normal_draws
+from labtrio.domain.planner.whole_plots import first_of_each_plot, onto_plots, plot_count, settings_shared
+from labtrio.domain.search import neighbours, ranked
+from labtrio.stats.matrix import Array
+
+# The figures here were chosen on the benchmark's tuning set.
+UPPER_BOUND = Attitude(optimism=2.3, limit_margin=-1.0, accepted_risk=AT_THE_EDGE)
+POSTERIOR_SCALE = 0.95  # the share of the posterior's SD in the draws that find the plausible optima
+LAST_POSTERIOR_SCALE = 0.6  # less in the last batch, where a long shot could not be followed up
+DRAWS = 256
+MOST_OPTIMA = 64
+
+# Joint draws cost the cube of their points, so only the best of two larger pools are drawn at.
+POOL = 400
+KEPT_FROM_ANYWHERE, KEPT_FROM_NEAR_THE_BEST = 50, 110
+POOL_WIDTHS = (0.03, 0.35)  # of moves from the best point, in ranges of the factors
+CANDIDATE_WIDTHS = (0.05, 0.4)
+CANDIDATES_A_RUN = 8
+DRIFT_AS_NOISE = 1 / 24  # half of a drift's variance along a batch; the fit removes the other half
+
+
+@dataclass(frozen=True)
+class Optima:
+    """The winners of draws from the posterior, how often each wins, and how much each response decides it."""
+
+    points: Array
+    chances: Array
+    importance: dict[str, float]
+
+
+def informative_runs(
+    landscape: Landscape, best: Array, chosen: Array, size: int, last: bool, rng: np.random.Generator
+) -> Array:
+    """Fill the `chosen` points up to `size` runs."""
+    space = landscape.space
+    surfaces = {}
+    for name, surrogate in landscape.deciding.items():
+        ensemble = surrogate.ensemble
+        surfaces[name] = ensemble.surfaces[rng.choice(len(ensemble.surfaces), p=ensemble.weights)]
+    scale = LAST_POSTERIOR_SCALE if last else POSTERIOR_SCALE
+    optima = _plausible_optima(landscape, surfaces, best, scale, rng)
+    candidates = _candidates(landscape, optima, best, size, rng)
+    if space.hard:
+        # The hard settings are those of the first runs that would be picked if they were free.
+        free = _greedy(landscape, surfaces, optima, chosen, candidates, size)
+        count = max(plot_count(size), len(first_of_each_plot(chosen, space)))
+        plots = first_of_each_plot(free, space)[:count]
+        candidates = onto_plots(np.repeat(candidates, 2, axis=0), plots, space, rng)
+    return _greedy(landscape, surfaces, optima, chosen, candidates, size)
+
+
+def _contenders(landscape: Landscape, best: Array, rng: np.random.Generator) -> Array:
+    """Choose the points at which to draw: the best, and those with the highest upper confidence bounds."""
+    anywhere = landscape.space.sample(POOL, rng)
+    widths = rng.uniform(*POOL_WIDTHS, (POOL, 1))
+    near = neighbours(np.tile(best, (POOL, 1)), widths, landscape.space, rng)
+    anywhere = anywhere[ranked(landscape.score(anywhere, UPPER_BOUND))]
+    near = near[ranked(landscape.score(near, UPPER_BOUND))]
+    return np.vstack([best, anywhere[:KEPT_FROM_ANYWHERE], near[:KEPT_FROM_NEAR_THE_BEST]])
+
+
+def _plausible_optima(
+    landscape: Landscape, surfaces: dict[str, Surface], best: Array, scale: float, rng: np.random.Generator
+) -> Optima:
+    points = _contenders(landscape, best, rng)
+    at = landscape.features(points)
+    utilities = {}
+    for name, surface in surfaces.items():
+        posterior = Posterior(surface, at)
+        covariance = scale**2 * posterior.latent_covariance(posterior)
+        latent = normal_draws(posterior.latent, covariance, DRAWS, rng)
+        utilities[name] = landscape.utility(name, surface.response(latent))
+    excess_risk = np.maximum(landscape.risk(at) - AT_THE_EDGE, 0)
+    total = np.sum(list(utilities.values()), axis=0) - RISK_PENALTY * excess_risk[:, None]
+    winners = total.argmax(axis=0)
+    importance = dict.fromkeys(landscape.objectives, 1.0)
+    for name in utilities.keys() - importance.keys():
+        # A limit matters as far as the winners would change without it.
+        winners_without = (total - utilities[name]).argmax(axis=0)
+        importance[name] = float((winners_without != winners).mean())
+    wins = np.bincount(winners, minlength=len(points))
+    kept = ranked(wins.astype(float))[: min(MOST_OPTIMA, np.count_nonzero(wins))]
+    return Optima(points[kept], wins[kept] / wins[kept].sum(), importance)
+
+
+def _candidates(
+    landscape: Landscape, optima: Optima, best: Array, size: int, rng: np.random.Generator
+) -> Array:
+    """List the runs to pick from: the optima, and random moves from them and from the best point."""
+    count = max(POOL, CANDIDATES_A_RUN * size)
+    sources = optima.points[rng.choice(len(optima.points), count, p=optima.chances)]
+    sources[: count // 4] = best
+    widths = rng.uniform(*CANDIDATE_WIDTHS, (count, 1))
+    return np.vstack([best, optima.points, neighbours(sources, widths, landscape.space, rng)])
+
+
+def _greedy(
+    landscape: Landscape,
+    surfaces: dict[str, Surface],
+    optima: Optima,
+    chosen: Array,
+    candidates: Array,
+    size: int,
+) -> Array:
+    """Add to the `chosen` points the candidate that tells most, until there are `size`."""
+    risk = landscape.risk(landscape.features(candidates))
+    usable = risk <= max(risk.min(), AT_THE_EDGE)
+    points = np.vstack([chosen, candidates[usable]])
+    risky = np.concatenate([np.zeros(len(chosen), dtype=bool), risk[usable] > risk.min()])
+    most_risky = max(size // 4, 1)  # only a few runs may probe an edge that they could fall off
+    trackers = {name: _Uncertainty(landscape, name, surfaces[name], optima, points) for name in surfaces}
+
+    picks = list(range(len(chosen)))
+    for pick in picks:
+        for tracker in trackers.values():
+            tracker.condition_on(pick)
+    while len(picks) < size:
+        gains = np.zeros(len(points))
+        for name, tracker in trackers.items():
+            gains += optima.importance[name] * tracker.gains()
+        if risky[picks].sum() >= most_risky:
+            gains[risky] = -1.0
+        picks.append(int(gains.astype(np.float32).argmax()))  # single precision, as in `ranked`
+        for tracker in trackers.values():
+            tracker.condition_on(picks[-1])
+    return points[picks]
+
+
+class _Uncertainty:
+    """Tracks what a reading at each candidate would still say about one response at the optima."""
+
+    def __init__(
+        self, landscape: Landscape, name: str, surface: Surface, optima: Optima, candidates: Array
+    ) -> None:
+        self._landscape = landscape
+        self._surface = surface
+        self._candidates = candidates
+        self._chances = optima.chances
+        self._plots = settings_shared(candidates, landscape.space) if landscape.space.hard else None
+        self._posterior = posterior = Posterior(surface, landscape.features(candidates))
+        _, self._slopes, missed = surface.link.linearised(posterior.latent, posterior.latent_variance)
+        variances = surface.variances
+        self._noise = variances.noise + DRIFT_AS_NOISE * variances.drift + missed + 1e-6
+        # The new batch and its plots have offsets of their own, which its runs have to learn too.
+        self._variance = self._slopes**2 * posterior.latent_variance + variances.block + variances.plot
+
+        at_optima = Posterior(surface, landscape.features(optima.points))
+        self._cross = at_optima.latent_covariance(posterior) * self._slopes
+        self._optima_variance = at_optima.latent_variance.copy()
+        response = landscape.responses[name]
+        if response.goal and not response.limited:
+            # Only each optimum's gap from their mean matters; for a limit or a target, the level does too.
+            with_mean = at_optima.latent_covariance(at_optima) @ self._chances
+            self._cross -= self._chances @ self._cross
+            self._optima_variance += self._chances @ with_mean - 2 * with_mean
+        self._first_sd = max(self._mean_sd(self._optima_variance).item(), 1e-9)
+        self._updates = np.zeros((0, len(candidates)))  # rows of the Cholesky factor of the picks so far
+
+    def _mean_sd(self, variances: Array) -> Array:
+        return np.asarray(self._chances @ np.sqrt(np.maximum(variances, 0)))
+
+    def gains(self) -> Array:
+        """Return the share of the optima's mean SD that each candidate would remove."""
+        removed = self._cross**2 / (self._variance + self._noise)
+        after = self._mean_sd(self._optima_variance[:, None] - removed)
+        return (self._mean_sd(self._optima_variance) - after) / self._first_sd
+
+    def condition_on(self, pick: int) -> None:
+        """Take in that this candidate will be run. Variances do not depend on what it will give."""
+        sd = np.sqrt(self._variance[pick] + self._noise[pick])
+        already_known = self._updates[:, pick] @ self._updates
+        update = (self._covariance_with(pick) - already_known) / sd
+        at_optima = self._cross[:, pick] / sd
+        self._updates = np.vstack([self._updates, update])
+        self._optima_variance -= at_optima**2
+        self._cross -= np.outer(at_optima, update)
+        self._variance = np.maximum(self._variance - update**2, 0)
+
+    def _covariance_with(self, pick: int) -> Array:
+        """Return the covariance of one candidate's reading with each of the others', before any is run."""
+        posterior, variances = self._posterior, self._surface.variances
+        picked = self._landscape.features(self._candidates[[pick]])
+        [prior] = self._surface.kernel.covariance(picked, posterior.at)
+        latent = prior - posterior.explained @ posterior.explained[pick]
+        covariance: Array = latent * self._slopes * self._slopes[pick] + variances.block
+        if self._plots is not None:
+            covariance += variances.plot * (self._plots == self._plots[pick])
+        return covariance

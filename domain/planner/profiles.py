@@ -1,0 +1,146 @@
+"""The fitted model as numbers to plot: a curve along each factor, contours, fitted runs and trade-offs."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+
+from labtrio.domain.planner.kernel import Features
+from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.planner.surrogate import Surrogate
+from labtrio.schema.base import Frozen, Interval, Level
+from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
+
+STEPS = 25  # along a curve, and along each side of a contour
+CONTOURED_FACTORS = 3  # their three pairs fill one row of a report
+OPTIONS = 600  # random settings, enough to show the edge of a trade-off
+
+
+class Curve(Frozen):
+    """Settings that a constraint rules out are left out."""
+
+    settings: list[Level]
+    predicted: list[Interval]
+
+    @property
+    def swing(self) -> float:
+        return float(np.ptp([each.value for each in self.predicted] or [0]))
+
+
+class Contour(Frozen):
+    """`predicted[row][column]` is at `y[row]` and `x[column]`, and None where a constraint rules it out."""
+
+    factors: tuple[str, str]
+    x: list[float]
+    y: list[float]
+    predicted: list[list[float | None]]
+
+
+class Fitted(Frozen):
+    """`residual` is against what all the other runs predict, block offsets and drift included.
+
+    For a `censored` result it is only a limit. A `discounted` one is an outlier, and is not followed.
+    """
+
+    run: int
+    block: int
+    observed: float
+    fitted: float
+    residual: float
+    censored: bool = False
+    discounted: bool = False
+
+
+class Profile(Frozen):
+    """`curves` is by response, then factor. `options` has every response's prediction at many settings."""
+
+    curves: dict[str, dict[str, Curve]]
+    contours: list[Contour]
+    fitted: list[Fitted]
+    options: dict[str, list[float]]
+
+
+def profile(landscape: Landscape, at: Mapping[str, Level], rng: np.random.Generator) -> Profile:
+    """Slice the model through `at`. Factors that it leaves open are held at the best setting."""
+    space = landscape.space
+    settings = dict(at)
+    if at.keys() < set(space.names):
+        settings = space.records(landscape.best(rng)[None])[0] | settings
+    [centre] = space.encode([settings])
+    curves = {
+        name: {factor: _curve(landscape, surrogate, centre, factor, rng) for factor in space.names}
+        for name, surrogate in landscape.surrogates.items()
+    }
+    primary = landscape.objectives[0]
+    numeric = [name for name, factor in space.factors.items() if not factor.categorical]
+    strongest = sorted(numeric, key=lambda name: -curves[primary][name].swing)[:CONTOURED_FACTORS]
+    options = landscape.features(space.sample(OPTIONS, rng))
+    return Profile(
+        curves=curves,
+        contours=[_contour(landscape, centre, pair) for pair in combinations(strongest, 2)],
+        fitted=_fitted(landscape.primary, primary),
+        options={name: _rounded(each.mean(options)) for name, each in landscape.surrogates.items()},
+    )
+
+
+def _rounded(values: Array) -> list[float]:
+    return [rounded(value) for value in values]
+
+
+def _curve(
+    landscape: Landscape, surrogate: Surrogate, centre: Array, factor: str, rng: np.random.Generator
+) -> Curve:
+    space = landscape.space
+    column = space.names.index(factor)
+    along = np.arange(space.categories[column]) if space.categorical[column] else np.linspace(0, 1, STEPS)
+    points = np.tile(centre, (len(along), 1))
+    points[:, column] = along
+    points = space.repair(points, rng, [column])  # a mixture's other parts have to give way
+    points = points[space.feasible(points)]
+    _, distinct = np.unique(points[:, column], return_index=True)
+    points = points[distinct]
+    if not len(points):
+        return Curve(settings=[], predicted=[])
+    predictions = surrogate.predict(landscape.features(points), rng)
+    return Curve(
+        settings=[each[factor] for each in space.records(points)],
+        predicted=[surrogate.interval(mean, sd) for mean, sd in predictions],
+    )
+
+
+def _contour(landscape: Landscape, centre: Array, pair: tuple[str, str]) -> Contour:
+    space = landscape.space
+    x_column, y_column = (space.names.index(name) for name in pair)
+    x, y = np.meshgrid(np.linspace(0, 1, STEPS), np.linspace(0, 1, STEPS))
+    points = np.tile(centre, (STEPS**2, 1))
+    points[:, x_column] = x.ravel()
+    points[:, y_column] = y.ravel()
+    means = _rounded(landscape.primary.mean(landscape.features(points)))
+    cells = [mean if allowed else None for mean, allowed in zip(means, space.feasible(points), strict=True)]
+    values = space.values(points)
+    return Contour(
+        factors=pair,
+        x=_rounded(values[:STEPS, x_column]),
+        y=_rounded(values[::STEPS, y_column]),
+        predicted=[cells[start : start + STEPS] for start in range(0, len(cells), STEPS)],
+    )
+
+
+def _fitted(surrogate: Surrogate, name: str) -> list[Fitted]:
+    data = surrogate.data
+    means = surrogate.mean(Features(data.points, data.space))
+    from_the_others, _ = surrogate.ensemble.leave_one_out
+    residuals = surrogate.results - surrogate.natural(from_the_others)
+    return [
+        Fitted(
+            run=run.run,
+            block=run.block,
+            observed=run.values[name],
+            fitted=rounded(means[row]),
+            residual=rounded(residuals[row]),
+            censored=name in run.censored,
+            discounted=bool(data.ignored[row]),
+        )
+        for row, run in enumerate(surrogate.runs)
+    ]

@@ -1,0 +1,64 @@
+"""The setting to recommend, and what to expect there."""
+
+import math
+
+import numpy as np
+
+from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.planner.outliers import Outlier
+from labtrio.domain.planner.surrogate import Surrogate
+from labtrio.schema.base import Interval
+from labtrio.schema.observations import Recommendation
+from labtrio.stats.matrix import Array
+
+
+def recommend(landscape: Landscape, rng: np.random.Generator) -> Recommendation:
+    """Recommend the model's best setting, or a lone hit that would beat it."""
+    point, hit = landscape.best(rng), None
+    primary = landscape.primary
+    score = landscape.score(point[None])[0]
+    for outlier in filter(primary.is_lone_hit, primary.outliers):
+        reading = {landscape.objectives[0]: float(primary.data.readings[outlier.row])}
+        for there in landscape.runnable(primary.data.points[[outlier.row]], rng):
+            if (its_score := landscape.score(there[None], known=reading)[0]) > score:
+                point, hit, score = there, outlier, its_score
+    return _described(landscape, point, hit, rng)
+
+
+def _described(
+    landscape: Landscape, point: Array, hit: Outlier | None, rng: np.random.Generator
+) -> Recommendation:
+    primary, at = landscape.primary, landscape.features(point[None])
+    predicted, chances = {}, []
+    for name, surrogate in landscape.surrogates.items():
+        [(mean, sd)] = surrogate.predict(at, rng)
+        predicted[name] = surrogate.interval(mean, sd)
+        if hit and surrogate is primary:
+            predicted[name] = _true_or_not(surrogate, hit, predicted[name])
+        if surrogate.response.limited:
+            chances.append(surrogate.chance_within_limits(mean, sd))
+    return Recommendation(
+        settings=landscape.space.records(point[None])[0],
+        predicted=predicted,
+        chance_within_limits=round(math.prod(chances), 3) if chances else None,
+        runs=len(primary.runs),
+        unconfirmed=hit is not None or primary.rests_on_one_result,
+    )
+
+
+def _true_or_not(surrogate: Surrogate, hit: Outlier, if_wild: Interval) -> Interval:
+    """Give a lone hit's own reading, with an interval that holds whether it is true or wild."""
+    if_true = surrogate.interval(float(surrogate.data.readings[hit.row]), hit.sd)
+    return if_true.but(low=min(if_true.low, if_wild.low), high=max(if_true.high, if_wild.high))
+
+
+def expected_of_repeats(
+    landscape: Landscape, point: Array, repeats: int, rng: np.random.Generator
+) -> Recommendation:
+    """Say beforehand what the mean of some repeats at this point should be."""
+    at, predicted = landscape.features(point[None]), {}
+    for name, surrogate in landscape.surrogates.items():
+        [(mean, sd)] = surrogate.predict(at, rng)
+        predicted[name] = surrogate.range_of_repeats(mean, sd, repeats)
+    settings = landscape.space.records(point[None])[0]
+    return Recommendation(settings=settings, predicted=predicted, runs=len(landscape.primary.runs))
