@@ -6,6 +6,7 @@ finding that no skill gave.
 
 from labtrio.agents.policy import Turn
 from labtrio.agents.provenance import Provenance
+from labtrio.agents.runnable import unrunnable
 from labtrio.agents.state import State
 from labtrio.domain.space import Space
 from labtrio.schema import messages as m
@@ -56,14 +57,8 @@ def _in_plan(state: State, plan: m.Plan) -> str | None:
     if max(map(blocks.count, set(blocks))) > state.spec.batch:
         return f"a block may have at most {state.spec.batch} runs"
     space = Space(state.factors, state.spec.constraints)
-    for run in plan.runs:
-        if run.settings.keys() != state.factors.keys():
-            return f"run {run.run} should set {', '.join(state.factors)}, and nothing else"
-        if any(isinstance(run.settings[name], str) for name, f in state.factors.items() if not f.categorical):
-            return f"run {run.run} gives text for a factor that takes a number"
-        if not space.allows(run.settings):
-            return f"run {run.run} is outside the campaign's levels, ranges, constraints or safety limits"
-    return None
+    problems = (f"run {run.run} {why}" for run in plan.runs if (why := unrunnable(run.settings, space)))
+    return next(problems, None)
 
 
 def _in_review(turn: Turn, review: m.Review) -> str | None:

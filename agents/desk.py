@@ -1,6 +1,7 @@
 """What an agent works with during a turn: the state, its role's skills, and the record."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -8,11 +9,11 @@ from labtrio.agents.state import State
 from labtrio.schema.base import ModelT, validated
 from labtrio.schema.consultation import Counsel, Question
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Event, Message, Role, Said, SkillCall
+from labtrio.schema.messages import VERSION, Event, Message, Role, Said, SkillCall
 from labtrio.skills import Skill, load_skill
 
-VERSION = "2"
-"""Of the team's rules. Raise it whenever the same record could lead an agent to say something else."""
+Request = TypeVar("Request", bound=BaseModel)
+Answer = TypeVar("Answer", bound=BaseModel)
 
 
 class Desk:
@@ -42,26 +43,36 @@ class Desk:
         missing = [each.name for each in skill.prerequisites if each.name not in self.state.skills_used]
         return f"{skill.name} can only be used after {' and '.join(missing)}" if missing else None
 
+    def call(self, run: Callable[[Request], Answer], request: Request) -> Answer:
+        """Call a built-in skill's `run`, so that the type checker sees both ends, and record the call."""
+        answer: Answer = self._recorded(load_skill(run.__module__.rpartition(".")[2]), request)
+        return answer
+
     def use(self, name: str, **offered: Any) -> Any:
-        """Run a skill on those of the `offered` fields that it declares."""
+        """Call a skill that is known only by its name, on those of the `offered` fields that it declares."""
         skill = load_skill(name)
+        self._refuse_if_barred(skill)
+        declared = {key: value for key, value in offered.items() if key in skill.input.model_fields}
+        return self._recorded(skill, validated(skill.input, declared))
+
+    def _refuse_if_barred(self, skill: Skill) -> None:
         if reason := self.barred(skill):
             raise LabtrioError(reason)
-        declared = {key: value for key, value in offered.items() if key in skill.input.model_fields}
-        request = validated(skill.input, declared)
+
+    def _recorded(self, skill: Skill, request: BaseModel) -> Any:
+        self._refuse_if_barred(skill)
+        inputs = request.model_dump(mode="json")
         call = SkillCall.model_construct(
-            role=self.role, skill=skill.name, version=skill.version, inputs=request.model_dump(mode="json")
+            role=self.role, skill=skill.name, version=skill.version, inputs=inputs
         )
-        output = self._execute(skill, request, call)
         self.state = self.state.having_used(skill.name)
-        return output
+        return self._execute(skill, request, call)
 
     def _execute(self, skill: Skill, request: BaseModel, call: SkillCall) -> Any:
         try:
             output = skill.execute(request)
         except LabtrioError as error:
             self.events.append(call.but(error=str(error)))
-            self.state = self.state.having_used(skill.name)  # as the record will have it
             raise
         self.events.append(call.but(output=output.model_dump(mode="json")))
         return output

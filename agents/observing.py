@@ -37,18 +37,16 @@ def observation(
     run: Run, readings: Sequence[Reading], kept: Sequence[Reading], spec: Spec, limits: Extremes
 ) -> Observation:
     """The values are means over the `kept` readings. With a limit among them, the mean is a limit too."""
-    values, censored = {}, {}
+    values: dict[str, float] = {}
+    censored: dict[str, Side] = {}
     for name in spec.responses:
         numbers = [number for each in kept if (number := _number(each, name, limits)) is not None]
+        if not numbers:
+            continue
+        values[name] = fmean(numbers)
         sides = {each.censored[name] for each in kept if name in each.censored}
-        if numbers:
-            values[name] = fmean(numbers)
-        if numbers and len(sides) == 1:
+        if len(sides) == 1:
             censored[name] = sides.pop()
-    outcomes = {name.strip().casefold() for name in spec.observed}
-    nuisance: dict[str, Level] = {}
-    for reading in readings:
-        nuisance |= {name: cell for name, cell in reading.nuisance.items() if name not in nuisance}
     settings = settings_as_done(run, readings)
     return Observation.model_construct(
         run=run.run,
@@ -57,9 +55,19 @@ def observation(
         values=values,
         censored=censored,
         block=run.block,
-        nuisance={name: cell for name, cell in nuisance.items() if name not in outcomes},
+        nuisance=_nuisance(readings, spec.outcomes),
         infeasible=readings[0].status == "infeasible",
     )
+
+
+def _nuisance(readings: Sequence[Reading], outcomes: set[str]) -> dict[str, Level]:
+    """Each extra column's first entry among the run's rows."""
+    nuisance: dict[str, Level] = {}
+    for reading in readings:
+        for name, cell in reading.nuisance.items():
+            if name not in outcomes:
+                nuisance.setdefault(name, cell)
+    return nuisance
 
 
 def _number(reading: Reading, name: str, limits: Extremes) -> float | None:

@@ -186,32 +186,35 @@ class State:
         return replace(self, analysed=False, reviewed=reviewed, conclusion=None, draft=None, request=None)
 
     def _with_review(self, review: m.Review) -> Self:
-        changes: dict[str, Any] = {"draft": None}
-        raised = (
-            *review.objections,
-            *(f for f in review.findings if f.severity == "blocker" and review.subject == "runs"),
-        )
-        changes["objections"] = tuple({each.message: each for each in (*self.objections, *raised)}.values())
+        on_runs = review.subject == "runs"
+        blockers = [each for each in review.findings if on_runs and each.severity == "blocker"]
+        raised = {each.message: each for each in (*self.objections, *review.objections, *blockers)}
+        state = replace(self, objections=tuple(raised.values()))
         if not review.approved:
-            return replace(self, objections=changes["objections"])
+            return state
         if review.subject in ("runs", "plan"):
-            changes["limits"] = (*review.limits, *self.concerns)
-            changes["noted"] = self.noted | {
-                each.code for each in review.findings if each.message in review.limits
-            }
-        if review.subject == "runs":
-            changes |= {"reviewed": True, "findings": review.findings}
+            spoken_of = {each.code for each in review.findings if each.message in review.limits}
+            state = replace(state, limits=(*review.limits, *self.concerns), noted=self.noted | spoken_of)
+        if on_runs:
+            state = replace(state, reviewed=True, findings=review.findings)
+        return state._with_draft_passed()
+
+    def _with_draft_passed(self) -> Self:
+        passed = replace(self, draft=None)
         match self.draft:
             case m.Hypotheses(stated=stated, withdrawn=withdrawn, settled=settled):
-                changes["from_notebook"] = (*self.from_notebook, *settled)
-                changes["hypotheses"] = self.hypotheses | {each.id: each for each in stated}
-                changes["withdrawn"] = self.withdrawn | withdrawn
-                changes["stated_times"] = self.stated_times + 1
-            case m.Plan(runs=runs):
-                changes |= {"plans": (*self.plans, self.draft), "queue": runs}
-            case m.Conclusion():
-                changes |= {"conclusion": self.draft, "request": None}
-        return replace(self, **changes)
+                return replace(
+                    passed,
+                    from_notebook=(*self.from_notebook, *settled),
+                    hypotheses=self.hypotheses | {each.id: each for each in stated},
+                    withdrawn=self.withdrawn | withdrawn,
+                    stated_times=self.stated_times + 1,
+                )
+            case m.Plan() as plan:
+                return replace(passed, plans=(*self.plans, plan), queue=plan.runs)
+            case m.Conclusion() as conclusion:
+                return replace(passed, conclusion=conclusion, request=None)
+        return passed
 
     @property
     def used(self) -> int:

@@ -14,6 +14,11 @@ _NAMES = {
     "cleaning": "routine cleaning",
 }
 KEEP = "keep"
+# Routine cleaning alone never takes a row out of the model.
+_NO_CAUSE = {
+    "exclude": "with no cause on record, that is no reason to leave it out",
+    "query": "until then it counts",
+}
 
 
 def arbitrate(advice: Iterable[Advice]) -> list[Ruling]:
@@ -26,24 +31,25 @@ def arbitrate(advice: Iterable[Advice]) -> list[Ruling]:
 
 
 def _rule(advice: list[Advice]) -> Ruling:
-    first = advice[0]
-    rivals = [each for each in advice if each.priority == first.priority and each.action != first.action]
-    action, needs_review = KEEP, True
-    if rivals:
-        why = f"{first.reason}, but {rivals[0].reason}; these weigh the same, so a person has to decide"
-    elif first.subject.kind == "row" and first.action == "exclude" and first.priority == "cleaning":
-        why = f"{first.reason.rstrip('.')}; with no cause on record, that is no reason to leave it out"
-    elif first.action == "query" and first.priority == "cleaning":
-        why = f"{first.reason}; until then it counts"
-    else:
-        action, needs_review, why = first.action, first.action == "query", first.reason
-        if loser := next((each for each in advice if each.action != action), None):
-            why += f"; {_NAMES[first.priority]} outranks {_NAMES[loser.priority]}"
+    action, why, needs_review = _decision(advice)
     return Ruling(
-        subject=first.subject,
+        subject=advice[0].subject,
         action=action,
         why=why,
         upheld=tuple(each for each in advice if each.action == action),
         overruled=tuple(each for each in advice if each.action != action),
         needs_review=needs_review,
     )
+
+
+def _decision(advice: list[Advice]) -> tuple[str, str, bool]:
+    """The action, the reason, and whether a person has to look. `advice` begins with the highest priority."""
+    first = advice[0]
+    rival = next((each for each in advice if each.action != first.action), None)
+    if rival and rival.priority == first.priority:
+        why = f"{first.reason}, but {rival.reason}; these weigh the same, so a person has to decide"
+        return KEEP, why, True
+    if first.subject.kind == "row" and first.priority == "cleaning" and first.action in _NO_CAUSE:
+        return KEEP, f"{first.reason.rstrip('.')}; {_NO_CAUSE[first.action]}", True
+    outranks = f"; {_NAMES[first.priority]} outranks {_NAMES[rival.priority]}" if rival else ""
+    return first.action, first.reason + outranks, first.action == "query"

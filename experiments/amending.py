@@ -17,6 +17,7 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
 from labtrio.schema.messages import Amendment
 from labtrio.schema.rules import Rule
+from labtrio.schema.runs import Reading
 from labtrio.schema.spec import Spec
 
 _READ_ONCE = ("history", "hypotheses", "notebook")
@@ -119,12 +120,16 @@ def _refuse_other_conditions(state: State, new: Spec) -> None:
             )
     if old.lab != new.lab and any(run > 0 for run in state.by_run):
         raise LabtrioError(f"lab: the results so far are from {old.lab or 'a real lab'}; {_START_ANEW}")
-    for reading in (each for each in state.readings.values() if state.action(each) != "exclude"):
-        for name in new.fixed.keys() - old.fixed.keys():
-            if not same(seen := reading.nuisance.get(name.casefold(), new.fixed[name]), new.fixed[name]):
-                raise LabtrioError(f"fixed.{name}: {reading.label} was made at {seen}, not {new.fixed[name]}")
-        for name, value in reading.values.items():
-            if new.responses[name] != old.responses[name] and (why := new.responses[name].impossible(value)):
-                raise LabtrioError(
-                    f"responses.{name}: in {reading.label}, {why}; correct or withdraw it first"
-                )
+    for reading in state.readings.values():
+        if state.action(reading) != "exclude":
+            _refuse_contradiction(reading, old, new)
+
+
+def _refuse_contradiction(reading: Reading, old: Spec, new: Spec) -> None:
+    for name in new.fixed.keys() - old.fixed.keys():
+        seen = reading.nuisance.get(name.casefold(), new.fixed[name])
+        if not same(seen, new.fixed[name]):
+            raise LabtrioError(f"fixed.{name}: {reading.label} was made at {seen}, not {new.fixed[name]}")
+    for name, value in reading.values.items():
+        if new.responses[name] != old.responses[name] and (why := new.responses[name].impossible(value)):
+            raise LabtrioError(f"responses.{name}: in {reading.label}, {why}; correct or withdraw it first")

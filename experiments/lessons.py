@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from labtrio.agents.observing import settings_as_done
 from labtrio.agents.state import State
 from labtrio.experiments.journal import FILE
 from labtrio.experiments.notebook import Note, Notebook
@@ -53,33 +54,26 @@ def add(notebook: Notebook, folders: Iterable[Path]) -> Added:
 def remember(notebook: Notebook, record: Record) -> None:
     state, folder = record.state, record.journal.path.parent.resolve()
     cases = list(_cases(state, f"{state.spec.name} ({record.head.digest[:8]})"))
-    notes = [
-        Note(kind="correction", text=str(each))
-        for each in record.messages
-        if isinstance(each, Correction | Override | Retraction)
-    ]
-    notes += [
-        Note(kind="anomaly", text=f"{c.name} at {spelt(c.settings)}: {'; '.join(c.anomalies)}")
-        for c in cases
-        if c.anomalies
-    ]
-    if conclusion := state.conclusion:
-        notes.append(Note(kind="conclusion", text=" ".join([str(conclusion), *conclusion.limits])))
-        for each in conclusion.verdicts:
-            if each.runs or not each.effect:  # one taken from the notebook is there already
-                stated = state.claims[each.id]
-                text = f"{each.statement}, at {spelt(each.held)}: effect {each.effect or 'not estimable'}"
-                question = _question(stated.hypothesis, state.spec)
-                notes.append(
-                    Note(kind=each.outcome, text=text, question=question, answer=each.model_dump_json())
-                )
-    notebook.put(
-        folder,
-        state.spec.name,
-        record.head.digest,
-        notes,
-        json.dumps([case.model_dump(mode="json") for case in cases]),
-    )
+    changes = [each for each in record.messages if isinstance(each, Correction | Override | Retraction)]
+    notes = [Note(kind="correction", text=str(each)) for each in changes]
+    for case in (each for each in cases if each.anomalies):
+        text = f"{case.name} at {spelt(case.settings)}: {'; '.join(case.anomalies)}"
+        notes.append(Note(kind="anomaly", text=text))
+    notes += _concluded(state)
+    dumped = json.dumps([case.model_dump(mode="json") for case in cases])
+    notebook.put(folder, state.spec.name, record.head.digest, notes, dumped)
+
+
+def _concluded(state: State) -> Iterator[Note]:
+    if not (conclusion := state.conclusion):
+        return
+    yield Note(kind="conclusion", text=" ".join([str(conclusion), *conclusion.limits]))
+    for each in conclusion.verdicts:
+        if each.effect and not each.runs:
+            continue  # it was taken from the notebook, and is there already
+        text = f"{each.statement}, at {spelt(each.held)}: effect {each.effect or 'not estimable'}"
+        question = _question(state.claims[each.id].hypothesis, state.spec)
+        yield Note(kind=each.outcome, text=text, question=question, answer=each.model_dump_json())
 
 
 def settled(notebook: Notebook, spec: Spec) -> tuple[Settled, ...]:
@@ -104,7 +98,10 @@ def settled(notebook: Notebook, spec: Spec) -> tuple[Settled, ...]:
 
 
 def _question(claim: Hypothesis, spec: Spec) -> str:
-    """The claim with its conditions: the lab, what is held, and the ranges of what is not."""
+    """The claim with its conditions: the lab, what is held, and the ranges of what is not.
+
+    Notebooks hold this hash, so the form of what goes into it must not change.
+    """
 
     def plain(value: object) -> object:
         return float(value) if isinstance(value, int | float) else value
@@ -136,28 +133,31 @@ def _phrases(text: str) -> list[str]:
     ]
 
 
-def _cases(state: State, campaign: str) -> Iterator[Case]:
-    def anomalies(reading: Reading) -> list[str]:
-        ruling = state.rulings.get(("row", reading.label))
-        doubted = ruling and any(
-            each.priority in ("cleaning", "method") and each.source != "lab record"
-            for each in (*ruling.upheld, *ruling.overruled)
-        )
-        found = [
-            *_phrases(reading.note),
-            *_phrases(reading.mishap),
-            *(["an outlying result"] if doubted else []),
-        ]
-        found += {"lost": ["a lost run"], "infeasible": ["no result"]}.get(reading.status, [])
-        return found + _phrases(state.vouched.get(reading.label, ""))
+def _anomalies(reading: Reading, state: State) -> list[str]:
+    """Whatever was out of the ordinary about one reading."""
+    found = _phrases(reading.note) + _phrases(reading.mishap)
+    ruling = state.rulings.get(("row", reading.label))
+    statistical = (
+        [each for each in ruling.advice if each.priority in ("cleaning", "method")] if ruling else []
+    )
+    if any(each.source != "lab record" for each in statistical):
+        found.append("an outlying result")
+    found += {"lost": ["a lost run"], "infeasible": ["no result"]}.get(reading.status, [])
+    return found + _phrases(state.vouched.get(reading.label, ""))
 
+
+def _cases(state: State, campaign: str) -> Iterator[Case]:
     for number, readings in state.by_run.items():
-        if number > 0:  # earlier runs may be another campaign's, and would count twice
-            yield Case(
-                name=f"run {number} of {campaign}",
-                block=f"{campaign} {state.runs[number].block}",
-                settings=state.spec.fixed | state.runs[number].settings | readings[0].actual,
-                anomalies=tuple(dict.fromkeys(each for reading in readings for each in anomalies(reading))),
-                notes=tuple(dict.fromkeys(each for reading in readings for each in _phrases(reading.note))),
-                withdrawn=any(reading.status == "withdrawn" for reading in readings),
-            )
+        if number < 0:  # earlier runs may be another campaign's, and would count twice
+            continue
+        run = state.runs[number]
+        anomalies = [each for reading in readings for each in _anomalies(reading, state)]
+        notes = [each for reading in readings for each in _phrases(reading.note)]
+        yield Case(
+            name=f"run {number} of {campaign}",
+            block=f"{campaign} {run.block}",
+            settings=state.spec.fixed | settings_as_done(run, readings),
+            anomalies=tuple(dict.fromkeys(anomalies)),
+            notes=tuple(dict.fromkeys(notes)),
+            withdrawn=any(reading.status == "withdrawn" or reading.mishap for reading in readings),
+        )

@@ -5,6 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
+from labtrio.agents.state import State
 from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.campaign_file import FILE
 from labtrio.experiments.journal import Journal
@@ -19,8 +22,9 @@ from labtrio.formats.table import Table, as_table
 from labtrio.formats.writing import write_table
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.runs import Run
 from labtrio.schema.words import counted
-from labtrio.skills import load_skill
+from labtrio.skills import protocol
 from labtrio.skills.protocol.page import work_order
 
 
@@ -102,28 +106,43 @@ def next_sheet(campaign: Campaign, suffix: str = "csv", plan: Path | None = None
     runs, state = campaign.ask(plan), campaign.record.state
     if runs.empty:
         return Sheet(finished=True, batch=state.batches, runs=runs)
-    spec, block = state.spec, state.due[0].block
-    whole = [run for run in state.runs.values() if run.block == block]
-    own_places = {run.run: own_place(state.own_columns.get(run.run, {})) for run in whole}
-    inputs = {"campaign": spec, "runs": whole, "rules": state.rules, "seed": state.seed}
-    inputs["positions"] = {run: place for run, place in own_places.items() if place}
-    order = load_skill("protocol").execute(inputs)
-    lines = [line for line in order.lines if line.run in set(runs["run"])]
-
-    recalled = sum(run.run in state.recalled for run in whole)  # these must not stay on the sheet in use
+    block = state.due[0].block
+    batch = [run for run in state.runs.values() if run.block == block]
+    order = _protocol(state, batch)
+    recalled = sum(run.run in state.recalled for run in batch)  # these must not stay on the sheet in use
     stem = f"batch-{block:02}" + (f"-less-{recalled}" if recalled else "")
-    sheet, printed = (campaign.directory / f"{stem}.{end}" for end in (suffix, "html"))
+    sheet, printed = campaign.directory / f"{stem}.{suffix}", campaign.directory / f"{stem}.html"
     if sheet.exists():
         _refuse_another_sheet(sheet, campaign)
     else:
-        added: dict[str, str | list[str]] = {}
-        if spec.bench.positions and not inputs["positions"]:
-            added["position"] = [line.position for line in lines]
-        added |= dict.fromkeys([*spec.responses, "status", MISHAP, "note"], "")
-        added[STAMP] = stamp(campaign.record.origin, state, block)
-        write_table(runs.assign(**{name: cells for name, cells in added.items() if name not in runs}), sheet)
-    work_order(spec, block, order.but(lines=lines)).save(printed)
+        write_table(_to_fill_in(runs, order, campaign), sheet)
+    work_order(state.spec, block, order).save(printed)
     return Sheet(finished=False, batch=block, runs=runs, sheet=str(sheet), work_order=str(printed))
+
+
+def _protocol(state: State, batch: list[Run]) -> protocol.Output:
+    """For the runs that are due. Positions are drawn for the whole batch, so that none moves later."""
+    own_places = {run.run: own_place(state.own_columns.get(run.run, {})) for run in batch}
+    request = protocol.Input(
+        campaign=state.spec,
+        runs=tuple(batch),
+        rules=state.rules,
+        seed=state.seed,
+        positions={run: place for run, place in own_places.items() if place},
+    )
+    order, due = protocol.run(request), {run.run for run in state.due}
+    return order.but(lines=[line for line in order.lines if line.run in due])
+
+
+def _to_fill_in(runs: pd.DataFrame, order: protocol.Output, campaign: Campaign) -> pd.DataFrame:
+    state = campaign.record.state
+    first = state.due[0]
+    added: dict[str, str | list[str]] = {}
+    if state.spec.bench.positions and not own_place(state.own_columns.get(first.run, {})):
+        added["position"] = [line.position for line in order.lines]
+    added |= dict.fromkeys([*state.spec.responses, "status", MISHAP, "note"], "")
+    added[STAMP] = stamp(campaign.record.origin, state, first.block)
+    return runs.assign(**{name: cells for name, cells in added.items() if name not in runs})
 
 
 def _refuse_another_sheet(path: Path, campaign: Campaign) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from labtrio.agents.state import State
 from labtrio.experiments.status import set_aside
 from labtrio.formats.page import Block, Bullets, Heading, Page, Text
-from labtrio.schema.advice import Ruling
 from labtrio.schema.base import Frozen
 from labtrio.schema.messages import Event, Results, Rulings
 from labtrio.schema.observations import spelt
@@ -29,21 +28,19 @@ class Receipt(Frozen):
     @classmethod
     def of(cls, events: Sequence[Event], state: State, not_taken: list[str]) -> "Receipt":
         """`events` are the sheet and the team's answer to it, which may also rule anew on earlier rows."""
-        readings = [reading for each in events if isinstance(each, Results) for reading in each.readings]
-        ruled = [ruling for each in events if isinstance(each, Rulings) for ruling in each.rulings]
-        labels = {each.label for each in readings} | {ruling.subject.name for ruling in ruled}
-        concerned = [each for each in state.readings.values() if each.label in labels]
-        rulings = [ruling for each in concerned if (ruling := state.rulings.get(("row", each.label)))]
+        readings = events[0].readings if events and isinstance(events[0], Results) else ()
+        concerned = _concerned(readings, events, state)
+        departing = [_departure(each, state) for each in readings if each.actual]
         return cls(
             sheet=len(state.ledger.sheets) if readings else None,
             recorded=sorted({reading.run for reading in readings}),
             pending=[run.run for run in state.pending],
-            queries=[f"{each.subject.name}: {each.why}." for each in rulings if _asks(each)],
-            set_aside=set_aside(state, [each for each in concerned if state.action(each) == "exclude"]),
-            departures=list(dict.fromkeys(_departure(each, state) for each in readings if each.actual)),
+            queries=_queries(concerned, state),
+            set_aside=set_aside(state, (each for each in concerned if state.action(each) == "exclude")),
+            departures=list(dict.fromkeys(departing)),
             censored=[f"{each.but(actual={})}." for each in readings if each.censored],
-            not_taken=[f"{each}." for each in not_taken],
-            nuisance=sorted({name for reading in readings for name in reading.nuisance}),
+            not_taken=not_taken,
+            nuisance=sorted(set().union(*(reading.nuisance for reading in readings))),
         )
 
     def page(self) -> Page:
@@ -77,8 +74,22 @@ class Receipt(Frozen):
         return Page(f"Recorded {counted(len(self.recorded), 'run')} as sheet {self.sheet}.", blocks)
 
 
-def _asks(ruling: Ruling) -> bool:
-    return ruling.needs_review and any(each.action == "query" for each in (*ruling.upheld, *ruling.overruled))
+def _concerned(readings: Sequence[Reading], events: Sequence[Event], state: State) -> list[Reading]:
+    """The sheet's readings, and the earlier ones on which the arbiter has ruled anew."""
+    labels = {each.label for each in readings}
+    for event in events:
+        if isinstance(event, Rulings):
+            labels |= {ruling.subject.name for ruling in event.rulings}
+    return [each for each in state.readings.values() if each.label in labels]
+
+
+def _queries(readings: Sequence[Reading], state: State) -> list[str]:
+    queries = []
+    for reading in readings:
+        ruling = state.rulings.get(("row", reading.label))
+        if ruling and ruling.needs_review and any(each.action == "query" for each in ruling.advice):
+            queries.append(f"{reading.label}: {ruling.why}.")
+    return queries
 
 
 def _departure(reading: Reading, state: State) -> str:

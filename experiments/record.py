@@ -5,11 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from labtrio.agents.desk import VERSION
 from labtrio.agents.state import State
 from labtrio.experiments.journal import Head, Journal, Pages
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Brief, Event, Input, Message, SkillCall
+from labtrio.schema.messages import VERSION, Brief, Event, Input, Message, SkillCall
 
 if TYPE_CHECKING:
     from labtrio.agents.team import Policies, Team

@@ -14,7 +14,10 @@ class Subject(Frozen):
 
 
 class Advice(Frozen):
-    """Actions on a row are `keep`, `exclude`, `query` (hold until a person confirms) and `impute`."""
+    """Actions on a row are `keep`, `exclude`, `impute` and `query`, which asks a person.
+
+    A queried row is held out meanwhile, unless the query has only the priority of routine cleaning.
+    """
 
     subject: Subject
     action: str
@@ -30,3 +33,7 @@ class Ruling(Frozen):
     upheld: tuple[Advice, ...]
     overruled: tuple[Advice, ...] = ()
     needs_review: bool = False
+
+    @property
+    def advice(self) -> tuple[Advice, ...]:
+        return (*self.upheld, *self.overruled)

@@ -32,23 +32,31 @@ class Factor(Typed):
 
     @model_validator(mode="after")
     def _range_or_levels(self) -> Self:
-        if self.levels is not None:
-            if (self.low, self.high, self.step) != (None, None, None):
-                raise ValueError("give either levels or low, high and step, not both")
-            if len({str(level).strip().casefold() for level in self.levels}) < max(len(self.levels), 2):
-                raise ValueError(f"levels = {list(self.levels)} should be two or more different values")
-        elif self.low is None or self.high is None:
-            raise ValueError("give low and high, or levels")
-        elif self.low >= self.high:
-            raise ValueError(f"low = {self.low:g} should be below high = {self.high:g}")
-        elif self.step and self.step > (self.high - self.low) * (1 + 1e-9):
-            raise ValueError(f"step = {self.step:g} should be at most high - low = {self.high - self.low:g}")
+        if self.levels is None:
+            self._check_range()
+        else:
+            self._check_levels(self.levels)
         if not self.categorical and max(map(abs, self.bounds)) >= LARGEST:
             raise ValueError(f"settings should lie between {-LARGEST:g} and {LARGEST:g}")
         if self.scale == "log" and (self.categorical or self.bounds[0] <= 0):
             lowest = self.levels or self.low
             raise ValueError(f"scale = 'log' needs numbers above 0, not {lowest}")
         return self
+
+    def _check_range(self) -> None:
+        if self.low is None or self.high is None:
+            raise ValueError("give low and high, or levels")
+        if self.low >= self.high:
+            raise ValueError(f"low = {self.low:g} should be below high = {self.high:g}")
+        if self.step and self.step > (self.high - self.low) * (1 + 1e-9):
+            raise ValueError(f"step = {self.step:g} should be at most high - low = {self.high - self.low:g}")
+
+    def _check_levels(self, levels: tuple[Level, ...]) -> None:
+        if (self.low, self.high, self.step) != (None, None, None):
+            raise ValueError("give either levels or low, high and step, not both")
+        distinct = {str(level).strip().casefold() for level in levels}
+        if len(distinct) < max(len(levels), 2):
+            raise ValueError(f"levels = {list(levels)} should be two or more different values")
 
     @property
     def categorical(self) -> bool:

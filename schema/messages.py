@@ -16,6 +16,9 @@ from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
 from labtrio.schema.words import counted
 
+VERSION = "2"
+"""Of the team's rules. Raise it whenever the same record could lead an agent to say something else."""
+
 Role = Literal["researcher", "critic", "executor"]
 Purpose = Literal["screen", "optimise", "confirm"]
 

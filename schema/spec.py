@@ -51,18 +51,19 @@ def inoperable(
     for name in (hypothesis.factor, hypothesis.other, *hypothesis.held):
         if name is not None and name not in factors:
             return unknown("factor", name, factors)
-    for name, value in (
-        *((hypothesis.factor, end) for end in hypothesis.between or ()),
-        *hypothesis.held.items(),
-    ):
-        factor = factors[name]
-        if factor.categorical and value not in (factor.levels or ()):
-            return f"{name}: {unknown('level', value, factor.levels or ())}"
-        if not factor.categorical and isinstance(value, str):
-            return f"{name} = {value!r} should be a number"
     if hypothesis.shape in ("peaks", "dips") and factors[hypothesis.factor].categorical:
         return f"shape = {hypothesis.shape!r} needs a numeric factor; {hypothesis.factor} is a category"
-    return None
+    settings = [(hypothesis.factor, end) for end in hypothesis.between or ()]
+    settings += hypothesis.held.items()
+    problems = (_unsettable(name, value, factors[name]) for name, value in settings)
+    return next(filter(None, problems), None)
+
+
+def _unsettable(name: str, value: Level, factor: Factor) -> str | None:
+    if not factor.categorical:
+        return f"{name} = {value!r} should be a number" if isinstance(value, str) else None
+    levels = factor.levels or ()
+    return None if value in levels else f"{name}: {unknown('level', value, levels)}"
 
 
 class Spec(Typed):
@@ -90,25 +91,12 @@ class Spec(Typed):
     planner: str = "optimise"
 
     @model_validator(mode="after")
-    def _names_agree(self) -> Self:
-        taken: dict[str, str] = dict.fromkeys(RESERVED, "a column of every run sheet")
-        taken |= {"position": "the run sheet's column for bench.positions"} if self.bench.positions else {}
-        for section in ("factors", "responses", "fixed"):
-            for name in getattr(self, section):
-                if (key := name.strip().casefold()) in taken or not key:
-                    raise ValueError(
-                        f"{section}.{name}: choose another name; this is {taken.get(key, 'blank')}"
-                    )
-                taken[key] = f"already in {section}"
+    def _parts_agree(self) -> Self:
+        self._check_names()
         if not objectives(self.responses):
             raise ValueError("responses: give one a goal ('maximize' or 'minimize') or a target")
         check_constraints(self.factors, self.constraints)
-        for name in self.bench.stocks:
-            if name not in self.factors and name not in self.fixed:
-                raise ValueError(f"bench.stocks: {unknown('factor', name, [*self.factors, *self.fixed])}")
-        places = self.bench.positions
-        if 0 < (count := places if isinstance(places, int) else len(places)) < self.batch:
-            raise ValueError(f"bench.positions has {count} places, and needs at least batch = {self.batch}")
+        self._check_bench()
         for index, limit in enumerate(self.safety):
             self._check_safety(f"safety.{index}", limit)
         for index, hypothesis in enumerate(self.hypotheses):
@@ -116,12 +104,39 @@ class Spec(Typed):
                 raise ValueError(f"hypotheses.{index}: {problem}")
         return self
 
+    def _check_names(self) -> None:
+        """Each name heads a column of the run sheet, where case does not count."""
+        taken = dict.fromkeys(RESERVED, "a column of every run sheet") | {"": "blank"}
+        if self.bench.positions:
+            taken["position"] = "the run sheet's column for bench.positions"
+        for section in ("factors", "responses", "fixed"):
+            for name in getattr(self, section):
+                column = name.strip().casefold()
+                if column in taken:
+                    raise ValueError(f"{section}.{name}: choose another name; this is {taken[column]}")
+                taken[column] = f"already in {section}"
+
+    def _check_bench(self) -> None:
+        settings = [*self.factors, *self.fixed]
+        for name in self.bench.stocks:
+            if name not in settings:
+                raise ValueError(f"bench.stocks: {unknown('factor', name, settings)}")
+        places = self.bench.positions
+        count = places if isinstance(places, int) else len(places)
+        if 0 < count < self.batch:
+            raise ValueError(f"bench.positions has {count} places, and needs at least batch = {self.batch}")
+
     def _check_safety(self, key: str, limit: SafetyLimit) -> None:
         numeric = [name for name, factor in self.factors.items() if not factor.categorical]
         if limit.factor not in numeric:
             raise ValueError(f"{key}.factor: {unknown('numeric factor', limit.factor, numeric)}")
         if limit.min is None and limit.max is None:
             raise ValueError(f"{key}: give min or max")
+
+    @property
+    def outcomes(self) -> set[str]:
+        """The `observed` columns, spelt as a sheet's extra columns are."""
+        return {name.strip().casefold() for name in self.observed}
 
     @property
     def primary(self) -> str:

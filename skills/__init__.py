@@ -174,25 +174,13 @@ def _built_in(name: str) -> Skill | None:
 
 @cache
 def _survey(folders: str) -> tuple[dict[str, Skill], list[str]]:
-    from importlib.metadata import entry_points
-
-    places: list[tuple[Path, str | None]] = [
-        (page.parent, f"{__name__}.{page.parent.name}") for page in Path(__file__).parent.glob("*/SKILL.md")
-    ]
-    skills, faults = dict[str, Skill](), []
-    for folder in (Path(each).expanduser().resolve() for each in folders.split(os.pathsep) if each):
-        if not (pages := sorted(folder.glob("SKILL.md")) or sorted(folder.glob("*/SKILL.md"))):
-            faults.append(f"{FOLDERS} names {folder}, which holds no skill")
-        places += [(page.parent, None) for page in pages]
-    for entry in entry_points(group="labtrio.skills"):
-        try:
-            spec = find_spec(entry.module)
-        except Exception:  # finding a subpackage runs its parents, which are a user's code
-            spec = None
-        if spec and spec.origin:
-            places.append((Path(spec.origin).parent, entry.module))
-        else:
-            faults.append(f"the entry point {entry.name} names {entry.module}, which cannot be found")
+    """Every skill by its name, and why some places gave none. `folders` is the environment's list."""
+    faults: list[str] = []
+    built_in = [page.parent for page in Path(__file__).parent.glob("*/SKILL.md")]
+    places: list[tuple[Path, str | None]] = [(folder, f"{__name__}.{folder.name}") for folder in built_in]
+    places += [(folder, None) for folder in _in_folders(folders, faults)]
+    places += _in_packages(faults)
+    skills: dict[str, Skill] = {}
     for folder, package in dict.fromkeys(places):
         try:
             skill = read_skill(folder, package)
@@ -201,6 +189,29 @@ def _survey(folders: str) -> tuple[dict[str, Skill], list[str]]:
         except LabtrioError as error:
             faults.append(str(error))
     return dict(sorted(skills.items())), faults
+
+
+def _in_folders(folders: str, faults: list[str]) -> Iterator[Path]:
+    for name in filter(None, folders.split(os.pathsep)):
+        folder = Path(name).expanduser().resolve()
+        pages = sorted(folder.glob("SKILL.md")) or sorted(folder.glob("*/SKILL.md"))
+        if not pages:
+            faults.append(f"{FOLDERS} names {folder}, which holds no skill")
+        yield from (page.parent for page in pages)
+
+
+def _in_packages(faults: list[str]) -> Iterator[tuple[Path, str]]:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="labtrio.skills"):
+        try:
+            spec = find_spec(entry.module)
+        except Exception:  # finding a subpackage runs its parents, which are a user's code
+            spec = None
+        if spec and spec.origin:
+            yield Path(spec.origin).parent, entry.module
+        else:
+            faults.append(f"the entry point {entry.name} names {entry.module}, which cannot be found")
 
 
 def library() -> dict[str, Skill]:

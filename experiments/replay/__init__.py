@@ -13,6 +13,7 @@ from labtrio.experiments.places import place
 from labtrio.experiments.replay.result import Replay
 from labtrio.experiments.replay.walk import Walk
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.lab import Lab
 from labtrio.schema.messages import Brief
 from labtrio.simulators.registry import is_builtin, load_lab
 
@@ -35,13 +36,7 @@ def replay(folder: Path, run_lab: bool = False, stepwise: bool = False) -> Repla
     if not isinstance(brief := events[0], Brief):
         raise LabtrioError(f"{folder} holds no campaign; a workflow is not replayed")
 
-    notes, lab, name = [], None, brief.spec.lab
-    if name and (run_lab or is_builtin(name)):
-        lab = load_lab(name, lab_folder)
-    if name and not is_builtin(name):
-        ran = f"The simulator {name} was run from {lab_folder}."
-        notes.append(ran if lab else f"--run-lab would run the code of {name} again.")
-
+    lab, notes = _lab(brief.spec.lab, lab_folder, run_lab)
     elsewhere = _differences_from_here(environments)
     if elsewhere:
         notes.append(f"This was recorded with another {', '.join(elsewhere)}.")
@@ -61,6 +56,17 @@ def replay(folder: Path, run_lab: bool = False, stepwise: bool = False) -> Repla
         not_rerun=walk.not_rerun,
         notes=notes,
     )
+
+
+def _lab(name: str | None, folder: Path, run_lab: bool) -> tuple[Lab | None, list[str]]:
+    """The simulator to run again, if any, and what to say about it."""
+    if not name:
+        return None, []
+    if is_builtin(name):
+        return load_lab(name, folder), []
+    if run_lab:
+        return load_lab(name, folder), [f"The simulator {name} was run from {folder}."]
+    return None, [f"--run-lab would run the code of {name} again."]
 
 
 def _differences_from_here(environments: list[dict[str, str]]) -> list[str]:

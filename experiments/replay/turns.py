@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from labtrio.agents.desk import VERSION, Desk
+from labtrio.agents.desk import Desk
 from labtrio.agents.models.recorded import Recorded
 from labtrio.agents.policy import Turn, built_in_policy
 from labtrio.agents.state import State
@@ -13,7 +13,7 @@ from labtrio.agents.turns import next_task
 from labtrio.experiments.json_values import first_difference
 from labtrio.experiments.replay.calls import why_not_callable
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Event, Message, SkillCall
+from labtrio.schema.messages import VERSION, Event, Message, SkillCall
 from labtrio.skills import Skill, library
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from labtrio.agents.desk import VERSION
 from labtrio.agents.provenance import Provenance
 from labtrio.agents.state import State
 from labtrio.agents.turns import DUTIES, next_task
@@ -12,7 +11,7 @@ from labtrio.experiments.replay.turns import Differs, Step, Unreadable, rerun_tu
 from labtrio.experiments.simulation import readings_difference
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import Lab
-from labtrio.schema.messages import Brief, Event, Input, Reply, Results, Said, SkillCall
+from labtrio.schema.messages import VERSION, Brief, Event, Input, Reply, Results, Said, SkillCall
 
 
 class Walk:

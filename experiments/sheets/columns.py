@@ -39,7 +39,7 @@ def column_names(columns: list[str], spec: Spec) -> dict[str, str]:
 
 def refuse_near_misses(names: dict[str, str], spec: Spec) -> None:
     """Results under a misspelt name, or settings in another unit, would pass for a nuisance variable."""
-    known = own_names(spec) | {name.strip().casefold() for name in spec.observed}
+    known = own_names(spec) | spec.outcomes
     extras = {folded(column): column for column, name in names.items() if name not in known}
     for name, unit in _units(spec).items():
         if name in names.values():

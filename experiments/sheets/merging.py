@@ -1,7 +1,7 @@
 """A row for a reading that is already on record. It may add to that reading, and may not change it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from labtrio.experiments.sheets.cells import same
 from labtrio.experiments.sheets.rows import Row
@@ -28,28 +28,34 @@ class Merged(NamedTuple):
 def merged(entry: Entry, versions: Sequence[Reading], remedy: str) -> Merged:
     """`versions` are the reading's so far, oldest first. `remedy` is the advice for a cell that clashes."""
     known, new = versions[-1], entry.reading
+    added, outdated = _sorted_cells(entry, versions, remedy)
+    parts = {}
+    for part in ("values", "censored", "actual", "nuisance", "observed"):
+        taken = {name: cell for name, cell in getattr(new, part).items() if name in added}
+        parts[part] = getattr(known, part) | taken
+    note = _joined(new.note, [each.note for each in versions])
+    mishap = _joined(new.mishap, [each.mishap for each in versions])
+    return Merged(known.but(status=_status(entry, versions), note=note, mishap=mishap, **parts), outdated)
+
+
+def _sorted_cells(entry: Entry, versions: Sequence[Reading], remedy: str) -> tuple[set[str], list[str]]:
+    """The names of the row's cells that are new, and a line on each that has been corrected since."""
+    known = versions[-1]
     history = [entry.planned | _cells(each) for each in versions]
     ever_given = {name for each in versions for name in _cells(each)}
     added, outdated = set(), []
-    for name, cell in (entry.settings | _cells(new)).items():
-        if name in history[-1] and same(cell, history[-1][name]):
+    for name, cell in (entry.settings | _cells(entry.reading)).items():
+        held = history[-1].get(name)
+        if held is not None and same(cell, held):
             continue
         if any(name in cells and same(cell, cells[name]) for cells in history):
-            outdated.append(f"{known.label} keeps {name} {_shown(history[-1].get(name))}, not {_shown(cell)}")
+            outdated.append(f"{known.label} keeps {name} {_shown(held)}, not {_shown(cell)}")
         elif name in ever_given:
-            _refuse(entry.row, name, known, history[-1].get(name), cell, remedy)
+            clash = f"{known.label} already has {_shown(held)}, not {_shown(cell)}; {remedy}"
+            entry.row.refuse(entry.row.column_of(name), clash)
         else:
             added.add(name)
-    parts = {
-        part: getattr(known, part)
-        | {name: cell for name, cell in getattr(new, part).items() if name in added}
-        for part in ("values", "censored", "actual", "nuisance", "observed")
-    }
-    texts = {
-        part: _joined(getattr(new, part), [getattr(each, part) for each in versions])
-        for part in ("note", "mishap")
-    }
-    return Merged(known.but(status=_status(entry, versions), **parts, **texts), outdated)
+    return added, outdated
 
 
 def _cells(reading: Reading) -> dict[str, Level]:
@@ -85,7 +91,3 @@ def _joined(new: str, earlier: list[str]) -> str:
 
 def _shown(cell: Level | None) -> str:
     return f"{cell:.10g}" if isinstance(cell, float) else str(cell)
-
-
-def _refuse(row: Row, name: str, known: Reading, held: Level | None, cell: Level, remedy: str) -> NoReturn:
-    row.refuse(row.column_of(name), f"{known.label} already has {_shown(held)}, not {_shown(cell)}; {remedy}")

@@ -53,48 +53,52 @@ def refuse_foreign(sheet: Sheet, origin: str, state: State) -> None:
 
 def _refuse_other_factors(sheet: Sheet, state: State) -> None:
     """A sheet may leave the factors out, but it may not have others in their place."""
-    spec, names = state.spec, list(sheet.columns.values())
-    missing = [name for name in spec.factors if name not in names and f"actual {name}" not in names]
-    if not missing:
-        return
-    known = own_names(spec) | {name.strip().casefold() for name in spec.observed}
-    known |= {name for each in state.readings.values() for name in each.nuisance}
-    known |= {name for columns in state.own_columns.values() for name in columns}
-    strangers = [name for name in names if name not in known and not _USUAL_EXTRAS.search(folded(name))]
-    results_begin = min((names.index(name) for name in spec.responses if name in names), default=0)
-    in_their_place = [name for name in strangers if names.index("run") < names.index(name) < results_begin]
-    if in_their_place:
+    names = list(sheet.columns.values())
+    missing = [name for name in state.spec.factors if name not in names and f"actual {name}" not in names]
+    strangers = _strangers_before_the_results(names, state)
+    if missing and strangers:
         raise LabtrioError(
-            f"the sheet has {listed(in_their_place)} where this campaign has {listed(missing)}, "
+            f"the sheet has {listed(strangers)} where this campaign has {listed(missing)}, "
             f"so it looks like another campaign's; if it is this one's, add {listed(missing)} to it"
         )
 
 
+def _strangers_before_the_results(names: list[str], state: State) -> list[str]:
+    """The unknown columns between `run` and the first response, where a run sheet has its factors."""
+    spec = state.spec
+    known = own_names(spec) | spec.outcomes
+    for columns in (*(each.nuisance for each in state.readings.values()), *state.own_columns.values()):
+        known |= columns.keys()
+    results_begin = min((names.index(name) for name in spec.responses if name in names), default=0)
+    between = names[names.index("run") + 1 : results_begin]
+    return [name for name in between if name not in known and not _USUAL_EXTRAS.search(folded(name))]
+
+
 def _refuse_other_settings(pairs: Sequence[tuple[Row, Run]], state: State) -> None:
     """Most runs far from their plan mean another plan, or rows that were sorted without their numbers."""
-    by_run = {run.run: (row, run) for row, run in pairs if run.run not in state.by_run}
-    for row, run in by_run.values():
+    new = {run.run: (row, run) for row, run in pairs if run.run not in state.by_run}
+    written: dict[str, list[Level]] = {name: [] for name in state.spec.factors}
+    planned: dict[str, list[Level]] = {name: [] for name in state.spec.factors}
+    for row, run in new.values():
         stated_settings(row, run)  # a typo is named as such
-    written: dict[str, list[Level]] = {}
-    planned: dict[str, list[Level]] = {}
-    departing: set[int] = set()
-    for name, factor in state.spec.factors.items():
-        if not all(name in row.cells for row, _ in by_run.values()):
-            continue
-        planned[name] = [run.settings[name] for _, run in by_run.values()]
-        written[name] = [row.setting(name, name, run.settings[name]) for row, run in by_run.values()]
-        far = _far_from_plan(factor, written[name], planned[name])
-        departing |= {run for run, is_far in zip(by_run, far, strict=True) if is_far}
-    if len(departing) < max(len(by_run) / 2, min(_FEWEST_DEPARTURES, max(state.spec.batch, 2))):
-        return
-    if _tied_pairs(written) - _tied_pairs(planned):  # no plan would tie them, so the rig did
-        return
-    raise LabtrioError(
-        f"the settings differ from the plan in {len(departing)} of {counted(len(by_run), 'run')}, "
-        "so this looks like another campaign's sheet; if they are what was really set, "
-        "give them in columns named "
-        + joined(f"'actual {name}'" for name in written if written[name] != planned[name])
-    )
+        for name in written:
+            plan = run.settings[name]
+            planned[name].append(plan)
+            written[name].append(row.setting(name, name, plan) if name in row.cells else plan)
+
+    far = [
+        _far_from_plan(factor, written[name], planned[name]) for name, factor in state.spec.factors.items()
+    ]
+    departing = sum(map(any, zip(*far, strict=True)))
+    fewest = min(_FEWEST_DEPARTURES, max(state.spec.batch, 2))
+    rig_tied_them = _tied_pairs(written) - _tied_pairs(planned)  # as no plan would
+    if departing >= max(len(new) / 2, fewest) and not rig_tied_them:
+        columns = joined(f"'actual {name}'" for name in written if written[name] != planned[name])
+        raise LabtrioError(
+            f"the settings differ from the plan in {departing} of {counted(len(new), 'run')}, "
+            "so this looks like another campaign's sheet; "
+            f"if they are what was really set, give them in columns named {columns}"
+        )
 
 
 def _far_from_plan(factor: Factor, written: list[Level], planned: list[Level]) -> list[bool]:

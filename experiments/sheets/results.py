@@ -84,7 +84,7 @@ class Intake:
             if not self.blank_is_lost:
                 if reading.note or reading.actual:
                     self.not_taken.append(
-                        f"{reading.label} has no result yet; give its row again when it has"
+                        f"{reading.label} has no result yet; give its row again when it has."
                     )
                 return
             reading = reading.but(status="lost")
@@ -99,7 +99,7 @@ class Intake:
             versions = (*versions, self._fresh[key])
             remedy = "number a run's readings in a column named 'reading'"
         reading, outdated = merged(entry, versions, remedy)
-        self.not_taken += [f"{each}; use `labtrio correct` to change it back" for each in outdated]
+        self.not_taken += [f"{each}; use `labtrio correct` to change it back." for each in outdated]
         if reading.actual != versions[-1].actual:
             self._check_settings(entry)
         if reading != versions[-1]:

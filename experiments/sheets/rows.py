@@ -168,7 +168,7 @@ class Row:
         """All of the row but its settings. `observed` adds to the campaign's own list of outcomes."""
         values, sides = self.results()
         extras = self.extras()
-        outcomes = {name.strip().casefold() for name in (*self.spec.observed, *observed)}
+        outcomes = self.spec.outcomes | {name.strip().casefold() for name in observed}
         nuisance = {name: cell for name, cell in extras.items() if name not in outcomes}
         if len(nuisance) > MAX_NUISANCE:
             raise LabtrioError(

@@ -8,9 +8,11 @@ from pydantic import Field
 
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.rules import Case, Rule
-from labtrio.skills.distill.regions import FEWEST, regions
+from labtrio.skills.distill.regions import regions
 
 MOST_RUNS_LISTED = 50
+# A note that people nearly always act on, and more often than chance would have it among all the notes.
+FEWEST_WITHDRAWALS, LEAST_SHARE_WITHDRAWN, ALPHA = 3, 0.8, 0.005
 
 
 class Input(Typed):
@@ -52,7 +54,8 @@ def _from_withdrawals(cases: tuple[Case, ...]) -> Iterator[Rule]:
     withdrawn = [case for case in cases if case.withdrawn]
     for note, count in Counter(note for case in withdrawn for note in case.notes).items():
         by_chance = bdtrc(count - 1, noted[note], len(withdrawn) / len(cases))
-        if count >= FEWEST - 1 and count >= 0.8 * noted[note] and by_chance * len(noted) < 0.005:
+        usually = count >= max(FEWEST_WITHDRAWALS, LEAST_SHARE_WITHDRAWN * noted[note])
+        if usually and by_chance < ALPHA / len(noted):
             yield Rule(
                 id=_identified(note),
                 exclude_note=note,

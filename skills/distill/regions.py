@@ -11,74 +11,99 @@ from scipy.special import ndtr
 from labtrio.schema.rules import Case, Condition
 from labtrio.stats.matrix import Mask
 
-FEWEST = 4
+FEWEST = 4  # runs with an anomaly; fewer could not pass the exact test after its correction
 ALPHA = 0.01  # the chance of any rule at all from records of pure noise
+# To be worth a line on a work order, an anomaly has to be common in its region and rare outside it.
+LEAST_RATE, LEAST_RISK_RATIO = 0.3, 3
+CUTS_PER_FACTOR = 21  # every fifth percentile
+
+
+class Counts(NamedTuple):
+    """The cases inside a region that have the anomaly, all inside, and the same two outside."""
+
+    hits: int
+    inside: int
+    other_hits: int
+    outside: int
+
+    @property
+    def striking(self) -> bool:
+        if self.hits < FEWEST or not self.outside:
+            return False
+        rate = self.hits / self.inside
+        return rate >= LEAST_RATE and rate >= LEAST_RISK_RATIO * self.other_hits / self.outside
 
 
 class Region(NamedTuple):
-    """`counts` are the cases inside with the anomaly, all inside, and the same two outside."""
-
     anomaly: str
     when: Condition
-    counts: tuple[int, int, int, int]
+    counts: Counts
+
+
+class _Cut(NamedTuple):
+    """A condition to try, with the cases that meet it and those that have its factor."""
+
+    when: Condition
+    inside: Mask
+    known: Mask
 
 
 def regions(cases: Sequence[Case]) -> Iterator[Region]:
-    """The clearest region of each anomaly, where there is one."""
-    from scipy.stats import hypergeom
-
-    anomalies = [
-        name
-        for name, count in Counter(a for case in cases for a in case.anomalies).items()
-        if count >= FEWEST
-    ]
-    cuts = list(_cuts(cases))
+    """The clearest region of each anomaly, after Bonferroni's correction for all that were tried."""
+    counted = Counter(anomaly for case in cases for anomaly in case.anomalies)
+    anomalies = [name for name, count in counted.items() if count >= FEWEST]
+    factors = dict.fromkeys(name for case in cases for name in case.settings)
+    cuts = [cut for factor in factors for cut in _cuts(factor, cases)]
     blocks = np.unique([case.block for case in cases], return_inverse=True)[1]
     for anomaly in anomalies:
         hit = np.array([anomaly in case.anomalies for case in cases])
-        best = (ALPHA / len(anomalies) / max(len(cuts), 1), 0.0)
-        found = None
-        for when, inside, known in cuts:
-            counts = [
-                int(mask.sum()) for mask in (hit & inside, inside, hit & known & ~inside, known & ~inside)
-            ]
-            hits, size, other_hits, others = counts
-            if hits < FEWEST or hits < 0.3 * size or not others or hits / size < 3 * other_hits / others:
-                continue
-            # Exact for the pooled runs; and within batches, so that a few bad days cannot make a rule.
-            pooled = float(hypergeom.logsf(hits - 1, size + others, hits + other_hits, size))
-            p = max(np.exp(pooled), _within_blocks(hit[known], inside[known], blocks[known]))
-            if p < best[0] and pooled < best[1]:
-                best, found = (best[0], pooled), Region(anomaly, when, (hits, size, other_hits, others))
-        if found:
-            yield found
+        alpha = ALPHA / len(anomalies) / max(len(cuts), 1)
+        if found := _clearest(hit, cuts, blocks, alpha):
+            yield Region(anomaly, *found)
 
 
-def _cuts(cases: Sequence[Case]) -> Iterator[tuple[Condition, Mask, Mask]]:
-    """Each condition to try, with the cases that meet it and those that have its factor."""
-    for factor in dict.fromkeys(name for case in cases for name in case.settings):
-        cells = [case.settings.get(factor) for case in cases]
-        known = np.array([cell is not None for cell in cells])
-        for level, count in Counter(cell for cell in cells if isinstance(cell, str)).items():
-            if count >= FEWEST:
-                yield (
-                    Condition(factor=factor, equals=level),
-                    np.array([cell == level for cell in cells]),
-                    known,
-                )
-        numbers = np.array([cell if isinstance(cell, int | float) else np.nan for cell in cells])
-        if (numeric := ~np.isnan(numbers)).any():
-            for cut in np.unique(
-                np.quantile(numbers[numeric], np.linspace(0, 1, 21), method="lower")
-            ).tolist():
-                yield Condition(factor=factor, above=cut), numbers > cut, numeric
-                yield Condition(factor=factor, below=cut), numbers < cut, numeric
+def _clearest(
+    hit: Mask, cuts: list[_Cut], blocks: NDArray[np.intp], alpha: float
+) -> tuple[Condition, Counts] | None:
+    """By Fisher's exact test. It has to hold within batches too, so that a few bad days make no rule."""
+    from scipy.stats import hypergeom
+
+    found, least_log_p = None, np.log(alpha)
+    for when, inside, known in cuts:
+        outside = known & ~inside
+        counts = Counts(*(int(mask.sum()) for mask in (hit & inside, inside, hit & outside, outside)))
+        if not counts.striking:
+            continue
+        cases, hits = counts.inside + counts.outside, counts.hits + counts.other_hits
+        log_p = hypergeom.logsf(counts.hits - 1, cases, hits, counts.inside)
+        if log_p < least_log_p and _within_blocks(hit[known], inside[known], blocks[known]) < alpha:
+            found, least_log_p = (when, counts), log_p
+    return found
+
+
+def _cuts(factor: str, cases: Sequence[Case]) -> Iterator[_Cut]:
+    cells = [case.settings.get(factor) for case in cases]
+    known = np.array([cell is not None for cell in cells])
+    for level, count in Counter(cells).items():
+        if isinstance(level, str) and count >= FEWEST:
+            yield _Cut(
+                Condition(factor=factor, equals=level), np.array([cell == level for cell in cells]), known
+            )
+    numbers = np.array([cell if isinstance(cell, int | float) else np.nan for cell in cells])
+    numeric = ~np.isnan(numbers)
+    if not numeric.any():
+        return
+    percentiles = np.quantile(numbers[numeric], np.linspace(0, 1, CUTS_PER_FACTOR), method="lower")
+    for cut in np.unique(percentiles).tolist():
+        yield _Cut(Condition(factor=factor, above=cut), numbers > cut, numeric)
+        yield _Cut(Condition(factor=factor, below=cut), numbers < cut, numeric)
 
 
 def _within_blocks(hit: Mask, inside: Mask, blocks: NDArray[np.intp]) -> float:
     """The one-sided Cochran-Mantel-Haenszel p value."""
-    size, hits, insiders = (np.bincount(blocks, weights) for weights in (np.ones(len(hit)), hit, inside))
-    size = np.maximum(size, 1)
-    variance = (hits * (size - hits) * insiders * (size - insiders) / size**2 / np.maximum(size - 1, 1)).sum()
-    excess = (hit & inside).sum() - (hits * insiders / size).sum() - 0.5
+    size = np.maximum(np.bincount(blocks), 1)
+    hits, insiders = np.bincount(blocks, hit), np.bincount(blocks, inside)
+    expected = hits * insiders / size
+    variance = (expected * (size - hits) * (size - insiders) / size / np.maximum(size - 1, 1)).sum()
+    excess = (hit & inside).sum() - expected.sum() - 0.5  # with the continuity correction
     return float(ndtr(-excess / np.sqrt(variance))) if variance else 1.0

@@ -77,15 +77,20 @@ def _from_the_note(reading: Reading, rules: list[Rule], doubted: bool) -> Advice
         return row_advice(reading, "exclude", quoted)
     if meant == "possible mishap":
         return row_advice(reading, "query", f"{quoted}, which may be a mishap; {_HELD_OUT}")
-    if meant == "treatment" and doubted:
-        return row_advice(reading, "keep", quoted)
-    expecting = [rule for rule in rules if rule.expect]
-    if meant == "not understood" and not any(says(rule.expect, reading.note) for rule in expecting):
+    expected = any(rule.expect and says(rule.expect, reading.note) for rule in rules)
+    if meant == "not understood" and not expected:
         return row_advice(reading, "query", f"{quoted}; if that was a mishap, withdraw it", "cleaning")
-    if expecting and doubted:
-        rule = expecting[0]
-        reason = f"rule {rule.id} expects {rule.expect} {rule.when or 'anywhere'}"
-        return row_advice(reading, "keep", reason, source="rules")
+    return _explanation(reading, rules) if doubted else None
+
+
+def _explanation(reading: Reading, rules: list[Rule]) -> Advice | None:
+    """A reason on record to believe an outlier."""
+    if meaning(reading.note) == "treatment":
+        return row_advice(reading, "keep", f'its note says "{reading.note}"')
+    for rule in rules:
+        if rule.expect:
+            reason = f"rule {rule.id} expects {rule.expect} {rule.when or 'anywhere'}"
+            return row_advice(reading, "keep", reason, source="rules")
     return None
 
 
