@@ -17,10 +17,14 @@ _MOST_STEPS, _MOST_HALVINGS = 100, 40
 
 @dataclass(frozen=True)
 class Tobit:
-    """`expected` has each measured result as it is, and each censored one at its mean beyond the limit."""
+    """`expected` has each measured result as it is, and each censored one at its mean beyond the limit.
+
+    `log_likelihood` lacks only a constant, so it can compare two scales of the same results.
+    """
 
     expected: Array
     covariance: Array
+    log_likelihood: float
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,9 @@ def tobit(matrix: Array, y: Array, sides: Codes, rank: int) -> Tobit:
     z = likelihood.rows @ parameters
     expected = np.where(sides, y + sd * (z + sides * _inverse_mills(sides * z)), y)
     jacobian = sd * np.column_stack([np.eye(matrix.shape[1]), -parameters[:-1] / parameters[-1]])
-    return Tobit(expected, jacobian @ np.linalg.solve(likelihood.slopes(parameters)[1], jacobian.T))
+    covariance = jacobian @ np.linalg.solve(likelihood.slopes(parameters)[1], jacobian.T)
+    each = np.where(sides, log_ndtr(sides * z), -(z**2) / 2 - np.log(sd))
+    return Tobit(expected, covariance, float(each.sum()))
 
 
 def _maximum(likelihood: _Likelihood) -> Array:

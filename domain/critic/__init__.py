@@ -6,7 +6,7 @@ from labtrio.domain.critic.confounding import describe, unexpected_reversals
 from labtrio.domain.critic.probes import Ledger, Probe
 from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.critic.screening import screen
-from labtrio.domain.critic.separation import aliases, knots, unsupported
+from labtrio.domain.critic.separation import alias_groups, aliases, unsupported
 from labtrio.domain.critic.sequence import sequence_tests
 from labtrio.domain.critic.shift import residual_shift
 from labtrio.domain.critic.ties import TieTests
@@ -31,7 +31,7 @@ def alarming(findings: list[Finding]) -> list[Finding]:
 
 
 def _design(study: ReviewedStudy) -> list[Finding]:
-    model, tangles, ledger = study.wanted_model, knots(study), Ledger()
+    model, groups, ledger = study.wanted_model, alias_groups(study), Ledger()
     ties = TieTests(study, ledger)
     ties.run()
     if study.timing:
@@ -40,12 +40,12 @@ def _design(study: ReviewedStudy) -> list[Finding]:
     alarms = ledger.alarms(study.layout.n if not study.whole_unit_factors else len(model.sizes))
     alarms = [probe for probe in alarms if not _within_a_mixture(study, probe)]
 
-    exact = aliases(study, {name for knot in tangles for name in knot.factors} | study.layout.components)
-    if not tangles and all(finding.severity != "blocker" for finding in exact):
+    exact = aliases(study, {name for group in groups for name in group.factors} | study.layout.components)
+    if not groups and all(finding.severity != "blocker" for finding in exact):
         exact = unsupported(model) or exact
     aliased = {name for finding in alarming(exact) for name in finding.columns}
     causes = gather(
-        study, tangles, [probe for probe in alarms if probe.shape not in ("unit", "lost")], aliased
+        study, groups, [probe for probe in alarms if probe.shape not in ("unit", "lost")], aliased
     )
     return [
         *(describe(study, cause) for cause in causes),

@@ -8,7 +8,7 @@ import numpy as np
 from labtrio.domain.critic.overlap import group_means, ranks
 from labtrio.domain.critic.probes import TIME_SHAPES, Probe
 from labtrio.domain.critic.reviewed import ReviewedStudy
-from labtrio.domain.critic.separation import Knot
+from labtrio.domain.critic.separation import AliasGroup
 
 Kind = Literal["nuisance", "time", "factors", "alias"]
 _TELLING = ("sorted", "identical", "trend", "hump", "repeats", "streaks", "waves")
@@ -16,13 +16,13 @@ _TELLING = ("sorted", "identical", "trend", "hump", "repeats", "streaks", "waves
 
 @dataclass
 class Cause:
-    """`probes[0]` is the clearest sign of it. With a `knot`, the effects cannot be separated at all."""
+    """`probes[0]` is the clearest sign of it. With a `group`, the effects cannot be separated at all."""
 
     kind: Kind
     factors: list[str]
     partners: list[str]
     probes: list[Probe] = field(default_factory=list)
-    knot: Knot | None = None
+    group: AliasGroup | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -31,15 +31,17 @@ class Cause:
     def absorb(self, probe: Probe) -> None:
         self.probes.append(probe)
         self.factors += [name for name in dict.fromkeys(probe.subject) if name not in self.columns]
-        if not self.knot or probe.shape in TIME_SHAPES:
+        if not self.group or probe.shape in TIME_SHAPES:
             self.partners += [name for name in probe.partners if name not in self.columns]
 
 
-def gather(study: ReviewedStudy, knots: list[Knot], alarms: list[Probe], aliased: set[str]) -> list[Cause]:
+def gather(
+    study: ReviewedStudy, groups: list[AliasGroup], alarms: list[Probe], aliased: set[str]
+) -> list[Cause]:
     """`aliased` are the columns of the exact aliases, which are reported already."""
     causes = [
-        Cause("nuisance" if knot.partners else "factors", [*knot.factors], [*knot.partners], knot=knot)
-        for knot in knots
+        Cause("nuisance" if group.partners else "factors", [*group.factors], [*group.partners], group=group)
+        for group in groups
     ]
     kinds = [_kind(study, probe) for probe in alarms]
     # Ties to a common third column explain ties between factors, and those explain aliases.
@@ -47,17 +49,8 @@ def gather(study: ReviewedStudy, knots: list[Knot], alarms: list[Probe], aliased
         for probe, kind in zip(alarms, kinds, strict=True):
             if kind not in stage or (kind == "alias" and aliased.issuperset(probe.columns)):
                 continue
-            if _is_echo(probe, kind, causes):
-                continue
-            if homes := [each for each in causes if _belongs(study, probe, kind, each)]:
-                homes[0].absorb(probe)
-                for other in homes[1:]:  # the probe shows that they were one cause all along
-                    if other.kind == homes[0].kind and not (other.knot or homes[0].knot):
-                        causes.remove(other)
-                        for each in other.probes:
-                            homes[0].absorb(each)
-            else:
-                causes.append(Cause(kind, list(dict.fromkeys(probe.subject)), [*probe.partners], [probe]))
+            if not _is_echo(probe, kind, causes):
+                _file(study, probe, kind, causes)
     for cause in causes:
         if cause.kind == "time":
             # A trend also shows as streaks, so lead with the pattern that says most, in the first factor.
@@ -65,6 +58,21 @@ def gather(study: ReviewedStudy, knots: list[Knot], alarms: list[Probe], aliased
             cause.probes.sort(key=lambda probe: (*_TELLING, probe.shape).index(probe.shape))
             cause.factors.sort(key=lambda name: name != cause.probes[0].subject[0])
     return causes
+
+
+def _file(study: ReviewedStudy, probe: Probe, kind: Kind, causes: list[Cause]) -> None:
+    """Add the probe to the cause that it belongs to, or start a new one."""
+    homes = [each for each in causes if _belongs(study, probe, kind, each)]
+    if not homes:
+        causes.append(Cause(kind, list(dict.fromkeys(probe.subject)), [*probe.partners], [probe]))
+        return
+    home, *others = homes
+    home.absorb(probe)
+    for other in others:  # the probe shows that they were one cause all along
+        if other.kind == home.kind and not (other.group or home.group):
+            causes.remove(other)
+            for each in other.probes:
+                home.absorb(each)
 
 
 def _kind(study: ReviewedStudy, probe: Probe) -> Kind:
@@ -85,7 +93,7 @@ def _is_echo(probe: Probe, kind: Kind, causes: list[Cause]) -> bool:
             return True
         if kind == "factors" and cause.kind != "factors":
             links = [each.strength for each in cause.probes if each.subject[0] in shared]
-            if cause.knot or len(probe.partners) > 1 or probe.strength <= max(links, default=0) + 0.1:
+            if cause.group or len(probe.partners) > 1 or probe.strength <= max(links, default=0) + 0.1:
                 return True
     return False
 
@@ -99,7 +107,7 @@ def _belongs(study: ReviewedStudy, probe: Probe, kind: Kind, cause: Cause) -> bo
     if {kind, cause.kind} == {"nuisance", "time"} and same_factor:
         timed, others = (probe, cause.partners) if kind == "time" else (cause.probes[0], [*probe.partners])
         return not timed.within and any(_follows_time(study, name) for name in others)
-    return kind == "nuisance" and cause.knot is not None and same_factor
+    return kind == "nuisance" and cause.group is not None and same_factor
 
 
 def _follows_time(study: ReviewedStudy, name: str) -> bool:

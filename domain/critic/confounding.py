@@ -30,7 +30,7 @@ _PATTERNS = {
 
 
 def describe(study: ReviewedStudy, cause: Cause) -> Finding:
-    if cause.knot:
+    if cause.group:
         return _inseparable(study, cause)
     lead = cause.probes[0]
     if cause.kind in ("nuisance", "factors"):
@@ -95,17 +95,17 @@ def unexpected_reversals(study: ReviewedStudy, causes: list[Cause]) -> list[Find
 
 
 def _inseparable(study: ReviewedStudy, cause: Cause) -> Finding:
-    assert cause.knot
-    knot = cause.knot
-    factor, *others = [*knot.factors, *knot.partners]
-    evidence: dict[str, JsonValue] = {"pattern": "exact", "degrees_of_freedom_lost": knot.lost}
-    partner = (knot.partners or others or [factor])[0]
+    assert cause.group
+    group = cause.group
+    factor, *others = [*group.factors, *group.partners]
+    evidence: dict[str, JsonValue] = {"pattern": "exact", "degrees_of_freedom_lost": group.lost}
+    partner = (group.partners or others or [factor])[0]
     evidence["table"] = cross_table(study.column(factor), study.column(partner))
     fix = f"Add runs in which {listed([factor, *others])} vary independently."
     which = "The effect" if study.column(factor).width == 1 else "Part or all of the effect"
-    mixed, rivals = (knot.factors, knot.partners) if knot.partners else ([factor], others)
+    mixed, rivals = (group.factors, group.partners) if group.partners else ([factor], others)
     message = f"{which} of {listed(mixed)} cannot be separated from {listed(rivals)}, whatever the analysis."
-    if knot.partners:
+    if group.partners:
         fix = f"Run different levels of {listed(mixed)} at the same {listed(rivals)}."
     if study.main_effects.width > study.layout.n and len(others) > 2:
         message = f"{counted(study.layout.n, 'run')} are too few to separate {listed([factor, *others])}."

@@ -42,7 +42,7 @@ class Ranks:
     def df(self, term: Term, given: list[Term]) -> int:
         return int(whitening(self.left([term], given)).shape[1])
 
-    def blame(self, term: Term, given: list[Term], suspects: list[Term]) -> list[Term]:
+    def aliased_with(self, term: Term, given: list[Term], suspects: list[Term]) -> list[Term]:
         """The suspects that cost the term a degree of freedom each on their own, or else together."""
         whole = self.df(term, given)
         if alone := [other for other in suspects if self.df(term, [*given, other]) < whole]:
@@ -55,7 +55,7 @@ class Ranks:
 
 
 @dataclass(frozen=True)
-class Knot:
+class AliasGroup:
     """Factors that lose `lost` degrees of freedom to one another or to the `partners`."""
 
     factors: list[str]
@@ -63,24 +63,24 @@ class Knot:
     lost: int
 
 
-def knots(study: ReviewedStudy) -> list[Knot]:
+def alias_groups(study: ReviewedStudy) -> list[AliasGroup]:
     layout, model = study.layout, study.main_effects
     ranks = Ranks(model)
-    found: list[Knot] = []
+    found: list[AliasGroup] = []
     for term in model.shortfalls:
         if model.width > layout.n and len(layout.factors) >= layout.n:
-            return [Knot(list(layout.factors), [], model.width - layout.n)]
+            return [AliasGroup(list(layout.factors), [], model.width - layout.n)]
         others = [
             other for other in ranks.others if other != term and other[0] not in _balances(layout, term)
         ]
         if not (lost := layout.columns[term[0]].width - ranks.df(term, others)):
             continue
-        names = {*term, *(other[0] for other in ranks.blame(term, [], others))}
-        for knot in [knot for knot in found if names & {*knot.factors, *knot.partners}]:
-            found.remove(knot)
-            names, lost = names | {*knot.factors, *knot.partners}, max(lost, knot.lost)
+        names = {*term, *(other[0] for other in ranks.aliased_with(term, [], others))}
+        for group in [group for group in found if names & {*group.factors, *group.partners}]:
+            found.remove(group)
+            names, lost = names | {*group.factors, *group.partners}, max(lost, group.lost)
         found.append(
-            Knot(
+            AliasGroup(
                 [*filter(names.__contains__, layout.factors)],
                 [*filter(names.__contains__, layout.nuisance)],
                 lost,
@@ -94,10 +94,10 @@ def _balances(layout: Layout, term: Term) -> set[str]:
     return {[name for name in mixture.weights if name not in term][-1] for mixture in layout.mixtures}
 
 
-def aliases(study: ReviewedStudy, knotted: set[str]) -> list[Finding]:
+def aliases(study: ReviewedStudy, inseparable: set[str]) -> list[Finding]:
     """Two-factor interactions that are the same as a main effect, a block or one another."""
     layout = study.layout
-    pairs: list[Term] = list(combinations([name for name in layout.factors if name not in knotted], 2))
+    pairs: list[Term] = list(combinations([name for name in layout.factors if name not in inseparable], 2))
     width = study.main_effects.width + layout.width(pairs)
     if width > min(MAX_COEFFICIENTS, MAX_CELLS / 10 / layout.n):
         study.unchecked.append(f"Aliasing: the interactions have {width:,} coefficients, which is too many.")
@@ -131,7 +131,7 @@ def _chains(layout: Layout, ranks: Ranks, pairs: list[Term]) -> list[tuple[Term,
             chains.append((pair, parents))
         elif kept < own and (kept < room or kept <= own / 2):  # not just for want of a run or two
             suspects = [term for term in fitted if term not in parents]
-            chains.append((pair, ranks.blame(pair, parents, suspects) if len(chains) < 30 else []))
+            chains.append((pair, ranks.aliased_with(pair, parents, suspects) if len(chains) < 30 else []))
     overlaps = np.triu(shares(left, spans, weights), 1)
     for i, j in zip(*np.nonzero(overlaps > _WHOLE), strict=True):
         sizes = np.linalg.svd(weights[i].T @ left[spans[i][:, None], spans[j]] @ weights[j], compute_uv=False)

@@ -141,37 +141,41 @@ class TieTests:
         return best
 
     def _direct(self, name: str, done: list[str], block: str | None) -> Iterator[Pair]:
-        study, subject, parts = self.study, (name,), self.parts
         for other in [*self.nuisance, *self.factors]:
-            if other == name:
-                continue
-            if other not in done:
-                yield Pair("direct", one(name), one(other), subject, (other,))
-            if (other, "line") in parts:
-                yield Pair("direct", one(name), one((other, "line")), subject, (other,))
-            if (other, "bend") in parts:
-                yield Pair("curved", one(name), one((other, "bend")), subject, (other,))
-            # Among a few repeated settings, any amount is some irregular function of any other.
-            if (other, "waves") in parts and not (other in self.factors and (name, "waves") in parts):
-                yield Pair("irregular", one(name), one((other, "waves")), subject, (other,))
-            if (name, "bend") in parts and other in self.nuisance:
-                yield Pair("curved", one((name, "bend")), one(other), (name, name), (other,))
-        for other, axes in study.plates.items():
+            if other != name:
+                yield from self._with_column(name, other, other not in done)
+        for other, axes in self.study.plates.items():
             for axis in axes:
-                yield Pair("direct", one(name), one((other, axis)), subject, (other,))
-                if (other, axis, "each") in parts:
-                    yield Pair("irregular", one(name), one((other, axis, "each")), subject, (other,))
-        timing = study.timing
+                yield Pair("direct", one(name), one((other, axis)), (name,), (other,))
+                if (other, axis, "each") in self.parts:
+                    yield Pair("irregular", one(name), one((other, axis, "each")), (name,), (other,))
+        timing = self.study.timing
         # Balance over the blocks of time leaves only the order within them, which has its own tests.
         if timing and not timing.restarts and (block,) != timing.block_names:
-            time = timing.name
-            yield Pair("trend", one(name), one(time), subject, (time,))
-            if (time, "bend") in parts:
-                yield Pair("hump", one(name), one((time, "bend")), subject, (time,))
-            if (time, "waves") in parts:
-                yield Pair("waves", one(name), one((time, "waves")), subject, (time,))
-            if (name, "bend") in parts:
-                yield Pair("waves", one((name, "bend")), one(time), (name, name), (time,))
+            yield from self._with_time(name, timing.name)
+
+    def _with_column(self, name: str, other: str, untested: bool) -> Iterator[Pair]:
+        subject, parts = (name,), self.parts
+        if untested:
+            yield Pair("direct", one(name), one(other), subject, (other,))
+        if (other, "line") in parts:
+            yield Pair("direct", one(name), one((other, "line")), subject, (other,))
+        if (other, "bend") in parts:
+            yield Pair("curved", one(name), one((other, "bend")), subject, (other,))
+        # Among a few repeated settings, any amount is some irregular function of any other.
+        if (other, "waves") in parts and not (other in self.factors and (name, "waves") in parts):
+            yield Pair("irregular", one(name), one((other, "waves")), subject, (other,))
+        if (name, "bend") in parts and other in self.nuisance:
+            yield Pair("curved", one((name, "bend")), one(other), (name, name), (other,))
+
+    def _with_time(self, name: str, time: str) -> Iterator[Pair]:
+        yield Pair("trend", one(name), one(time), (name,), (time,))
+        if (time, "bend") in self.parts:
+            yield Pair("hump", one(name), one((time, "bend")), (name,), (time,))
+        if (time, "waves") in self.parts:
+            yield Pair("waves", one(name), one((time, "waves")), (name,), (time,))
+        if (name, "bend") in self.parts:
+            yield Pair("waves", one((name, "bend")), one(time), (name, name), (time,))
 
     def _compound(self, name: str) -> Iterator[Pair]:
         others = [each for each in self.factors if each != name]

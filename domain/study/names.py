@@ -32,7 +32,11 @@ _IGNORED = {"std", "standard", "note", "notes", "comment", "comments", "status",
 _NUMBERING = {"no", "nr", "num", "number"}
 _BLOCKS = {"block", "blocks", "batch", "day", "plate", "lot", "operator", "machine", "instrument", "session"}
 _DATES = {"day", "date", "week", "month", "year"}
-_PLOTS = {"plot", "tank", "pot"}
+_PLOTS = {"plot", "tank", "pot", "run", "block"}
+_EQUIPMENT = _set(
+    "oven furnace reactor incubator cycler sequencer scanner device station bench hood room array pool "
+    "extraction prep assay"
+)
 _PERSONAL = {"age", "sex", "gender", "baseline", "bmi", "race", "ethnicity"}
 _BEFOREHAND = {"humidity", "ambient", "room", "initial", "baseline", "pre"}
 _ASSIGNED = _set(
@@ -41,7 +45,7 @@ _ASSIGNED = _set(
 )
 _ASSIGNED_WORDS = {"placebo", "vehicle", "treated", "untreated", "sham", "drug"}
 _OBSERVED_WORDS = _set(
-    "case cases healthy patient disease diseased tumor tumour male female wt ko mutant wildtype before "
+    "case cases sick healthy patient disease diseased tumor tumour male female wt ko mutant wildtype before "
     "after pre post baseline"
 )
 _OUTCOME_NAMES = _set(
@@ -84,9 +88,18 @@ def names_a_date(name: str) -> bool:
     return bool(set(words_of(name)[-1:]) & _DATES)
 
 
+def names_a_plot(name: str) -> bool:
+    """Whether it names units that are nothing in particular until they are treated."""
+    return bool(set(words_of(name)[-1:]) & _PLOTS)
+
+
 def names_a_subject(name: str) -> bool:
-    """Whether it names subjects or samples. A plot is nothing in particular until it is treated."""
-    return hint(name) == "unit" and words_of(name)[-1] not in _PLOTS
+    return hint(name) == "unit" and not names_a_plot(name)
+
+
+def names_equipment(name: str) -> bool:
+    """Whether a nuisance column of this name says where a row is run. Without a role it may be a factor."""
+    return bool(set(words_of(name)[-1:]) & _EQUIPMENT)
 
 
 def names_a_personal_trait(name: str) -> bool:

@@ -15,7 +15,7 @@ _METHODS = {
     "lenth": "Lenth's method for an unreplicated design",
     "logistic": "Logistic regression with score tests",
     "counts": "Log-linear regression for counts, with score tests that allow for extra scatter",
-    "censored": "Censored normal (Tobit) regression with score tests",
+    "censored": "Censored (Tobit) regression with score tests",
 }
 _MOST_ROWS = 50
 

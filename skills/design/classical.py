@@ -41,13 +41,9 @@ class Filled:
 def named(problem: Problem, strategy: str) -> Plan:
     """The smallest design of this kind that meets the request, or the best one in exactly `runs`."""
     request = problem.request
+    if request.runs and (plan := _of_exact_size(problem, strategy, request.runs)):
+        return plan
     reason = f"none in up to {MAX_RUNS:,} runs suits these factors; use 'd-optimal'"
-    if request.runs:
-        fitting = (_filled(problem, base) for base in _resolved(problem, strategy, request.runs))
-        exact = sorted(filter(None, fitting), key=lambda each: (each.centres, *each.rank))
-        for filled in exact:
-            if isinstance(runs := _attempt(problem, filled), Runs):
-                return Plan(runs, filled.base.strategy, f"As asked: {filled}.")
     sizes: set[int] = set()
     unsized = problem if not request.runs else Problem(request.but(runs=None))
     for base in _resolved(unsized, strategy, MAX_RUNS):
@@ -75,6 +71,15 @@ def named(problem: Problem, strategy: str) -> Plan:
             f"ask for {' or '.join(map(str, nearest))}, or use strategy 'd-optimal'"
         )
     raise LabtrioError(f"strategy {strategy!r} cannot meet this request: {reason}")
+
+
+def _of_exact_size(problem: Problem, strategy: str, size: int) -> Plan | None:
+    """The design in exactly so many runs that needs the fewest centre points to fill them."""
+    fitting = (_filled(problem, base) for base in _resolved(problem, strategy, size))
+    for filled in sorted(filter(None, fitting), key=lambda each: (each.centres, *each.rank)):
+        if isinstance(runs := _attempt(problem, filled), Runs):
+            return Plan(runs, filled.base.strategy, f"As asked: {filled}.")
+    return None
 
 
 def automatic(problem: Problem) -> Plan | None:

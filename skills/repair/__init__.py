@@ -130,7 +130,14 @@ def _why(start: Draft, finding: Finding, faults: list[Finding], stuck: list[Find
     if observed and finding.code in TIES:
         if set(observed) <= set(asked.observed):
             return f"{listed(observed)} is observed, so it cannot be assigned"
-        return f"{listed(observed)} is taken to be observed; if you choose it, name it as assigned"
+        remedy = "if you choose it, name it as assigned"
+        if blocks := [
+            name
+            for name in finding.columns
+            if name in request.nuisance and name in start.study.layout.categorical
+        ]:
+            remedy += f", or if rows can go to another {blocks[0]}, name that as closed"
+        return f"{listed(observed)} is taken to be observed; {remedy}"
     limits = " within the constraints" if request.constraints else ""
     return (
         f"the search found no design{limits} that removes it within {counted(request.max_runs, 'more run')}"

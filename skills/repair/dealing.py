@@ -15,6 +15,7 @@ from labtrio.stats.column import Column
 from labtrio.stats.layout import Layout
 from labtrio.stats.matrix import Array, Codes
 
+_CARRIED = 0.3  # the weight of a trait against that of a factor, which matters more
 _MOST_PLACES = 16  # in a block; with more, no treatment is likely to keep its place by chance
 
 
@@ -96,16 +97,25 @@ class Dealer:
         layout, sizes = draft.study.layout, np.bincount(cells)
         strata = np.unique(_strata(layout, within, cells) * (sizes.max() + 1) + sizes, return_inverse=True)[1]
         staying = [layout.columns[name] for name in layout.nuisance if name in slots]
-        chosen = self._assignment(draft, factors, staying, cells, strata)
+        carried = [layout.columns[name] for name in layout.nuisance if name not in slots]
+        chosen = self._assignment(draft, factors, staying, cells, strata, carried)
         by_cell, starts = np.argsort(cells, kind="stable"), sizes.cumsum() - sizes
         place_in_cell = np.argsort(by_cell) - starts[cells]
         source = by_cell[starts[chosen[cells]] + place_in_cell]
         return _moved(draft, [name for name in draft.table.columns if name not in slots], source)
 
     def _assignment(
-        self, draft: Draft, factors: Sequence[str], staying: list[Column], cells: Codes, strata: Codes
+        self,
+        draft: Draft,
+        factors: Sequence[str],
+        staying: list[Column],
+        cells: Codes,
+        strata: Codes,
+        carried: Sequence[Column] = (),
     ) -> Codes:
+        """What the rows carry along is spread too, or adjusting for it would bring a drift back in."""
         treatments = features([draft.study.layout.columns[name] for name in factors], cells, self.suspects)
+        treatments = np.hstack([treatments, _CARRIED * features(carried, cells, ())])
         places = features(staying, cells, self.suspects, _clock(draft))
         return assignment(treatments, places, strata, self.rng)
 

@@ -12,7 +12,9 @@ from labtrio.domain.study.names import (
     looks_observed,
     names_a_date,
     names_a_personal_trait,
+    names_a_plot,
     names_a_subject,
+    names_equipment,
 )
 from labtrio.domain.study.spare import is_row_number
 from labtrio.skills.repair.request import Draft
@@ -21,9 +23,18 @@ from labtrio.skills.repair.request import Draft
 def has_identities(draft: Draft) -> bool:
     """Whether the rows are particular subjects or samples, and not just runs that are still to be made."""
     request = draft.request
-    others = [*draft.study.spare, *request.nuisance, *filter(None, [request.unit])]
-    named = any(names_a_subject(name) or names_a_personal_trait(name) for name in others)
-    return named or row_names(draft) is not None
+    if request.unit and not names_a_plot(request.unit):
+        return True
+    named = any(names_a_subject(name) or names_a_personal_trait(name) for name in request.nuisance)
+    return named or any(_describes_rows(draft, name) for name in draft.study.spare)
+
+
+def _describes_rows(draft: Draft, name: str) -> bool:
+    """A column of unknown meaning may name the samples in any language, unless it follows the treatment."""
+    if hint(name) in (None, "label"):
+        treatments = draft.table.groupby(draft.request.factors, dropna=False)[name]
+        return bool(treatments.nunique().max() > 1 or draft.table[name].is_unique)
+    return names_a_subject(name) or hint(name) in ("trait", "observed")
 
 
 def row_names(draft: Draft) -> str | None:
@@ -49,9 +60,11 @@ def unassignable(draft: Draft) -> list[str]:
     request, identities = draft.request, has_identities(draft)
     chosen = {*request.assigned, *request.hard_to_change}
     kept = set(request.observed)
+    # Where each of a subject's samples has a name already, the subject has been treated.
+    collected = bool(request.unit and names_a_subject(request.unit) and row_names(draft))
     for name in set(request.factors) - chosen:
         cells = draft.table[name]
-        if looks_observed(cells) or (identities and not looks_assigned(cells)):
+        if collected or looks_observed(cells) or (identities and not looks_assigned(cells)):
             kept.add(name)
     tied = [each.terms for each in request.constraints] + [
         each.weights for each in draft.study.planned.mixtures
@@ -66,12 +79,12 @@ def is_schedule(draft: Draft, name: str, suspects: set[str]) -> bool:
     """Whether a nuisance column only says when or where a row is run."""
     timing = draft.study.timing
     if timing and name in timing.block_names:
-        return name in draft.closed or hint(name) in ("period", "place", "replicate")
+        return name in draft.closed or hint(name) in ("period", "place", "replicate") or names_equipment(name)
     if hint(name) == "replicate":
         return name in suspects
     if names_a_date(name) and has_identities(draft):  # it may be the day on which the sample was taken
         return name in suspects
-    return name in draft.closed or hint(name) in ("period", "place")
+    return name in draft.closed or hint(name) in ("period", "place") or names_equipment(name)
 
 
 def traits(draft: Draft, suspects: set[str]) -> list[str]:

@@ -121,3 +121,12 @@ def test_pairs_stay_paired():
     table = pd.DataFrame({"U": subject, "A": [0, 1] * 12, "y": np.where(y < -2, "<-2", y.astype(object))})
     term = labtrio.analyze(table, "y", factors=["A"], unit="U").terms["A"]
     assert term.df_error == 11 and term.p < 0.01 and term.effect.low < 1 < term.effect.high
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_amounts_below_a_limit_are_not_taken_to_be_negative(seed):
+    group = np.repeat([0, 1], 25)
+    y = np.random.default_rng(seed).lognormal(2 + 3 * group, 0.8)
+    table = {"A": group, "y": np.where(y < 10, "<10", y.astype(object))}
+    effect = labtrio.analyze(table, "y", factors=["A"]).terms["A"].effect
+    assert effect.value == pytest.approx(y[25:].mean() - y[:25].mean(), abs=2)

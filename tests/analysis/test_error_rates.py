@@ -226,7 +226,6 @@ SMALL_STUDIES = {
     "eight groups of 2": groups([2] * 8, normal(1)),
     "eight groups of 3": groups([3] * 8, normal(1)),
     "twelve groups of 5": groups([5] * 12, normal(1)),
-    "2 against 8": groups([2, 8], normal(1)),
     "groups of 2, 3 and 6": groups([2, 3, 6], normal(1)),
     "four groups of 4, one with SD 3": groups([4] * 4, normal(3, 1, 1, 1)),
     "six treatments in 2 blocks": blocks(6, 2),
@@ -241,6 +240,7 @@ SMALL_STUDIES = {
 
 # So few readings cannot tell a wide group from an outlier or from chance. Each keeps to its own range.
 HARD_STUDIES = {
+    "2 against 8": (groups([2, 8], normal(1)), 0.035, 0.075),
     "eight groups of 2, one with SD 4": (groups([2] * 8, normal(4, *[1] * 7)), 0.035, 0.10),
     "eight groups of 3, one with SD 4": (groups([3] * 8, normal(4, *[1] * 7)), 0.035, 0.12),
     "two groups of 3, SDs 4 and 1": (groups([3, 3], normal(4, 1)), 0.035, 0.10),

@@ -141,3 +141,15 @@ def test_censored_results_are_written_back_as_they_were(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(["primer,day,Cq", *rows]))
     result = repair(tmp_path / "t.csv", factors=["primer"], nuisance=["day"], response="Cq")
     assert result.added and result.table["Cq"][:6].tolist() == [24.1, "Undetermined", 24.4, 25, ">40", 25.2]
+
+
+@pytest.mark.parametrize("names", [[f"Z{n}" for n in range(12)], range(1, 13), np.arange(12) * 7919 + 10**6])
+def test_names_in_any_language_protect_their_rows(names):
+    table = pd.DataFrame(
+        {"Probe": names, "Befund": np.repeat(["krank", "gesund"], 6), "Platte": np.repeat([1, 2], 6)}
+    )
+    roles = {"factors": ["Befund"], "nuisance": ["Platte"], "max_runs": 0}
+    refused = repair(table, **roles)
+    assert refused.table.equals(table) and "name that as closed" in refused.why[0]
+    moved = repair(table, closed=["Platte"], **roles)
+    assert moved.passes and rows_of(moved.table, ["Probe", "Befund"]) == rows_of(table, ["Probe", "Befund"])
