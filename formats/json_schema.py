@@ -5,7 +5,7 @@ from typing import Any
 _ONE_SCHEMA = ("items", "additionalProperties", "propertyNames", "not", "contains")
 _LISTED_SCHEMAS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _NAMED_SCHEMAS = ("properties", "patternProperties")
-_NEEDING_DEFINITIONS = ("$defs", "$ref", "discriminator")
+_LEFT_OUT = ("$defs", "$ref", "discriminator", "title")  # an inner title only repeats its field's name
 
 
 def portable(schema: dict[str, Any]) -> dict[str, Any]:
@@ -13,7 +13,8 @@ def portable(schema: dict[str, Any]) -> dict[str, Any]:
 
     AutoGen's Anthropic client drops `$defs`, and OpenAI refuses an array without `items`.
     """
-    return _written_out(schema, schema.get("$defs", {}), ())
+    title = {"title": schema["title"]} if "title" in schema else {}
+    return title | _written_out(schema, schema.get("$defs", {}), ())
 
 
 def _written_out(
@@ -22,7 +23,7 @@ def _written_out(
     def inner(each: Any) -> Any:
         return _written_out(each, definitions, within) if isinstance(each, dict) else each
 
-    plain = {key: each for key, each in node.items() if key not in _NEEDING_DEFINITIONS}
+    plain = {key: each for key, each in node.items() if key not in _LEFT_OUT}
     plain |= {key: inner(node[key]) for key in _ONE_SCHEMA if key in node}
     plain |= {key: list(map(inner, node[key])) for key in _LISTED_SCHEMAS if key in node}
     for key in node.keys() & _NAMED_SCHEMAS:

@@ -13,7 +13,7 @@ Place = tuple[int, int]
 """A row and a column, from 0."""
 
 _BUILT_IN_PERCENT = {"9", "10"}  # the number formats 0% and 0.00% (ECMA-376, part 1, 18.8.30)
-_FORMULA = re.compile(rb"[<:]f[ >/]")
+_FORMULA = re.compile(rb"f(?<=[<:]f)[ >/]")  # starting on the rare letter makes the search quick
 
 
 def shows_percent(number_format: str) -> bool:

@@ -38,9 +38,8 @@ def from_serials(name: str, values: Any) -> pd.DatetimeIndex | None:
 def proven_orders(cells: list[Any]) -> set[str]:
     """The orders that some cell demands. Dates with points always put the day first."""
     parts = [match for cell in cells if isinstance(cell, str) and (match := _EITHER.fullmatch(cell))]
-    orders = {"mdy" for match in parts if int(match[3]) > 12} | {
-        "dmy" for match in parts if int(match[1]) > 12
-    }
+    orders = {"dmy" for match in parts if int(match[1]) > 12}
+    orders |= {"mdy" for match in parts if int(match[3]) > 12}
     return orders or {"dmy" for match in parts if match[2] == "."}
 
 
@@ -52,21 +51,21 @@ def in_doubt(cells: list[Any]) -> str | None:
 
 def parsed(cells: list[Any], order: str | None) -> pd.DatetimeIndex | None:
     """None unless every cell is a real date. Times with an offset become UTC."""
-
-    def year_first(cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-        if match := _EITHER.fullmatch(cell):
-            day, month = (match[3], match[1]) if order == "mdy" else (match[1], match[3])
-            year = match[4] if len(match[4]) == 4 else ("20" if match[4] < "69" else "19") + match[4]
-            return f"{year}-{month:0>2}-{day:0>2}{match[5]}"
-        return _CHINESE.sub(r"\1-\2-\3", cell)
-
-    spelt = [year_first(cell) for cell in cells]
-    if any(
-        isinstance(cell, str) and (month := re.match(r"\d{4}\D(\d+)", cell)) and int(month[1]) > 12
-        for cell in spelt
-    ):
+    spelt = [_year_first(cell, order) for cell in cells]
+    months = (re.match(r"\d{4}\D(\d+)", cell) for cell in spelt if isinstance(cell, str))
+    if any(month and int(month[1]) > 12 for month in months):
         return None  # the parser would swap day and month
     moments = pd.to_datetime(spelt, format="mixed", dayfirst=False, errors="coerce", utc=True)
     return None if moments.hasnans else moments.tz_localize(None).as_unit("us")
+
+
+def _year_first(cell: Any, order: str | None) -> Any:
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    if not (match := _EITHER.fullmatch(cell)):
+        return _CHINESE.sub(r"\1-\2-\3", cell)
+    first, _, second, year, clock = match.groups()
+    day, month = (second, first) if order == "mdy" else (first, second)
+    if len(year) == 2:
+        year = ("20" if year < "69" else "19") + year  # the POSIX rule for two-digit years
+    return f"{year}-{month:0>2}-{day:0>2}{clock}"

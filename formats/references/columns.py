@@ -37,5 +37,11 @@ _NAMES = {
 }
 KEYS = {field: [field_key(name) for name in names.split(",")] for field, names in _NAMES.items()}
 
+USES: dict[str, list[tuple[int, str, str]]] = {}
+"""For each key, the fields that it can fill: its rank among the field's names, the field, and the key."""
+for _field, _keys in KEYS.items():
+    for _rank, _key in enumerate(_keys):
+        USES.setdefault(_key, []).append((_rank, _field, _key))
+
 SOURCE_IS_JOURNAL = {"plink", "longdbname", "accessionnumber", "embaselink", "embaseaccessionid", "workid"}
 """Columns of EBSCO, Embase and OpenAlex, whose "source" is the journal. Others put the database there."""

@@ -2,12 +2,13 @@
 
 import html
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Self
 from urllib.parse import unquote
 
 from labtrio.formats.prose import words
-from labtrio.formats.references.columns import KEYS
+from labtrio.formats.references.columns import USES
 from labtrio.schema.base import Frozen
 
 Fields = Mapping[str, Sequence[str]]
@@ -123,10 +124,11 @@ class _Record:
     """A record's cells by the field that they fill, in the order of the field's names."""
 
     def __init__(self, fields: Fields) -> None:
-        self._found = {
-            field: [fields[key] for key in keys if key in fields and any(fields[key])]
-            for field, keys in KEYS.items()
-        }
+        self._found: dict[str, list[Sequence[str]]] = defaultdict(list)
+        uses = [use for name in fields for use in USES.get(name, ())]
+        for _, field, key in sorted(uses):
+            if any(fields[key]):
+                self._found[field].append(fields[key])
 
     def each(self, field: str) -> list[str]:
         """The cells under the first name that has any."""

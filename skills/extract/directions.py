@@ -72,16 +72,21 @@ class Reader:
         if not (found := next(filter(None, (each.search(letters) for each in _PATTERNS)), None)):
             return None
         moved = found["cause"] + (found.groupdict().get("after") or "")
-        span = _RANGE.search(clause, next(self.names[factor].finditer(clause)).end())
         if (
             not moved
-            and span
-            and float(span[1]) > float(span[2])
-            and "R" not in letters[: letters.index("F")]
+            and letters.index("F") < letters.index("R")
+            and self._runs_down(clause, factor, response)
         ):
-            moved = "D" if span.start() < next(self.names[response].finditer(clause)).start() else ""
+            moved = "D"
         rises = (moved + found["effect"]).count("D") % 2 == 0
         return Hypothesis(factor=factor, response=response, shape="rises" if rises else "falls")
+
+    def _runs_down(self, clause: str, factor: str, response: str) -> bool:
+        """Whether a range such as "from 80 to 60" stands between the factor and the response."""
+        after_factor = next(self.names[factor].finditer(clause)).end()
+        before_response = next(self.names[response].finditer(clause)).start()
+        span = _RANGE.search(clause, after_factor)
+        return span is not None and span.start() < before_response and float(span[1]) > float(span[2])
 
     def _between_levels(self, clause: str, factor: str, response: str) -> Hypothesis | None:
         """ "A gave higher yield than B", or "yield was higher with A than with B"."""
@@ -101,14 +106,15 @@ class Reader:
     def _letters(self, clause: str, factor: re.Pattern[str], response: str) -> str:
         marks = [(factor, "F"), (self.names[response], "R"), *((each, "X") for each in self.names.values())]
         spans = [
-            (f.start(), -f.end(), rank, mark)
-            for rank, (p, mark) in enumerate(marks)
-            for f in p.finditer(clause)
+            (found.start(), -found.end(), rank, mark)
+            for rank, (pattern, mark) in enumerate(marks)
+            for found in pattern.finditer(clause)
         ]
         marked, end = "", 0
-        for start, stop, _, mark in sorted(spans):  # the longest name wins: "cure time" over "time"
+        for start, negated_end, _, mark in sorted(spans):  # the longest name wins: "cure time" over "time"
             if start >= end:
-                marked, end = f"{marked}{clause[end:start]} {mark} ", -stop
+                marked += f"{clause[end:start]} {mark} "
+                end = -negated_end
         letters = "".join(map(_letter, re.findall(r"\w+", marked + clause[end:])))
         good = {"maximize": "UD", "minimize": "DU"}.get(self.goals[response] or "", "oo")
         return letters.translate(str.maketrans("GB", good))

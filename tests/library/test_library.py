@@ -17,6 +17,7 @@ from labtrio.experiments.library.finding import find_skills
 from labtrio.experiments.library.tools import autogen_tools
 from labtrio.experiments.library.usage import skill_usage
 from labtrio.experiments.replay import replay
+from labtrio.experiments.workflows.engine import run_workflow
 from labtrio.schema.messages import SkillCall
 from labtrio.skills import left_out, library
 
@@ -217,3 +218,11 @@ def test_find_on_requests_that_it_was_not_tuned_on():
 def test_find_knows_a_users_skill(own_skill):
     own_skill()
     assert find_skills("concentration from the absorbance of my cuvette")[0].name == "beer"
+
+
+def test_a_workflow_runs_a_users_skill_again_once_its_code_has_changed(own_skill, tmp_path):
+    code = own_skill() / "__init__.py"
+    (flow := tmp_path / "flow.toml").write_text('steps = [{skill = "beer", with = {absorbance = 1}}]')
+    assert [run_workflow(flow, tmp_path / "out").steps["beer"].resumed for _ in range(2)] == [False, True]
+    code.write_text(code.read_text() + "# edited\n")
+    assert not run_workflow(flow, tmp_path / "out").steps["beer"].resumed
