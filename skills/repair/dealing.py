@@ -27,24 +27,25 @@ class Dealer:
     rng: np.random.Generator
 
     def reorder(self, draft: Draft) -> pd.DataFrame:
-        """The same rows in a new order within each block."""
-        timing = draft.study.timing
-        return self._reschedule(draft, movable.clock_columns(draft), timing.block_names if timing else ())
+        """The same runs in a new order within each block."""
+        blocks = draft.study.timing.block_names if draft.study.timing else ()
+        if movable.only_treatments_to_deal(draft, self.suspects):
+            return self._reassign(draft, list(draft.study.layout.factors), blocks)
+        return self._reschedule(draft, movable.clock_columns(draft), blocks)
 
     def redeal(self, draft: Draft, split_units: bool) -> pd.DataFrame:
         """Subjects get other treatments only where moving them to other times and places cannot do."""
         request, layout = draft.request, draft.study.layout
         assignable = [name for name in layout.factors if name not in request.observed]
-        traits, identities = movable.traits(draft, self.suspects), movable.has_identities(draft)
-        anonymous_units = not identities and bool(traits or layout.unit)
-        if assignable and (anonymous_units or self.suspects.intersection(traits)):
+        tied_traits = self.suspects.intersection(movable.traits(draft, self.suspects))
+        if assignable and (tied_traits or movable.only_treatments_to_deal(draft, self.suspects)):
             table = self._reassign(draft, assignable)
             if len(assignable) == len(layout.factors):
                 return table
             draft = Draft(table, request)
         slots = movable.slot_columns(draft, self.suspects)
         replicates = [name for name in slots if self._is_sound_replicate(draft, name)]
-        if split_units and identities and not request.hard_to_change:
+        if split_units and layout.unit and movable.has_identities(draft) and not request.hard_to_change:
             return self._move_rows(draft, layout.factors, np.arange(layout.n), replicates, slots)
         return self._reschedule(draft, slots, replicates)
 
@@ -68,10 +69,10 @@ class Dealer:
     def _is_sound_replicate(self, draft: Draft, name: str) -> bool:
         return hint(name) == "replicate" and name in draft.study.layout.nuisance and name not in self.suspects
 
-    def _reassign(self, draft: Draft, assignable: list[str]) -> pd.DataFrame:
+    def _reassign(self, draft: Draft, assignable: list[str], blocks: Sequence[str] = ()) -> pd.DataFrame:
         """Each stratum of the observed factors keeps its treatments, so that the plan stays as balanced."""
         layout = draft.study.layout
-        kept = [name for name in layout.factors if name not in assignable]
+        kept = [*blocks, *(name for name in layout.factors if name not in assignable)]
         kept += [name for name in layout.nuisance if self._is_sound_replicate(draft, name)]
         staying = [layout.columns[name] for name in layout.nuisance]
         for names in _by_stratum(draft, assignable):

@@ -22,11 +22,26 @@ from labtrio.skills.repair.request import Draft
 
 def has_identities(draft: Draft) -> bool:
     """Whether the rows are particular subjects or samples, and not just runs that are still to be made."""
-    request = draft.request
-    if request.unit and not names_a_plot(request.unit):
+    personal = any(names_a_subject(name) or names_a_personal_trait(name) for name in draft.request.nuisance)
+    return personal or _has_names(draft)
+
+
+def _has_names(draft: Draft) -> bool:
+    unit = draft.request.unit
+    if unit and not names_a_plot(unit):
         return True
-    named = any(names_a_subject(name) or names_a_personal_trait(name) for name in request.nuisance)
-    return named or any(_describes_rows(draft, name) for name in draft.study.spare)
+    return any(_describes_rows(draft, name) for name in draft.study.spare)
+
+
+def only_treatments_to_deal(draft: Draft, suspects: set[str]) -> bool:
+    """Whether no row has a name or a well to keep, and new treatments would also balance traits or plots."""
+    wells = [name for name in (*draft.study.spare, *draft.request.nuisance) if _is_own_well(draft, name)]
+    free = not (draft.request.observed or wells or _has_names(draft))
+    return free and bool(traits(draft, suspects) or draft.study.layout.unit)
+
+
+def _is_own_well(draft: Draft, name: str) -> bool:
+    return hint(name) == "place" and (name in draft.study.spare or draft.table[name].is_unique)
 
 
 def _describes_rows(draft: Draft, name: str) -> bool:
@@ -105,8 +120,8 @@ def slot_columns(draft: Draft, suspects: set[str]) -> list[str]:
     """The columns that stay where they are while whole rows are dealt over them."""
     table, spare = draft.table, draft.study.spare
     schedule = [name for name in draft.request.nuisance if is_schedule(draft, name, suspects)]
-    own_wells = [name for name in schedule if name not in suspects and table[name].is_unique]
-    slots = [name for name in schedule if name not in own_wells or hint(name) != "place"]
+    own_wells = [name for name in schedule if name not in suspects and _is_own_well(draft, name)]
+    slots = [name for name in schedule if name not in own_wells]
     times = [name for name in spare if hint(name) in ("period", "order")]
     if has_identities(draft):
         times = [name for name in times if any(_settles(table, slot, name) for slot in slots)]
