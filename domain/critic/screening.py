@@ -27,6 +27,7 @@ from labtrio.stats.layout import is_constant_within
 
 _MOST_LEVELS = 40  # for a test of a partial tie; exact ties are found at any size
 _MOST_CELLS = 3_000_000  # rows times columns in the tests of one factor
+_MOST_WELLS = 1536
 _SLIGHT = 0.1  # a correlation beyond chance that is too weak to bias an effect much
 
 
@@ -70,6 +71,9 @@ def _readings(study: ReviewedStudy, name: str) -> Iterator[Column]:
     """The column over the reviewed runs, unless it names single rows or the blocks already account for it."""
     layout, cells = study.layout, study.table[name]
     if cells.iloc[layout.rows].isna().mean() > 0.5:
+        return
+    names = cells.dtype.kind not in "iufM" and hint(name) != "order"
+    if names and cells.nunique() > max(layout.n / 2, _MOST_WELLS if hint(name) == "place" else 0):
         return
     column = _coded(study.table, name).take(layout.rows)
     yield from plate_axes(column).values()

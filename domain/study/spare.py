@@ -46,14 +46,16 @@ def restates(table: pd.DataFrame, name: str, factors: Sequence[str]) -> bool:
     if kind not in (None, "label", "unit") or not factors:
         return False
     codes = _codes(table, [name])
+    if kind != "label" and codes.max() + 1 == len(codes):  # it goes with anything that never repeats
+        return False
     twins = [factor for factor in factors if one_to_one(codes, _codes(table, [factor]))]
     if any(_same_thing(table[name], table[factor]) for factor in twins):
         return True
-    follows_treatment = is_constant_within(codes, _codes(table, factors))
+    treatments = _codes(table, factors)
     if kind == "label":
-        return follows_treatment
-    names_treatments = one_to_one(codes, _codes(table, factors)) and table[name].dtype.kind not in "iuf"
-    return kind is None and not twins and names_treatments and codes.max() + 1 < len(codes)
+        return is_constant_within(codes, treatments)
+    names_treatments = one_to_one(codes, treatments) and table[name].dtype.kind not in "iuf"
+    return kind is None and not twins and names_treatments
 
 
 def one_to_one(first: Codes, second: Codes) -> bool:

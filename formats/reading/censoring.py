@@ -48,18 +48,22 @@ def with_censored_words(table: pd.DataFrame) -> pd.DataFrame:
     """
     restored = table.copy(deep=False)
     for name in table.columns:
-        if name in table.attrs.get("censored", {}) or table[name].dtype.kind not in "iufbM":
-            cells = results_in(table, name)
-            if any(map(censored, cells.unique())):
-                restored[name] = cells
+        if has_censored(table, name):
+            restored[name] = results_in(table, name)
     return restored
+
+
+def has_censored(table: pd.DataFrame, name: str) -> bool:
+    if table.attrs.get("censored", {}).get(name):
+        return True
+    return table[name].dtype.kind not in "iufbM" and any(map(censored, table[name].unique()))
 
 
 def results_in(table: pd.DataFrame, name: str) -> pd.Series:
     """One column with its censored words back. Beside censored cells, numbers in text become numbers."""
-    words = table.attrs.get("censored", {}).get(name, {})
-    if not words and (table[name].dtype.kind in "iufbM" or not any(map(censored, table[name].unique()))):
+    if not has_censored(table, name):
         return table[name]
+    words = table.attrs.get("censored", {}).get(name, {})
     cells = table[name].to_numpy(dtype=object, copy=True)
     empty = pd.isna(cells).nonzero()[0].tolist()
     if len(empty) == len(words) and len(set(words.values())) == 1:  # this holds in any order of the rows

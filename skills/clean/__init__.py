@@ -10,7 +10,7 @@ from pydantic import Field
 
 from labtrio.domain.study.blocks import with_blocks
 from labtrio.domain.study.results import read_results
-from labtrio.formats.reading.censoring import with_censored_words
+from labtrio.formats.reading.censoring import results_in
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.advice import Advice, Subject
 from labtrio.schema.base import Frozen
@@ -58,7 +58,9 @@ def run(request: Input) -> Output:
     table, response = request.table, request.response
     used = [*request.factors, *request.nuisance, *filter(None, [request.unit, response])]
     require_columns(table, [request.label, *used])
-    names, empty = _Names(table, request.label), with_censored_words(table).isna()
+    names, empty = _Names(table, request.label), table.isna()
+    if response:
+        empty[response] = results_in(table, response).isna()
     missing = {str(name): int(count) for name, count in empty.sum().items() if count}
     if empty[used].any(axis=1).all():
         gaps = [

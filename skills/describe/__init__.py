@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from labtrio.domain.study.results import read_results
-from labtrio.formats.reading.censoring import censored, with_censored_words
+from labtrio.formats.reading.censoring import has_censored, with_censored_words
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen
 from labtrio.schema.factors import LARGEST
@@ -86,7 +86,7 @@ def run(request: Input) -> Output:
 
 def _at_limits(table: pd.DataFrame, response: str | None) -> tuple[pd.DataFrame, list[str]]:
     """The table with each censored result at its limit, and a note if there are any."""
-    if not (response and any(map(censored, table[response].unique()))):
+    if not (response and has_censored(table, response)):
         return table, []
     results = read_results(table, response)
     if not results.words:

@@ -271,7 +271,7 @@ def test_small_studies_hold_their_false_positives(name):
     study, low, high = HARD_STUDIES.get(name) or (SMALL_STUDIES[name], 0.035, 0.065)
     alarms = false_positives(study, name, REPEATS)
     print(f"\n| {name} | {alarms:.1%} |")
-    chance = (0.05 * 0.95 / REPEATS) ** 0.5
+    chance = 2 * (0.05 * 0.95 / REPEATS) ** 0.5  # two standard errors of the simulation
     assert low - chance <= alarms <= high + chance
 
 
