@@ -162,6 +162,7 @@ def _findings(
         "review",
         **table_and_roles(state, runs, others),
         response=measuring,
+        after_treatment=list(state.spec.responses),  # so that no result is screened as a confounder
         order="run" if runs[-1].run > 0 and not _hard(state) else None,
         **({"effect": response.smallest_effect, "sd": sd} if response.smallest_effect and sd else {}),
     )

@@ -65,17 +65,17 @@ def guess_roles(table: pd.DataFrame, given: dict[str, Any], factors: Collection[
             roles[role] = names[0]
             columns.free.remove(names[0])
     nuisance = columns.nuisance(has_unit="unit" in roles)
-    chosen = [*factors, *columns.factors(bool(factors))] or _last_resort(nuisance)
+    chosen = [*factors, *columns.factors(bool(factors))] or _last_resort([*nuisance, *columns.hinted("unit")])
     if (nuisance := [name for name in nuisance if name not in chosen]) and not given.get("nuisance"):
         roles["nuisance"] = nuisance
     return roles | {"factors": [name for name in table.columns if name in chosen]}
 
 
-def _last_resort(nuisance: list[str]) -> list[str]:
+def _last_resort(names: list[str]) -> list[str]:
     """Where nothing else varies, the machine or the age must be what is studied."""
-    if not nuisance:
+    if not names:
         raise LabtrioError("no column looks like a factor; name one (--factor, or factors= in Python)")
-    return nuisance[-1:]
+    return names[-1:]
 
 
 def _names_rows(table: pd.DataFrame, name: str) -> bool:
@@ -117,7 +117,10 @@ class _Columns:
         repeated = [name for name in self.free if self.distinct[name] <= len(self.table) / 2]
         named = [name for name in self.hinted("unit") if name in repeated]
         others = [name for name in self.hinted(None) if self.distinct[name] >= _FEWEST_UNNAMED_UNITS]
-        return named + [name for name in (*self.hinted("order"), *others) if self._groups_rows(name)]
+        units = named + [name for name in (*self.hinted("order"), *others) if self._groups_rows(name)]
+        # Beside nothing but results, the trees or the samples are themselves what is compared.
+        settings = [name for name in repeated if hint(name) != "response" and self.distinct[name] > 1]
+        return units if set(settings) - set(units[:1]) else []
 
     def nuisance(self, has_unit: bool) -> list[str]:
         """A "run" that holds many rows is a block, unless it may be one sitting of a subject."""
@@ -156,12 +159,15 @@ class _Columns:
         names = names or ([] if others_known else usable)
         for name in sorted(names, key=lambda each: (hint(each) != "label", self._numeric(each))):
             others = [each for each in names if each != name]
-            twinned = self.distinct[name] < n and any(
-                one_to_one(self.codes[name], self.codes[each]) for each in others
-            )
-            if twinned or restates(self.table, name, others):
+            if self._may_name(name, others) or restates(self.table, name, others):
                 names = others
         return names
+
+    def _may_name(self, name: str, others: list[str]) -> bool:
+        """Words that go one to one with another column may name its levels. Two amounts are confounded."""
+        if self._numeric(name) or self.distinct[name] == len(self.table):
+            return False
+        return any(one_to_one(self.codes[name], self.codes[other]) for other in others)
 
     def _numeric(self, name: str) -> bool:
         return self.table[name].dtype.kind in "iuf"

@@ -78,10 +78,14 @@ def _same_thing(cells: pd.Series, factor: pd.Series) -> bool:
         return True
     pairs = pd.DataFrame({"label": cells, "level": factor}).dropna().drop_duplicates()
     if cells.dtype.kind in "iuf":
-        return set(pairs["label"]) <= {-1, 0, 1} and pairs["label"].min() == -1  # a design's coded units
+        return _in_coded_units(pairs["label"]) and not _in_coded_units(pairs["level"])
     return all(
         _spells(str(label), level) for label, level in zip(pairs["label"], pairs["level"], strict=True)
     )
+
+
+def _in_coded_units(cells: pd.Series) -> bool:
+    return {-1, 1} <= set(cells) <= {-1, 0, 1}
 
 
 def _spells(label: str, level: object) -> bool:

@@ -62,10 +62,13 @@ def typed_inputs(skill: Skill, source: str | None, pairs: Sequence[str]) -> dict
     for key, values in _settings(pairs).items():
         field = Shape.of(skill.input_schema).part(key)
         kinds = {each.kind for each in field.options()} if field else {"string"}
-        if kinds & {"array", "object"} and _JSON.match(values[-1]):
-            inputs[key] = _parsed(values[-1], key)
+        is_json = kinds & {"array", "object"} and _JSON.match(values[-1])
+        if "array" in kinds and "string" not in kinds and not is_json:
+            inputs[key] = values
+        elif len(values) > 1:
+            raise LabtrioError(f"--set {key} takes one value, and was given more than once")
         else:
-            inputs[key] = values if "array" in kinds and "string" not in kinds else values[-1]
+            inputs[key] = _parsed(values[0], key) if is_json else values[0]
     return inputs
 
 

@@ -170,6 +170,17 @@ def test_a_label_is_not_guessed_to_be_a_second_factor(alarms, rng):
     assert alarms(unknown) == [("confounded", "warning", ["dose", "solvent"])]
 
 
+@pytest.mark.parametrize("low", [-1, 0])
+def test_two_coded_factors_that_never_differ_are_still_blocked(low):
+    table = pd.DataFrame(list(product([low, 1], repeat=2)) * 2, columns=["A", "B"])
+    assert labtrio.review(table.assign(C=table["A"])).blocked
+
+
+def test_samples_beside_nothing_but_results_are_the_factor(rng):
+    table = pd.DataFrame({"sample": list("abc") * 4, "hardness": rng.normal(size=12)})
+    assert labtrio.review(table).assumed == {"response": "hardness", "factors": ["sample"]}
+
+
 def test_more_real_cases(shared, alarms):
     folder = shared / "reference" / "more"
     for case in json.loads((folder / "cases.json").read_text()):
@@ -186,6 +197,7 @@ def test_more_real_cases(shared, alarms):
     [
         ("analyze t.csv --factor a --response y --response z", "--response"),
         ("review t.csv --unit=a --unit y", "--unit"),
+        ("skills run compare --set metric=y --set metric=z", "--set metric"),
         ("bench critic --seed 1 --seed 2", "--seed"),
         ("review t.csv --factor a --control a=1 --control a=2", "a"),
     ],
