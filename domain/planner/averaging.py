@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 from labtrio.domain.planner.data import Data
 from labtrio.domain.planner.fitting import Fit
 from labtrio.domain.planner.kernel import Features
-from labtrio.domain.planner.links import FLOOR
+from labtrio.domain.planner.links import FLOOR, IDENTITY
 from labtrio.domain.planner.priors import Assumptions
 from labtrio.domain.planner.surface import Posterior, Surface
 from labtrio.stats.matrix import Array
@@ -66,7 +66,7 @@ class Ensemble:
         posterior = Posterior(surface, at)
         offset = posterior.mean - about
         moment = posterior.covariance() + np.outer(offset, offset)
-        if not surface.link.bend:
+        if surface.link.bend == IDENTITY:
             return moment
         # A curved link levels off, so the line that stands in for it overstates a large doubt.
         largest_sd = MOST_RANGES * (np.ptp(self.data.used) or surface.link.scale)

@@ -4,6 +4,8 @@ One relevance a factor scales all the parts, so an inert factor drops out of the
 automatic relevance determination (Rasmussen and Williams 2006, Gaussian Processes for Machine Learning).
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from labtrio.domain.space import Space
@@ -39,6 +41,8 @@ class Kernel:
         sizes = np.exp(logs)
         self.hill, self.main, self.bends, self.pairs, self.rest, self.roughness = sizes[: len(PARTS)]
         self.relevance = sizes[len(PARTS) :]
+        # A search asks about the same runs hundreds of times.
+        self._bases: WeakKeyDictionary[Features, Array] = WeakKeyDictionary()
 
     def mean(self, at: Features) -> Array:
         curvature = at.quadratic @ self.relevance[at.numeric]
@@ -68,9 +72,11 @@ class Kernel:
 
     def _additive(self, at: Features) -> Array:
         """Basis columns for the main effects and bends, each scaled by its prior SD."""
-        main = at.axes * (np.sqrt(self.main) * self.relevance[at.owner])
-        bends = at.bends * (np.sqrt(self.bends) * self.relevance[at.numeric])
-        return np.concatenate([main, *bends], axis=1)
+        if at not in self._bases:
+            main = at.axes * (np.sqrt(self.main) * self.relevance[at.owner])
+            bends = at.bends * (np.sqrt(self.bends) * self.relevance[at.numeric])
+            self._bases[at] = np.concatenate([main, *bends], axis=1)
+        return self._bases[at]
 
 
 def _matern(r: Array) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from labtrio.domain.planner.averaging import Ensemble
 from labtrio.domain.planner.data import Data
@@ -23,13 +23,14 @@ WILD_WIDTH = 5.0  # a wild reading is Cauchy about its prediction, with a scale 
 FEWEST_OTHERS = 4  # fewer runs cannot overrule another
 MOST_WILD_SHARE = 1 / 6  # more than this are a feature of the process
 SCREEN_RATE = 0.1  # the one-sided chance that clean runs yield a candidate, and so cost a second fit
+MASKING = 0.6  # a wild reading inflates the noise of a fit that has it, and shows at this share of its size
 
-# In predictive SDs. The first is enough where other runs pin the value down, and the second anywhere.
-DISCOUNT_Z = 3.3
-QUERY_Z = 6.0
-DISTORTING = (
-    0.7  # between those, z squared has to pass this share of the runs, or it does the fit little harm
-)
+# A residual in predictive SDs has to pass both a fixed size and, since few runs leave that SD in doubt, a
+# quantile of Student's t. The first pair is enough where other runs pin the value down, the second anywhere.
+DISCOUNT_Z, DISCOUNT_TAIL = 3.3, 0.004
+QUERY_Z, QUERY_TAIL = 6.0, 0.001
+FITTED_DF = 4  # about what the surface takes from the runs' degrees of freedom, where they are few
+DISTORTING = 0.7  # between the two, z squared has to pass this share of the runs, or it does little harm
 LEAST_SD_SHARE = 0.1  # of the readings' SD: with next to no noise, a slight misfit is still not wild
 
 # Distances are in ranges of the factors, and two categories are 1 apart.
@@ -45,6 +46,7 @@ class Outlier:
 
     It is `contradicted` if other runs were made where they would have seen the same. It is a `first_signal`
     if it is the only trial of a category, or the only result to stand out from a background of nothing.
+    It is `queried` if it is so far out that a person should hear of it.
     """
 
     row: int
@@ -53,11 +55,7 @@ class Outlier:
     z: float
     contradicted: bool
     first_signal: bool
-
-    @property
-    def queried(self) -> bool:
-        """Whether it is so far out that a person should hear of it."""
-        return abs(self.z) > QUERY_Z
+    queried: bool
 
 
 def find_outliers(data: Data, assumptions: Assumptions, trusted: Mask, least_sd: float) -> list[Outlier]:
@@ -108,7 +106,9 @@ class _Search:
         straight = Ensemble(self.data, self.assumptions, bends=(IDENTITY,))
         expected, sd = straight.leave_one_out
         z = np.where(eligible, np.abs(self.data.readings - expected) / sd, 0)
-        threshold = -ndtri(SCREEN_RATE / len(self.data.used))
+        runs = len(self.data.used)
+        least_that_matters = min(np.sqrt(DISTORTING * runs), QUERY_Z)
+        threshold = max(-ndtri(SCREEN_RATE / runs), MASKING * least_that_matters)
         # Two runs that disagree have the same residual, and it takes a fit without each to tell them apart.
         for row in np.argsort(-z.round(6), kind="stable")[:2]:
             if z[row] > threshold:
@@ -131,7 +131,10 @@ class _Search:
         return outliers if as_wild > Ensemble(self.data, self.assumptions).evidence else []
 
     def _is_far_out(self, outlier: Outlier) -> bool:
-        distorts = abs(outlier.z) > DISCOUNT_Z and outlier.z**2 > DISTORTING * len(self.data.used)
+        runs = len(self.data.used)
+        distorts = (
+            _exceeds(outlier.z, DISCOUNT_Z, DISCOUNT_TAIL, runs - 1) and outlier.z**2 > DISTORTING * runs
+        )
         return outlier.queried or (outlier.contradicted and distorts)
 
     def _described(self, row: int, rows: Codes, without: Ensemble) -> Outlier:
@@ -147,13 +150,15 @@ class _Search:
         no_structure = residuals.std() > WELL_PREDICTED * spread
         background = no_structure and abs(others.used.mean()) < DETECTION_LIMIT * spread
         first_signal = new_category or (background and nearest > SAME_SETTING)
+        z = float(others.readings[row] - expected[row]) / sd
         return Outlier(
             row=row,
             expected=float(expected[row]),
             sd=sd,
-            z=float(others.readings[row] - expected[row]) / sd,
+            z=z,
             contradicted=not first_signal and (nearest < NEAR or sd < WELL_PREDICTED * spread),
             first_signal=bool(first_signal),
+            queried=_exceeds(z, QUERY_Z, QUERY_TAIL, len(others.used)),
         )
 
     def _others(self, rows: Codes) -> Codes:
@@ -169,6 +174,11 @@ class _Search:
         repeats = self.whole.readings[others[distances < SAME_SETTING]]
         reading = self.data.readings[outlier.row]
         return bool((np.abs(repeats - reading) < np.abs(repeats - outlier.expected)).any())
+
+
+def _exceeds(z: float, size: float, tail: float, other_runs: int) -> bool:
+    df = max(other_runs - FITTED_DF, 2)
+    return bool(abs(z) > max(size, -stdtrit(df, tail)))
 
 
 def _wild_log_density(outlier: Outlier) -> float:

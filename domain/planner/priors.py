@@ -1,6 +1,7 @@
 """Priors on the model's variances, as normal distributions of their logs.
 
-The variances are shares of the readings' own. The figures were chosen on the benchmark's tuning set.
+The variances are shares of the readings' own. The figures were chosen on the benchmark's tuning set,
+and on processes in which no factor matters.
 """
 
 from dataclasses import dataclass
@@ -24,6 +25,10 @@ DRIFT = (-4.5, 2.5)
 WHOLE_PLOT = (-2.0, 2.0)  # large, since a few plots cannot show it and leaving it out makes false effects
 RECORDED_NUISANCE = (-4.5, 2.5)
 
+# Most processes have far more signal than noise, but some have none at all. So above its mean the noise
+# has Student's tail, with this many degrees of freedom, in place of the normal one.
+NOISE_TAIL_DF = 2.0
+
 
 @dataclass(frozen=True)
 class Assumptions:
@@ -43,6 +48,7 @@ class Prior:
     def __init__(self, data: Data, link: Link, assumptions: Assumptions) -> None:
         factors = len(data.space.names)
         self.relevances = slice(len(PARTS), len(PARTS) + factors)
+        self.heavy_tailed = [] if assumptions.noise_sd else [len(PARTS) + factors]
         noise = NOISE
         if assumptions.noise_sd:
             noise = (2 * np.log(assumptions.noise_sd / link.scale), STATED_NOISE_SD)
@@ -61,6 +67,12 @@ class Prior:
         density = -(z**2) / 2
         gradient = -z / self.sd
         curvature = self.sd**-2
+        for index in self.heavy_tailed:
+            if z[index] > 0:
+                stretch = 1 + z[index] ** 2 / NOISE_TAIL_DF
+                density[index] = -NOISE_TAIL_DF / 2 * np.log(stretch)
+                gradient[index] /= stretch
+                curvature[index] /= stretch
         relevance = np.exp(logs[self.relevances])
         density[self.relevances] = logs[self.relevances] - relevance
         gradient[self.relevances] = 1 - relevance

@@ -13,7 +13,7 @@ from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from labtrio.domain.planner.kernel import Features, Kernel
-from labtrio.domain.planner.links import Link
+from labtrio.domain.planner.links import IDENTITY, Link
 from labtrio.stats.matrix import Array
 
 
@@ -134,6 +134,8 @@ class Posterior:
 
     @cached_property
     def _slopes(self) -> Array:
+        if self.surface.link.bend == IDENTITY:  # which spares working out the variance
+            return np.ones(len(self.latent))
         _, slopes, _ = self.surface.link.linearised(self.latent, self.latent_variance)
         return slopes
 

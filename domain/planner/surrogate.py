@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, stdtrit
 
 from labtrio.domain.planner.averaging import Ensemble
 from labtrio.domain.planner.kernel import Features
 from labtrio.domain.planner.nuisance import gathered
 from labtrio.domain.planner.outliers import FEWEST_OTHERS, Outlier, find_outliers
 from labtrio.domain.planner.priors import Assumptions
-from labtrio.domain.planner.scales import scale_for
+from labtrio.domain.planner.scales import Z_95, scale_for
 from labtrio.domain.planner.surface import normal_draws
 from labtrio.domain.space import Space
 from labtrio.schema.base import Interval
@@ -22,6 +22,7 @@ from labtrio.stats.matrix import Array
 
 WIDENING = 1.2
 """Intervals are this much wider than the model's own, for what it gets wrong about a process's shape."""
+FEWEST_PLOT_DF = 3  # about what the prior alone is worth
 
 _SIDES = {"above": 1.0, "below": -1.0, None: 0.0}
 
@@ -104,18 +105,27 @@ class Surrogate:
         mean, sd = self.ensemble.mean_and_sd(at)
         return self.scale.expected(mean, WIDENING * sd, self._scatter), sd
 
-    def joint(self, at: Features, rng: np.random.Generator) -> tuple[Array, Array]:
+    def joint(self, at: Features, rng: np.random.Generator, across_plots: bool = True) -> tuple[Array, Array]:
         """Return the mean over days at these points and its covariance, on the ensemble's scale.
 
         Nothing is conditioned on which point came out best, so an interval holds at a setting that was
-        picked for being the best.
+        picked for being the best. Only a comparison at one hard setting is not `across_plots`.
         """
         mean, covariance = self.ensemble.joint(at, self.scale.variant_pairs, rng)
-        return mean, WIDENING**2 * covariance
+        widening = WIDENING * (self._for_few_plots() if across_plots else 1.0)
+        return mean, widening**2 * covariance
 
-    def sample(self, at: Features, count: int, rng: np.random.Generator) -> Array:
+    def _for_few_plots(self) -> float:
+        """Return Student's quantile over the normal one, as few whole plots leave their error in doubt."""
+        if self.data.plots is None:
+            return 1.0
+        df = len(np.unique(self.data.plots)) - len(np.unique(self.data.blocks))
+        return float(stdtrit(max(df, FEWEST_PLOT_DF), 0.975) / Z_95)
+
+    def sample(self, at: Features, count: int, rng: np.random.Generator, across_plots: bool) -> Array:
         """Draw the mean response at these points, one draw a column."""
-        return self.natural(normal_draws(*self.joint(at, rng), count, rng))
+        mean, covariance = self.joint(at, rng, across_plots)
+        return self.natural(normal_draws(mean, covariance, count, rng))
 
     def predict(self, at: Features, rng: np.random.Generator) -> list[tuple[float, float]]:
         """Return the mean and its SD at each point, on the ensemble's scale."""

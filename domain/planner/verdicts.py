@@ -153,7 +153,9 @@ class _Test:
             self.limits.append(
                 "Where a constraint demanded it, the other factors moved as little as they could."
             )
-        return self.direction * self.surrogate.sample(self.landscape.features(points), DRAWS, self.rng)
+        across_plots = all(space.factors[name].hard_to_change for name in self.claim.varied)
+        draws = self.surrogate.sample(self.landscape.features(points), DRAWS, self.rng, across_plots)
+        return self.direction * draws
 
     def _ends(self, name: str, stated: tuple[Level, Level] | None = None) -> tuple[Level, Level]:
         """Return the two settings compared: as stated, or else the lowest and highest that were run."""

@@ -53,9 +53,10 @@ def resolved(
     A model fitted to pure noise still has a shape, and its shares still add up to one.
     """
     found = []
-    for mixed in points[2:]:
+    for column, mixed in enumerate(points[2:]):
         pairs = np.array([points[0, :PAIRS], mixed[:PAIRS]])
-        mean, covariance = surrogate.joint(landscape.features(np.vstack(list(pairs))), rng)
+        at = landscape.features(np.vstack(list(pairs)))
+        mean, covariance = surrogate.joint(at, rng, across_plots=column in landscape.space.hard)
         contrast = np.hstack([np.eye(pairs.shape[1]), -np.eye(pairs.shape[1])])
         found.append(bool(((contrast @ mean) ** 2).sum() > np.trace(contrast @ covariance @ contrast.T)))
     return found
