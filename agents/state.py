@@ -311,7 +311,8 @@ class State:
         observations = []
         for run, rows in self.by_run.items():
             seen = observation(self.runs[run], rows, kept[run], self.spec, limits)
-            seen = seen.but(vouched=any(map(self._known_to_be_right, kept[run])))
+            if any(map(self._known_to_be_right, kept[run])):
+                seen = seen.but(vouched=True)
             lost_twice = rows[0].status == "lost" and lost[self._original(run)] > 1
             observations.append(seen.but(infeasible=True) if lost_twice and not seen.values else seen)
         return tuple(observations)
@@ -332,6 +333,6 @@ class State:
             "factors": self.settable,
             "responses": self.spec.responses,
             "constraints": self.spec.constraints,
-            "observations": self._observed(every_row) if every_row else self.observations,
+            "observations": self._observed(every_row) if every_row and self.sets_aside else self.observations,
             "seed": self.seed,
         }
