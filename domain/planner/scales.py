@@ -146,6 +146,17 @@ class PassFail(Scale):
     def __init__(self, response: Response, results: Sequence[float]) -> None:
         super().__init__(response, results)
         self.noise_sd = self.NOISE_SD
+        self.runs = len(results)
+
+    def interval(self, modelled: float, sd: float, scatter: float) -> Interval:
+        """Claim no more than if every run had been made at this setting, and all had passed or all failed."""
+        found = super().interval(modelled, sd, scatter)
+        surest_bound = round(0.025 ** (1 / self.runs), 6)  # Clopper and Pearson's
+        surest_value = round((self.runs + 0.5) / (self.runs + 1), 6)  # under Jeffreys' prior
+        value = min(max(found.value, 1 - surest_value), surest_value)
+        low = min(found.low, surest_bound, value)
+        high = max(found.high, 1 - surest_bound, value)
+        return Interval(value=value, low=low, high=high)
 
     def modelled(self, results: Array, sides: Array) -> tuple[Array, Array]:
         return np.zeros(len(results)), np.where(results > 0.5, 1.0, -1.0)

@@ -102,3 +102,12 @@ def test_the_planner_leaves_settings_that_do_not_amplify(bench):
     folder = campaign.report().parent
     assert pd.read_csv(folder / "data" / "runs.csv").Cq.str.startswith(">").sum() >= 4
     assert "above this" in (folder / "figures" / "progress.svg").read_text(encoding="utf-8")
+
+
+def test_an_unbroken_row_of_passes_proves_no_more_than_the_binomial_allows(bench):
+    campaign = bench.start(
+        factors=SQUARE, budget=16, responses={"y": {"goal": "maximize", "kind": "pass-fail"}}
+    )
+    bench.drive(campaign, lambda sheet: sheet.assign(y=1))
+    exact = stats.binomtest(16, 16).proportion_ci()
+    assert campaign.recommendation().predicted["y"].low <= exact.low + 1e-6
