@@ -16,8 +16,16 @@ from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import Constraint, Factor
 from labtrio.stats.matrix import Array, contrasts
 
+SIGNIFICANT_DIGITS = 4  # of a setting on a log scale that has no step
+REPAIR_ATTEMPTS = 24
+SHARED_ATTEMPTS = 4  # later ones move a single factor, as a shared move can round back onto the same steps
+EXACT_ATTEMPTS = 6  # later ones overshoot an inequality, by `OVERSHOOT` more each time
+OVERSHOOT = 1.3
+
 
 class Space:
+    """Factors and constraints as arrays. Each constraint is `lower <= weights @ values <= upper`."""
+
     def __init__(self, factors: Mapping[str, Factor], constraints: Sequence[Constraint] = ()) -> None:
         self.factors, self.constraints = dict(factors), list(constraints)
         self.names = list(factors)
@@ -105,19 +113,10 @@ class Space:
 
     def _snapped(self, values: Array) -> Array:
         snapped = np.where(self.categorical, values, np.clip(values, self.low, self.high))
+        in_an_equality = self.weights[self.lower == self.upper].any(axis=0)
         for column, factor in enumerate(self.factors.values()):
-            low, high, cells = self.low[column], self.high[column], snapped[:, column]
-            if factor.categorical:
-                continue
-            if factor.levels:
-                levels = np.sort(np.array(factor.levels, dtype=float))
-                snapped[:, column] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, cells)]
-            elif factor.step:
-                steps = np.minimum(np.round((cells - low) / factor.step), (high - low) / factor.step + 1e-9)
-                snapped[:, column] = low + factor.step * np.floor(steps)
-            elif factor.spans_decades and not self.weights[self.lower == self.upper, column].any():
-                place = 10.0 ** (np.floor(np.log10(cells)) - 3)
-                snapped[:, column] = np.clip(place * np.round(cells / place), low, high)
+            if not factor.categorical:
+                snapped[:, column] = _settable(factor, snapped[:, column], exact=in_an_equality[column])
         return snapped
 
     def _excess(self, values: Array) -> Array:
@@ -132,16 +131,8 @@ class Space:
 
     def allows(self, settings: Mapping[str, Level]) -> bool:
         """Whether one setting is among the levels, inside the ranges and within the constraints."""
-        for name, factor in self.factors.items():
-            value = settings[name]
-            if (
-                factor.levels is not None
-                and str(value) not in map(str, factor.levels)
-                and value not in factor.levels
-            ):
-                return False
-            if factor.levels is None and not factor.bounds[0] <= float(value) <= factor.bounds[1]:
-                return False
+        if not all(_allows(factor, settings[name]) for name, factor in self.factors.items()):
+            return False
         return bool(self.feasible(self.encode([settings]))[0])
 
     def repair(self, points: Array, rng: np.random.Generator, fixed: Sequence[int] = ()) -> Array:
@@ -150,22 +141,31 @@ class Space:
         A point can stay infeasible, so check with `feasible`.
         """
         values = self._snapped(self.values(points))
-        reach = np.where(np.isin(np.arange(len(self.names)), fixed), 0.0, (self.high - self.low) ** 2)
-        for attempt in range(24):
+        mobility = (self.high - self.low) ** 2
+        mobility[list(fixed)] = 0
+        for attempt in range(REPAIR_ATTEMPTS):
             bad = np.flatnonzero(self._excess(values).any(axis=1))
             if not len(bad):
                 break
-            for row, weights in enumerate(self.weights):
-                excess = self._excess(values[bad])[:, [row]]
-                room = np.where(excess * weights > 0, values[bad] > self.low, values[bad] < self.high)
-                share = weights * reach * room
-                if attempt >= 4:  # a move shared by all factors can round back onto the same steps
-                    draw = rng.random(share.shape) * (share != 0)
-                    share = share * (draw == draw.max(axis=1, keepdims=True))
-                stretch = 1.0 if self.lower[row] == self.upper[row] else 1.3 ** max(attempt - 6, 0)
-                move = stretch * excess * share / np.maximum(share @ weights, 1e-300)[:, None]
-                values[bad] = self._snapped(values[bad] - move)
+            for row in range(len(self.constraints)):
+                values[bad] = self._projected(values[bad], row, mobility, attempt, rng)
         return self.points(values)
+
+    def _projected(
+        self, values: Array, row: int, mobility: Array, attempt: int, rng: np.random.Generator
+    ) -> Array:
+        """Move values onto one constraint, by the shortest way that their ranges leave open."""
+        weights = self.weights[row]
+        excess = self._excess(values)[:, [row]]
+        has_room = np.where(excess * weights > 0, values > self.low, values < self.high)
+        direction = weights * mobility * has_room
+        if attempt >= SHARED_ATTEMPTS:
+            draw = rng.random(direction.shape) * (direction != 0)
+            direction = direction * (draw == draw.max(axis=1, keepdims=True))
+        is_equality = self.lower[row] == self.upper[row]
+        stretch = 1.0 if is_equality else OVERSHOOT ** max(attempt - EXACT_ATTEMPTS, 0)
+        change_in_sum = np.maximum(direction @ weights, 1e-300)[:, None]
+        return self._snapped(values - stretch * excess * direction / change_in_sum)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """`count` feasible points, evenly spread where the constraints leave room for that."""
@@ -195,6 +195,30 @@ class Space:
                 )
         together = " together with ".join(map(str, self.constraints))
         return f"no setting on the factors' steps meets {together}; loosen a limit or use finer steps"
+
+
+def _settable(factor: Factor, values: Array, exact: bool) -> Array:
+    """Round values to a numeric factor's levels or steps. With neither, `exact` keeps every digit."""
+    if factor.levels:
+        levels = np.sort(np.array(factor.levels, dtype=float))
+        midpoints = (levels[1:] + levels[:-1]) / 2
+        return levels[np.searchsorted(midpoints, values)]
+    low, high = factor.bounds
+    if factor.step:
+        most_steps = np.floor((high - low) / factor.step + 1e-9)
+        steps = np.minimum(np.round((values - low) / factor.step), most_steps)
+        return np.asarray(low + factor.step * steps)
+    if factor.spans_decades and not exact:
+        place = 10.0 ** (np.floor(np.log10(values)) - (SIGNIFICANT_DIGITS - 1))
+        return np.asarray(np.clip(place * np.round(values / place), low, high))
+    return values
+
+
+def _allows(factor: Factor, value: Level) -> bool:
+    if factor.levels is not None:
+        return value in factor.levels or str(value) in map(str, factor.levels)
+    low, high = factor.bounds
+    return low <= float(value) <= high
 
 
 def _spacing(factor: Factor) -> float:

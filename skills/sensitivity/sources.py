@@ -13,6 +13,7 @@ from labtrio.schema.words import one_line
 from labtrio.stats.matrix import Array
 
 BATCH, PAIRS = 48, 64
+SIGNAL_TO_DOUBT = 1.5  # in variances; above 1, as every factor has its own chance to pass
 
 
 def from_lab(
@@ -58,5 +59,7 @@ def resolved(
         at = landscape.features(np.vstack(list(pairs)))
         mean, covariance = surrogate.joint(at, rng, across_plots=column in landscape.space.hard)
         contrast = np.hstack([np.eye(pairs.shape[1]), -np.eye(pairs.shape[1])])
-        found.append(bool(((contrast @ mean) ** 2).sum() > np.trace(contrast @ covariance @ contrast.T)))
+        predicted = ((contrast @ mean) ** 2).sum()
+        doubt = np.trace(contrast @ covariance @ contrast.T)
+        found.append(bool(predicted > SIGNAL_TO_DOUBT * doubt))
     return found
