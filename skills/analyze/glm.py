@@ -22,6 +22,7 @@ from labtrio.stats.contrasts import Contrasts, term_contrasts
 from labtrio.stats.gram import Gram
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
+from labtrio.stats.rates import two_rates_p
 from labtrio.stats.terms import Term
 
 _MAX_CELLS = 20_000_000  # rows times coefficients
@@ -153,11 +154,25 @@ def _score_test(solution: _Solution, term: Term) -> Tested:
     if (problem.refits or solution.separated) and problem.model.overall(term).df:
         at_null = problem.working(solution.y, problem.fitted(solution.y, without=term))
     tested = problem.tested(at_null, term)
+    if problem.binomial and problem.known_variance and _is_two_groups(problem.model):
+        return replace(tested, p=_two_groups_p(solution, term))
     if problem.known_variance or problem.model.has_units:
         return tested
     # A real effect would inflate the scatter around the smaller model.
     ratio, p = f_test(tested.ss, tested.df, solution.best.ms_within, tested.df_error)
     return replace(tested, F=ratio, p=p)
+
+
+def _is_two_groups(model: Model) -> bool:
+    return len(model.terms) == 1 and len(model.layout.columns[model.terms[0][0]].levels) == 2
+
+
+def _two_groups_p(solution: _Solution, term: Term) -> float:
+    groups, weights = solution.problem.model.layout.columns[term[0]].codes, solution.problem.weights
+    passes, trials = (
+        np.bincount(groups, each).round().astype(int) for each in (solution.y * weights, weights)
+    )
+    return two_rates_p((passes[0], passes[1]), (trials[0], trials[1]))
 
 
 def _line(solution: _Solution, term: Term, averages: "_Averages") -> Line | None:

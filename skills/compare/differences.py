@@ -10,6 +10,7 @@ from scipy import stats
 from labtrio.schema.base import Frozen, Interval
 from labtrio.stats.magnitude import binary_unit
 from labtrio.stats.matrix import Array
+from labtrio.stats.rates import two_rates_p
 from labtrio.stats.variances import moderated, too_small_for_welch
 
 POINT_ALARMS, MEAN_ALARMS = 0.04, 0.01  # the most that a steady process trips each kind of limit
@@ -58,7 +59,7 @@ def one_new_value(first: Array, value: float) -> tuple[Interval, float]:
 
 
 def two_rates(first: Array, second: Array) -> tuple[Interval, float]:
-    """Newcombe's interval from each rate's Wilson interval, and the N - 1 chi-squared test (Campbell 2007).
+    """Newcombe's interval from each rate's Wilson interval, and a test that counts the possible tables.
 
     In small samples the interval alone would exclude zero up to 8% of the time, so it does so only where
     the test agrees.
@@ -67,8 +68,7 @@ def two_rates(first: Array, second: Array) -> tuple[Interval, float]:
 
     low, high = confint_proportions_2indep(second.sum(), len(second), first.sum(), len(first), "newcomb")
     value = float(second.mean() - first.mean())
-    variance = np.concatenate([first, second]).var(ddof=1) * (1 / len(first) + 1 / len(second))
-    p = float(stats.chi2.sf(value**2 / variance, 1)) if variance else 1.0
+    p = two_rates_p((int(first.sum()), int(second.sum())), (len(first), len(second)))
     if p >= 0.05:
         low, high = min(low, 0.0), max(high, 0.0)
     return Interval(value=value, low=low, high=high), p

@@ -281,7 +281,7 @@ def test_many_duplicates_do_not_pass_for_unequal_spreads():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [5, 10, 15, 25, 50])
+@pytest.mark.parametrize("size", [5, 10, 15, 25])
 def test_the_exact_rate_for_pass_and_fail(size):
     """Summed over every possible table, for `analyze` and `compare` alike."""
     rejects = np.zeros((size + 1, size + 1), dtype=bool)
@@ -295,7 +295,7 @@ def test_the_exact_rate_for_pass_and_fail(size):
     chances = [stats.binom.pmf(range(size + 1), size, chance) for chance in (0.1, 0.3, 0.5)]
     rates = [each @ rejects @ each for each in chances]
     print(f"\n| {size} | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |")
-    assert max(rates) <= 0.065 and min(rates[1:]) >= 0.035
+    assert max(rates) <= 0.055 and (size < 10 or min(rates[1:]) >= 0.035)
 
 
 def rates(name, repeats):

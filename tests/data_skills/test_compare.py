@@ -62,7 +62,11 @@ def test_small_samples_hold_their_false_positives(old, new, sd):
 
 def test_an_interval_for_two_rates_excludes_zero_only_where_the_test_does():
     result = compare([1] * 2 + [0] * 6, [1] * 6 + [0] * 2)
-    assert result.p == pytest.approx(stats.chi2.sf(4 * 15 / 16, 1))
+    chances = stats.binom.pmf(range(9), 8, 0.5)
+    as_far = [
+        (a, b) for a in range(9) for b in range(9) if a != b and 4 * (a - b) ** 2 >= (a + b) * (16 - a - b)
+    ]
+    assert result.p == pytest.approx(sum(chances[a] * chances[b] for a, b in as_far))
     assert result.difference.low == 0
 
 
