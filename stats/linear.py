@@ -272,7 +272,8 @@ class Model:
         if not self.df_between:
             return 0.0, 0
         square = sum(part for part, _ in parts)
-        return square, square**2 / sum(part**2 / df for part, df in parts)
+        # A difference of two mean squares can have next to no df, where no interval can be computed.
+        return square, max(square**2 / sum(part**2 / df for part, df in parts), 1.0)
 
     def why_not(self, term: Term, adjusted: Adjusted) -> str:
         """Why some or all of a term cannot be estimated."""
