@@ -24,6 +24,11 @@ from labtrio.schema.errors import LabtrioError, unknown
 Sheets = Mapping[str, Callable[[], Grid]]
 
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the first bytes of xlsx and of xls
+_OPENING = 2000  # characters that show what kind of text a file holds
+_JSON_RECORD = re.compile(r'(\[\s*)?\{\s*"')
+_HTML_TAG = re.compile(r"<(!doctype html|html|table|meta)\b", re.IGNORECASE)
+_MARKDOWN_RULE = re.compile(r"^[ |:]*--[-: ]*\|[-|: ]*$", re.MULTILINE)  # the line under a table's names
+_MOST_SHEETS_NAMED = 13  # in a note; a sheet for each month and a summary all fit
 
 
 class Options(Typed):
@@ -48,10 +53,10 @@ def read_table(
     """
     chosen, file = validated(Options, {"sheet": sheet, **options}), Path(path)
     try:
+        if not file.exists():
+            raise LabtrioError("there is no such file")
         if not file.is_file():
-            raise LabtrioError(
-                "it is a folder or a device, not a file" if file.exists() else "there is no such file"
-            )
+            raise LabtrioError("it is a folder or a device, not a file")
         if (size := file.stat().st_size) > MAX_BYTES:
             raise LabtrioError(f"it has {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB")
         return table_in(file.read_bytes(), chosen, file.suffix.lower())
@@ -84,16 +89,18 @@ def sheets_in(data: bytes, suffix: str, encoding: str | None) -> Sheets:
         text = re.sub(r"^```\w*$", "", text, flags=re.MULTILINE)
     if not text or text.isspace():
         raise LabtrioError("it is empty")
-    start = text[:2000].lstrip()
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'(\[\s*)?\{\s*"', start):
-        return {"1": lambda: json_grid(text)}
-    if suffix in (".html", ".htm") or re.match(r"<(!doctype html|html|table|meta)\b", start, re.IGNORECASE):
-        grids = html_grids(text)
-    elif suffix in (".md", ".markdown") or re.search(r"^[ |:]*--[-: ]*\|[-|: ]*$", start, re.MULTILINE):
-        grids = markdown_grids(text)
-    else:
-        grids = [lambda: delimited_grid(text)]
-    return {str(number): grid for number, grid in enumerate(grids, start=1)}
+    return {str(number): grid for number, grid in enumerate(_grids_in(text, suffix), start=1)}
+
+
+def _grids_in(text: str, suffix: str) -> list[Callable[[], Grid]]:
+    opening = text[:_OPENING].lstrip()
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_RECORD.match(opening):
+        return [lambda: json_grid(text)]
+    if suffix in (".html", ".htm") or _HTML_TAG.match(opening):
+        return html_grids(text)
+    if suffix in (".md", ".markdown") or _MARKDOWN_RULE.search(opening):
+        return markdown_grids(text)
+    return [lambda: delimited_grid(text)]
 
 
 def _table(sheets: Sheets, options: Options) -> pd.DataFrame:
@@ -103,14 +110,15 @@ def _table(sheets: Sheets, options: Options) -> pd.DataFrame:
     if options.sheet is not None:
         wanted = str(options.sheet)
         numbered = {str(number): name for number, name in enumerate(names, start=1)}
-        if (name := wanted if wanted in sheets else numbered.get(wanted)) is None:
+        name = wanted if wanted in sheets else numbered.get(wanted)
+        if name is None:
             raise LabtrioError(unknown("sheet", wanted, names))
         grid = sheets[name]()
     else:
         name, grid = _first_with_data(sheets)
     table = typed_table(find_table(grid, options.header), options.decimal, options.dates)
     if len(names) > 1 and options.sheet is None:
-        others = ", ".join(repr(other) for other in names[:13] if other != name)
+        others = ", ".join(repr(other) for other in names[:_MOST_SHEETS_NAMED] if other != name)
         table.attrs["notes"] += (f"Read {name!r}; --sheet can choose {others}.",)
     return table
 
@@ -119,7 +127,8 @@ def _first_with_data(sheets: Sheets) -> tuple[str, Grid]:
     """Past any empty sheet or cover page."""
     seen = []
     for name, load in sheets.items():
-        seen.append((name, grid := load()))
+        grid = load()
+        seen.append((name, grid))
         if len(sheets) == 1 or grid.holds_data():
             return name, grid
     return max(seen, key=lambda each: int(each[1].filled.sum()))

@@ -1,6 +1,7 @@
 """Columns of dates. Only day and month can be in doubt, and one cell such as 31/01/2024 settles that."""
 
 import re
+from collections.abc import Iterator
 from datetime import date, datetime, time
 from typing import Any
 
@@ -14,7 +15,10 @@ _CLEAR = re.compile(
     re.IGNORECASE,
 )
 _EITHER = re.compile(
-    rf"(\d\d?)([-/.])(\d\d?)\2((?:19|20)\d\d|(?:(?<=/)|(?<=\d\d\.\d\d\.))\d\d)({_TIME})", re.IGNORECASE
+    r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)"
+    r"(?P<year>(?:19|20)\d\d|(?:(?<=/)|(?<=\d\d\.\d\d\.))\d\d)"  # 1.2.10 is more often a version
+    rf"(?P<clock>{_TIME})",
+    re.IGNORECASE,
 )
 _CHINESE = re.compile(r"(\d{4})年(\d\d?)月(\d\d?)日")
 
@@ -37,16 +41,27 @@ def from_serials(name: str, values: Any) -> pd.DatetimeIndex | None:
 
 def proven_orders(cells: list[Any]) -> set[str]:
     """The orders that some cell demands. Dates with points always put the day first."""
-    parts = [match for cell in cells if isinstance(cell, str) and (match := _EITHER.fullmatch(cell))]
-    orders = {"dmy" for match in parts if int(match[1]) > 12}
-    orders |= {"mdy" for match in parts if int(match[3]) > 12}
-    return orders or {"dmy" for match in parts if match[2] == "."}
+    orders = set()
+    has_points = False
+    for match in _in_either_order(cells):
+        if int(match["first"]) > 12:
+            orders.add("dmy")
+        if int(match["second"]) > 12:
+            orders.add("mdy")
+        has_points |= match["mark"] == "."
+    return {"dmy"} if has_points and not orders else orders
+
+
+def _in_either_order(cells: list[Any]) -> Iterator[re.Match[str]]:
+    return filter(None, (_EITHER.fullmatch(cell) for cell in cells if isinstance(cell, str)))
 
 
 def in_doubt(cells: list[Any]) -> str | None:
     """The first cell whose meaning depends on the order."""
-    matches = (_EITHER.fullmatch(cell) for cell in cells if isinstance(cell, str))
-    return next((match[0] for match in matches if match and int(match[1]) != int(match[3])), None)
+    for match in _in_either_order(cells):
+        if int(match["first"]) != int(match["second"]):
+            return match[0]
+    return None
 
 
 def parsed(cells: list[Any], order: str | None) -> pd.DatetimeIndex | None:

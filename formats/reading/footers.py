@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from labtrio.formats.reading.grid import Cells, Grid, is_value, is_word
+from labtrio.formats.reading.grid import Cells, Grid, Mask, Rows, is_value, is_word, numeric_columns
 
 _TOTAL = re.compile(
     r"((grand )?totals?|sum(me)?|gesamt|mean|average|avg|mittelwert|moyenne|median|sd|st\.? ?dev\.?|std|"
@@ -25,24 +24,11 @@ _MOST_SUMMARY_ROWS = 6  # such as a mean, an SD and a count, one under another
 _HALF_A_DIGIT = 0.51  # and a little more, for rounding
 
 
-def is_comment(cell: Any) -> bool:
-    return isinstance(cell, str) and bool(re.match(r"(#+|//) +\D|##", cell))
-
-
-def numeric_columns(cells: Cells) -> NDArray[np.bool_]:
-    """The columns with more numbers or dates than words."""
-    return np.array(
-        [sum(map(is_value, column)) > sum(map(is_word, column)) for column in cells.T], dtype=bool
-    )
-
-
-def footer_start(grid: Grid, body: NDArray[np.intp], top: int) -> int:
+def footer_start(grid: Grid, body: Rows, top: int) -> int:
     """How many of the `body` rows are data. They are judged from the last one upwards."""
     sampled = max(min(len(body) - 1, _SAMPLED_ROWS), 1)
     numeric = numeric_columns(grid.cells[body[:sampled]])
-    after_blanks = np.flatnonzero(np.diff(body) > 1) + 1
-    late = after_blanks >= min(len(body) / 2, after_blanks.max(initial=0))
-    first_apart = min(after_blanks[late], default=len(body))
+    first_apart = _first_apart(body)
     end = len(body)
     for index in range(len(body) - 1, max(len(body) - _LONGEST_FOOTER, 0), -1):
         row = _LateRow(grid, body[index], body[:index], top, numeric, index >= first_apart)
@@ -54,15 +40,22 @@ def footer_start(grid: Grid, body: NDArray[np.intp], top: int) -> int:
     return end
 
 
+def _first_apart(body: Rows) -> int:
+    """The row after the first blank line in the table's second half, or else after its last blank line."""
+    after_blanks = np.flatnonzero(np.diff(body) > 1) + 1
+    late = after_blanks >= min(len(body) / 2, after_blanks.max(initial=0))
+    return int(min(after_blanks[late], default=len(body)))
+
+
 @dataclass
 class _LateRow:
     """A row near the end of a table. It is `apart` if a blank line comes between it and the data."""
 
     grid: Grid
     row: int
-    earlier: NDArray[np.intp]
+    earlier: Rows
     top: int
-    numeric: NDArray[np.bool_]
+    numeric: Mask
     apart: bool
 
     def __post_init__(self) -> None:
@@ -75,7 +68,7 @@ class _LateRow:
         return self.grid.cells[self.earlier]
 
     @cached_property
-    def always_filled(self) -> NDArray[np.bool_]:
+    def always_filled(self) -> Mask:
         return np.asarray(self.grid.filled[self.earlier].all(axis=0))
 
     @cached_property
@@ -84,6 +77,7 @@ class _LateRow:
 
     @property
     def stands_out(self) -> bool:
+        """Whether it is set apart, or has its word in a column of numbers."""
         return bool(self.apart or self.numeric[self.column])
 
     def may_be_a_level(self) -> bool:
@@ -106,17 +100,23 @@ class _LateRow:
         return bool(labels_are_empty) and _sums_up(self.cells, self.above, lambda data: [data.sum()])
 
     def _is_note(self) -> bool:
+        """A note has one or two cells, and something that sets it off from a run with no results yet."""
         filled, width = int(self.filled.sum()), int(self.grid.filled[self.top].sum())
         if filled > min(2, width - 1):
             return False
-        most_words = max(len(str(cell).split()) for cell in self.above[:_LONGEST_FOOTER, self.column])
-        is_prose = len(self.label.split()) > most_words + (not self.apart) or _NOTE_MARKS.search(self.label)
         is_short = self.apart and self.grid.lengths[self.row] < self.grid.lengths[self.top]
         among_numbers = self.numeric[self.column] and (filled == 1 or self.apart)
-        return bool(is_prose or is_short or among_numbers)
+        return bool(self._is_prose() or is_short or among_numbers)
+
+    def _is_prose(self) -> bool:
+        most_words = max(len(str(cell).split()) for cell in self.above[:_LONGEST_FOOTER, self.column])
+        if not self.apart:
+            most_words += 1  # next to the data, a label with one word more is still a label
+        return len(self.label.split()) > most_words or bool(_NOTE_MARKS.search(self.label))
 
 
 def _summaries(data: Any) -> list[float]:
+    """The statistics that people put under a column."""
     sd, mean = data.std(), data.mean()
     percent_cv = 100 * sd / (mean or np.nan)
     return [data.sum(), mean, data.median(), sd, sd**2, data.sem(), data.count(), percent_cv]

@@ -17,6 +17,11 @@ MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 250_000_000, 2_000_000, 20_000, 20
 LONGEST_VALUE = 100  # letters in a number or a date
 
 Cells = NDArray[np.object_]
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_SAMPLED_PAIRS = 200  # rows of two cells
+_LEAST_NUMERIC_SHARE = 0.6  # a cover page has a date or a version in some of its rows, and not in most
 
 MISSING = frozenset(
     [
@@ -76,6 +81,23 @@ def is_word(cell: Any) -> bool:
     return not (is_value(cell) or is_gap(cell))
 
 
+def is_comment(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(re.match(r"(#+|//) +\D|##", cell))
+
+
+def numeric_columns(cells: Cells) -> Mask:
+    """The columns with more numbers or dates than words."""
+    numeric = [sum(map(is_value, column)) > sum(map(is_word, column)) for column in cells.T]
+    return np.array(numeric, dtype=bool)
+
+
+def label_text(cell: Any) -> str:
+    """A cell as a column's name. A workbook holds the name 450 as 450.0, and a date with its midnight."""
+    if isinstance(cell, float):
+        return f"{cell:.15g}"
+    return " ".join(str(cell).removesuffix(" 00:00:00").split())
+
+
 def check_size(rows: int, columns: int) -> None:
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
@@ -114,15 +136,20 @@ class Grid:
         return cls(cells, lengths, None if lines is None else np.array(lines, dtype=np.intp), separator)
 
     @cached_property
-    def filled(self) -> NDArray[np.bool_]:
+    def filled(self) -> Mask:
         return np.asarray(self.cells != "")
+
+    def same(self, row: int, other: int) -> bool:
+        return bool((self.cells[row] == self.cells[other]).all())
 
     def holds_data(self) -> bool:
         """Unlike a page of notes, it has three columns, or two and mostly numbers."""
-        fills = self.filled.sum(axis=1)
-        pairs = self.cells[fills == 2][:200]
-        numeric = sum(any(map(is_value, row)) for row in pairs)
-        return bool((fills > 2).sum() > 1 or numeric >= max(2, 0.6 * len(pairs)))
+        widths = self.filled.sum(axis=1)
+        if (widths > 2).sum() > 1:
+            return True
+        pairs = self.cells[widths == 2][:_SAMPLED_PAIRS]
+        with_number = sum(any(map(is_value, row)) for row in pairs)
+        return with_number >= max(2, _LEAST_NUMERIC_SHARE * len(pairs))
 
 
 class Lines(tuple[int, ...]):

@@ -10,6 +10,7 @@ from labtrio.formats.reading.grid import MAX_CELLS, MAX_ROWS, Grid, check_size
 from labtrio.schema.errors import LabtrioError
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
+_LARGEST_WHOLE_FLOAT = 2**53
 _DEEPEST_TABLE = 3  # levels of nesting, as in {"result": {"data": [...]}}
 
 
@@ -53,6 +54,7 @@ def _check_length(text: str) -> None:
 
 
 def json_values(text: str) -> Any:
+    """The one value in a text, or a list of them if several follow one another."""
     decoder, found, position = json.JSONDecoder(strict=False), [], 0
     while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
         document, position = decoder.raw_decode(text, position)
@@ -81,17 +83,28 @@ def _from_object(value: dict[str, Any]) -> list[dict[str, Any]]:
     names, rows = value.get("columns"), value.get("data")
     if isinstance(names, list) and isinstance(rows, list) and _all(list, rows):
         return _from_rows(names, rows)
+    if not value:
+        return [value]
+    if (key := _key_of_table(value)) is not None:
+        return _records(value[key])
+    if _all(list, value.values()):
+        return _from_columns(value)
+    return _from_objects(value) if _all(dict, value.values()) else [value]
+
+
+def _key_of_table(value: dict[str, Any]) -> str | None:
+    """The key that holds a list of records or of rows."""
     lists = {key: each for key, each in value.items() if isinstance(each, list) and each}
     tables = [key for key, each in lists.items() if isinstance(each[0], dict | list)]
     if len(tables) > 1:
         raise LabtrioError(f"the JSON holds several tables ({', '.join(tables[:5])}); keep one in the file")
-    if tables:
-        return _records(value[tables[0]])
-    if value and _all(list, value.values()):
-        if len({len(each) for each in value.values()}) > 1:
-            raise LabtrioError("the JSON's columns differ in length")
-        return _from_rows(list(value), list(zip(*value.values(), strict=True)))
-    return _from_objects(value) if value and _all(dict, value.values()) else [value]
+    return tables[0] if tables else None
+
+
+def _from_columns(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    if len(set(map(len, columns.values()))) > 1:
+        raise LabtrioError("the JSON's columns differ in length")
+    return _from_rows(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def _from_rows(names: list[Any], rows: list[Any]) -> list[dict[str, Any]]:
@@ -112,10 +125,11 @@ def _from_objects(value: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A record's cells, with those of a nested record named as in `well.row`."""
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{key}.")
-        elif isinstance(value, list) or (isinstance(value, int) and abs(value) > 2**53):
+        elif isinstance(value, list) or (isinstance(value, int) and abs(value) > _LARGEST_WHOLE_FLOAT):
             yield prefix + key, json.dumps(value, ensure_ascii=False)
         else:
             yield prefix + key, "" if value is None or value != value else value

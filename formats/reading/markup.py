@@ -58,7 +58,9 @@ class _Table:
     def end_cell(self) -> None:
         if self.text is None:
             return
-        row, text, (down, across) = self.rows[-1], " ".join("".join(self.text).split()), self.span
+        row = self.rows[-1]
+        text = " ".join("".join(self.text).split())
+        down, across = self.span
         for each in [text, *[""] * (across - 1)]:
             self.hanging[len(row)] = (len(self.rows) + down - 1, each)
             row.append(each)
@@ -70,6 +72,12 @@ class _Table:
         while (above := self.hanging.get(len(row))) and above[0] >= len(self.rows):
             row.append(above[1])
         check_size(len(self.rows) - 1, len(row))
+
+
+def _span(attrs: list[tuple[str, str | None]], name: str) -> int:
+    """Only four digits are read, so that one cell cannot fill the memory."""
+    digits = str(dict(attrs).get(name))[:4]
+    return int(digits) if digits.isdecimal() else 1
 
 
 class _HtmlTables(HTMLParser):
@@ -92,8 +100,7 @@ class _HtmlTables(HTMLParser):
             if tag == "tr" or not table.rows:
                 table.start_row(self.getpos()[0])
             if tag != "tr":
-                down, across = (str(dict(attrs).get(key))[:4] for key in ("rowspan", "colspan"))
-                table.span = (int(down) if down.isdecimal() else 1, int(across) if across.isdecimal() else 1)
+                table.span = (_span(attrs, "rowspan"), _span(attrs, "colspan"))
                 table.text = []
         elif tag in ("br", "p", "div", "li", "sup"):
             self.handle_data("^" if tag == "sup" else " ")  # 10<sup>3</sup> is not 103
@@ -101,7 +108,9 @@ class _HtmlTables(HTMLParser):
     def handle_endtag(self, tag: str) -> None:
         self._in_code = False
         if self._open and tag in ("td", "th", "tr", "table"):
-            (self._open.pop() if tag == "table" else self._open[-1]).end_cell()
+            self._open[-1].end_cell()
+            if tag == "table":
+                self._open.pop()
 
     def handle_data(self, data: str) -> None:
         if self._open and not self._in_code and (text := self._open[-1].text) is not None:

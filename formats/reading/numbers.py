@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from labtrio.formats.reading.grid import LONGEST_VALUE
 
+LARGEST_EXACT = 1e15
+"""From here on a float would lose digits, as of a barcode."""
+
 _PLAIN = str.maketrans("０１２３４５６７８９．，＋－％−–\u00a0\u202f\u2009’", "0123456789.,+-%--   '")
 _SHAPE = re.compile(
     r"([-+]?) ?[$€£]? ?([\d.,][\d.,' ]*?)"
@@ -14,6 +17,7 @@ _SHAPE = re.compile(
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:
+    """Digits with this decimal mark, in thousands or in India's lakhs, or not grouped at all."""
     lakhs = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
     whole = rf"[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|{lakhs}|\d+"
     return re.compile(rf"(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+")
@@ -53,15 +57,19 @@ def number(text: str) -> Number | None:
         text = re.sub(r"^\(([\d.,]+[.,]\d+)\)$|^([\d.,]+[.,]\d+)-$", r"-\1\2", text)
     if not (shape := _SHAPE.fullmatch(text)):
         return None
-    sign, digits, exponent = shape[1], shape[2], shape[3] or shape[4]
-    readings = {
-        mark: float(f"{sign}{digits.translate(plain)}e{exponent or 0}")
-        for mark, (pattern, plain) in _BY_MARK.items()
-        if pattern.fullmatch(digits)
-    }
-    if exponent and len(readings) > 1 and (marks := set(digits) & {".", ","}):  # a mantissa has no thousands
-        readings = {mark: readings[mark] for mark in marks}
+    readings = _readings(sign=shape[1], digits=shape[2], exponent=shape[3] or shape[4])
     return Number(readings) if readings else None
+
+
+def _readings(sign: str, digits: str, exponent: str | None) -> dict[str, float]:
+    readings = {}
+    for mark, (pattern, plain) in _BY_MARK.items():
+        if pattern.fullmatch(digits):
+            readings[mark] = float(f"{sign}{digits.translate(plain)}e{exponent or 0}")
+    marks = set(digits) & {".", ","}
+    if exponent and marks and len(readings) > 1:  # a mantissa has no thousands
+        return {mark: readings[mark] for mark in marks}
+    return readings
 
 
 def is_code(text: str) -> bool:
