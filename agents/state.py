@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
-from labtrio.agents.ledger import Key, Ledger
 from labtrio.agents.observing import extremes, observation
 from labtrio.arbitration.ranges import ruled_factors
+from labtrio.domain.ledger import Key, Ledger
 from labtrio.schema import messages as m
 from labtrio.schema.advice import Ruling
 from labtrio.schema.base import Level

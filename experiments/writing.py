@@ -75,28 +75,38 @@ def write_manuscript(
     pictures = _pictures(record, list(columns.values()))
     result = _drafted(record, units, {each.name: number for number, each in enumerate(pictures, 1)}, model)
     files: dict[Path, bytes] = {}
-    figures, shown = [], []
+    figures = []
+    blocks = list(_body(outline.sections, result.paragraphs))
+    if pictures:
+        blocks.append(Heading("Figures"))
     for number, picture in enumerate(pictures, start=1):
-        own = {
-            out / "figures" / f"figure-{number}-{width}.{suffix}": content
-            for width, column in columns.items()
-            for suffix, content in column.files[picture.name].items()
-        }
+        own = _figure_files(out / "figures", number, picture, columns)
         files |= own
         caption = f"Figure {number}. {picture.caption}"
         figures.append(Exported(number=number, caption=caption, files=list(map(str, own))))
-        shown.append(Picture(f"figure-{number}-double", picture.svg, caption))
-    page = Page(
-        record.state.spec.name,
-        [*_body(outline.sections, result.paragraphs), *([Heading("Figures")] if shown else []), *shown],
-    )
+        blocks.append(Picture(f"figure-{number}-double", picture.svg, caption))
+    page = Page(record.state.spec.name, blocks)
     texts = {out / "manuscript.md": page.markdown().encode(), out / "manuscript.html": page.html().encode()}
     save_files(texts | files, overwrite)
-    return result.but(figures=figures, files=[*map(str, texts), *([str(out / "figures")] if files else [])])
+    written = [*texts, out / "figures"] if files else list(texts)
+    return result.but(figures=figures, files=list(map(str, written)))
+
+
+def _figure_files(
+    folder: Path, number: int, picture: Picture, columns: dict[str, Column]
+) -> dict[Path, bytes]:
+    """One figure at each width and in each format."""
+    files = {}
+    for width, column in columns.items():
+        for suffix, content in column.files[picture.name].items():
+            files[folder / f"figure-{number}-{width}.{suffix}"] = content
+    return files
 
 
 def _polisher() -> Model:
-    if not (model := (models := configured()) and models.for_skill("polish")):
+    models = configured()
+    model = models.for_skill("polish") if models else None
+    if not model:
         raise LabtrioError("polish needs a model, and none is configured for it; the draft itself needs none")
     return model
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from labtrio.agents.ledger import Key
+from labtrio.domain.ledger import Key
 from labtrio.experiments.sheets.cells import label
 from labtrio.experiments.sheets.rows import Sheet
 from labtrio.experiments.sheets.settings import departures, refuse_two_settings, refuse_wrong_total

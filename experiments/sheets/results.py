@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from labtrio.agents.ledger import Key
 from labtrio.agents.state import State
+from labtrio.domain.ledger import Key
 from labtrio.experiments.sheets.cells import label
 from labtrio.experiments.sheets.merging import Entry, merged
 from labtrio.experiments.sheets.rows import Row, Sheet

@@ -6,11 +6,28 @@ from pydantic import Field
 
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.messages import Event
-from labtrio.skills.draft import methods, results
+from labtrio.skills.draft import analysis, exclusions, methods, results
 from labtrio.skills.draft.story import Story
 
+Section = Literal["methods", "results"]
 MethodsUnit = Literal["variables", "hypotheses", "design", "conduct", "exclusions", "analysis", "software"]
 ResultsUnit = Literal["runs", "recommendation", "confirmation", "verdicts", "robustness", "limits"]
+
+_WRITERS = {
+    "variables": methods.variables,
+    "hypotheses": methods.hypotheses,
+    "design": methods.design,
+    "conduct": methods.conduct,
+    "exclusions": exclusions.exclusions,
+    "analysis": analysis.analysis,
+    "software": methods.software,
+    "runs": results.runs,
+    "recommendation": results.recommendation,
+    "confirmation": results.confirmation,
+    "verdicts": results.verdicts,
+    "robustness": results.robustness,
+    "limits": results.limits,
+}
 
 
 class Input(Typed):
@@ -22,7 +39,7 @@ class Input(Typed):
 
 class Paragraph(Frozen):
     unit: str
-    section: Literal["methods", "results"]
+    section: Section
     text: str
 
 
@@ -35,13 +52,12 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    story, paragraphs = Story(request.messages, request.versions, request.figures), []
-    for unit in request.units or (*get_args(MethodsUnit), *get_args(ResultsUnit)):
-        in_methods = unit in get_args(MethodsUnit)
-        text = " ".join(getattr(methods if in_methods else results, unit)(story))
-        paragraphs.append(Paragraph(unit=unit, section="methods" if in_methods else "results", text=text))
-    return Output(
-        paragraphs=[each for each in paragraphs if each.text],
-        empty=[each.unit for each in paragraphs if not each.text],
-        finished=story.conclusion is not None,
-    )
+    story = Story(request.messages, request.versions, request.figures)
+    paragraphs, empty = [], []
+    for unit in request.units or _WRITERS:
+        if text := " ".join(_WRITERS[unit](story)):
+            section: Section = "methods" if unit in get_args(MethodsUnit) else "results"
+            paragraphs.append(Paragraph(unit=unit, section=section, text=text))
+        else:
+            empty.append(unit)
+    return Output(paragraphs=paragraphs, empty=empty, finished=story.conclusion is not None)

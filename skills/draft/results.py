@@ -1,12 +1,14 @@
 """The paragraphs of a results section."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from labtrio.schema import messages as m
 from labtrio.schema.base import Interval
-from labtrio.schema.hypotheses import Verdict
-from labtrio.schema.observations import Recommendation
+from labtrio.schema.hypotheses import Hypothesis, Verdict
+from labtrio.schema.observations import UNCONFIRMED, Recommendation
+from labtrio.schema.runs import Reading
 from labtrio.schema.words import counted, joined
 from labtrio.skills.draft.story import Story, amount, sentence
 
@@ -14,17 +16,29 @@ from labtrio.skills.draft.story import Story, amount, sentence
 def runs(story: Story) -> Iterator[str]:
     if not story.conclusion:
         yield "The campaign is not finished, so these results are provisional."
-    aside = {name for name, ruling in story.rulings.items() if ruling.action != "keep"}
-    kept = [row for row in story.readings if row.run > 0 and row.label not in aside]
-    for name, response in story.spec.responses.items():
-        if values := [row.values[name] for row in kept if name in row.values]:
+    rows = [row for row in story.kept if row.run > 0]
+    for name in story.spec.responses:
+        if values := [row.values[name] for row in rows if name in row.values and name not in row.censored]:
             figure = story.see("progress") if name == story.spec.primary else ""
-            low, high = (float(f"{each:.6g}") for each in (min(values), max(values)))
             yield (
-                f"Over {counted(len(values), 'kept reading')} from the "
-                f"campaign's own runs, {name} ranged from "
-                f"{amount(low)} to {amount(high, response.unit)}{figure}."
+                f"Over {counted(len(values), 'kept reading')} from the campaign's own runs, "
+                f"{name} {_spread(story, name, values)}{figure}."
             )
+        yield from _censored(name, rows)
+
+
+def _spread(story: Story, name: str, values: list[float]) -> str:
+    response = story.as_modelled(name)
+    if response.kind == "pass-fail":
+        return f"was a pass in {values.count(1)}"
+    low, high = (float(f"{each:.6g}") for each in (min(values), max(values)))
+    return f"ranged from {amount(low)} to {amount(high, response.unit)}"
+
+
+def _censored(name: str, rows: list[Reading]) -> Iterator[str]:
+    sides = Counter(row.censored[name] for row in rows if name in row.censored)
+    for side, count in sides.items():
+        yield f"In {counted(count, 'reading')}, {name} was {side} what could be measured."
 
 
 def _settings(story: Story, best: Recommendation) -> str:
@@ -36,14 +50,19 @@ def _settings(story: Story, best: Recommendation) -> str:
 
 
 def _predicted(story: Story, best: Recommendation) -> str:
-    units = {name: each.unit for name, each in story.spec.responses.items()}
-    return joined(f"{each.spelt(units.get(name, ''))} for {name}" for name, each in best.predicted.items())
+    predictions = []
+    for name, interval in best.predicted.items():
+        if name not in story.spec.responses:
+            predictions.append(f"{interval.spelt()} for {name}")
+        elif story.as_modelled(name).kind == "pass-fail":
+            predictions.append(f"{interval.spelt()} for the share of passes in {name}")
+        else:
+            predictions.append(f"{interval.spelt(story.spec.responses[name].unit)} for {name}")
+    return joined(predictions)
 
 
 def recommendation(story: Story) -> Iterator[str]:
-    analyses = story.all(m.Analysis)
-    best = story.conclusion.recommendation if story.conclusion else analyses[-1].best if analyses else None
-    if not best:
+    if not (best := story.best):
         yield "There were too few results to name a best setting."
         return
     yield (
@@ -51,9 +70,18 @@ def recommendation(story: Story) -> Iterator[str]:
         f"{_settings(story, best)}{story.see('effects', 'contours')}."
     )
     yield f"There the predicted mean was {_predicted(story, best)}{story.see('trade-offs')}."
-    if (chance := best.chance_within_limits) is not None:
-        said = "above 99%" if chance > 0.99 else "below 1%" if chance < 0.01 else f"{chance:.0%}"
-        yield f"The model's probability that this setting meets every limit was {said}."
+    if best.unconfirmed:
+        yield sentence(UNCONFIRMED)
+    if best.chance_within_limits is not None:
+        chance = _percent(best.chance_within_limits)
+        yield f"The model's probability that this setting meets every limit was {chance}."
+
+
+def _percent(chance: float) -> str:
+    """A probability is never rounded to a certainty."""
+    if chance > 0.99:
+        return "above 99%"
+    return "below 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
 def confirmation(story: Story) -> Iterator[str]:
@@ -62,12 +90,19 @@ def confirmation(story: Story) -> Iterator[str]:
 
 
 def verdicts(story: Story) -> Iterator[str]:
-    earlier = [each for message in story.approved(m.Hypotheses) for each in message.settled]
-    for each in story.conclusion.verdicts if story.conclusion else ():
+    earlier: list[Verdict] = []
+    claims: dict[str, Hypothesis] = {}
+    for message in story.approved(m.Hypotheses):
+        earlier += message.settled
+        claims |= {stated.id: stated.hypothesis for stated in message.stated}
+    judged = story.conclusion.verdicts if story.conclusion else ()
+    for each in judged:
         if each not in earlier:
-            yield from _verdict(story, each)
+            yield from _verdict(story, each, claims.get(each.id))
+    tested_again = {each.id for each in judged if each not in earlier}
     for each in earlier:
-        yield f"That {each.statement} was {each.outcome} by an earlier campaign, and was not tested again."
+        rest = "" if each.id in tested_again else ", and was not tested again"
+        yield f"That {each.statement} was {each.outcome} by an earlier campaign{rest}."
     if figure := story.see("verdicts"):
         yield f"The effects are shown together{figure}."
 
@@ -78,22 +113,24 @@ def _effect(effect: Interval, unit: str) -> str:
     return re.sub(r"interval 0(\.0+)? to", f"interval {effect.low:.2g} to", spelt) if effect.low else spelt
 
 
-def _verdict(story: Story, verdict: Verdict) -> Iterator[str]:
-    claims = {each.id: each.hypothesis for message in story.approved(m.Hypotheses) for each in message.stated}
-    claim, spec = claims.get(verdict.id), story.spec
-    unit = spec.responses[claim.response].unit if claim and claim.response in spec.responses else ""
+def _verdict(story: Story, verdict: Verdict, claim: Hypothesis | None) -> Iterator[str]:
+    response = story.spec.responses.get(claim.response or "") if claim else None
+    factor = story.spec.factors.get(claim.factor) if claim else None
+    size = _size(verdict, response.unit if response else "")
+    yield f"{verdict.id}, that {verdict.statement}, was {verdict.outcome}: {size}."
+    if factor and verdict.peak and verdict.outcome == "supported":
+        yield f"The turning point lay at {verdict.peak.spelt(factor.unit)}."
+    yield from map(sentence, verdict.limits)
+
+
+def _size(verdict: Verdict, unit: str) -> str:
     size = "its effect could not be estimated"
     if verdict.effect:
-        size = (
-            f"the effect in the stated direction was {_effect(verdict.effect, unit)}, "
-            f"from {counted(verdict.runs, 'run')}"
-        )
+        effect = _effect(verdict.effect, unit)
+        size = f"the effect in the stated direction was {effect}, from {counted(verdict.runs, 'run')}"
     if verdict.smallest_effect:
         size += f", against a smallest effect of {amount(verdict.smallest_effect, unit)}"
-    yield f"{verdict.id}, that {verdict.statement}, was {verdict.outcome}: {size}."
-    if verdict.peak and verdict.outcome == "supported" and claim and claim.factor in spec.factors:
-        yield f"The turning point lay at {verdict.peak.spelt(spec.factors[claim.factor].unit)}."
-    yield from map(sentence, verdict.limits)
+    return size
 
 
 def robustness(story: Story) -> Iterator[str]:
@@ -120,4 +157,5 @@ def limits(story: Story) -> Iterator[str]:
     else:
         reviews = [each for each in story.all(m.Review) if each.approved and each.subject in ("plan", "runs")]
         notes = list(reviews[-1].limits) if reviews else []
-    yield from map(sentence, dict.fromkeys(notes))
+    for note in dict.fromkeys(notes):
+        yield sentence(re.sub(r"^(earlier )?run(?= \d)", lambda label: label[0].capitalize(), note))

@@ -123,3 +123,84 @@ def test_polishing_a_draft_keeps_its_numbers(coating, monkeypatch):
     result = draft_units(coating.record, ["variables", "design"], polish=True)
     assert result.paragraphs[0].text.startswith("We altered") and "seed 7" in result.paragraphs[1].text
     assert result.unpolished == {"design": "the number '7' became '8'"}
+
+
+def peaked(sheet):
+    noise = np.random.default_rng(sheet.run.iloc[0]).normal(0, 0.1, len(sheet))
+    return (10 - (sheet.a - 3) ** 2 / 9 - (sheet.b - 70) ** 2 / 200 + noise).round(2)
+
+
+def test_a_sheet_that_was_taken_back_is_reported_and_counts_for_nothing(tmp_path):
+    campaign = labtrio.Campaign.create(SPEC, tmp_path, seed=3)
+    sheet = campaign.ask()
+    campaign.tell(sheet.assign(y=peaked(sheet) + 500))
+    campaign.correct(1, {"y": 505}, "misread")
+    campaign.retract("last week's file")
+    drafted = texts(campaign)
+    assert "took back sheet 1" in drafted["exclusions"] and "misread" not in drafted["exclusions"]
+    assert not {"design", "analysis"} & drafted.keys() and "ranged" not in drafted["runs"]
+    campaign.tell(sheet.assign(y=peaked(sheet)))
+    assert f"to {peaked(sheet).max():g}." in texts(campaign)["runs"]
+
+
+def test_mishaps_limits_queries_and_kinds_are_described_as_they_were_treated(tmp_path):
+    responses = {
+        "y": {"goal": "maximize", "bounds": [0, 1000]},
+        "pits": {"kind": "count"},
+        "sealed": {"kind": "pass-fail"},
+    }
+    spec = SPEC | {"budget": 24, "responses": responses, "fixed": {"film": 100}}
+    campaign = labtrio.Campaign.create(spec, tmp_path, seed=3)
+    odd = {2: "<1", 4: "not detected", 20: 400}
+    while len(sheet := campaign.ask()):
+        campaign.tell(
+            sheet.assign(
+                y=[odd.get(run, y) for run, y in zip(sheet.run, peaked(sheet), strict=True)],
+                pits=sheet.run % 4,
+                sealed=sheet.run % 2,
+                film=np.where(sheet.run == 7, 103, 100),
+                mishap=np.where(sheet.run == 5, "Probe fiel herunter", ""),
+            )
+        )
+    campaign.correct(3, {}, "measured again")
+    campaign.correct(6, {"pits": 3}, "miscounted")
+    drafted = texts(campaign)
+    for unit, words in [
+        ("variables", "pits (a count) and sealed (pass or fail)"),
+        ("conduct", "In run 7, film departed from its fixed value."),
+        ("exclusions", 'Probe fiel herunter"): run 5.'),
+        ("exclusions", "Queried and held out (y is 400"),
+        ("exclusions", "We checked run 3 and let it stand"),
+        ("exclusions", "We corrected pits from 2 to 3 in run 6"),
+        ("exclusions", "Of 24 readings with a result, we set aside 2."),
+        ("analysis", "wild readings"),
+        ("analysis", "Results for y that lay beyond a limit were modelled as censored."),
+        ("analysis", "y were kept between 0 and 1000."),
+        ("analysis", "sealed as pass or fail, by a probit model"),
+        ("runs", "In 2 readings, y was below what could be measured."),
+        ("runs", "sealed was a pass in 11."),
+    ]:
+        assert words in drafted[unit]
+    assert "actual ones" not in drafted["conduct"] and "from 1 to" not in drafted["runs"]
+
+
+def test_a_policy_is_named_and_its_order_is_not_called_random(tmp_path):
+    class Mine:
+        def decide(self, turn):
+            return turn.by_rules
+
+    campaign = labtrio.Campaign.create(SPEC, tmp_path, seed=3, policies={"researcher": Mine()})
+    sheet = campaign.ask()
+    campaign.tell(sheet.assign(y=peaked(sheet)))
+    drafted = texts(campaign)
+    assert "our own policy, Mine" in drafted["design"] and "random" not in drafted["design"]
+    assert "Mine, acted as researcher" in drafted["software"]
+
+
+def test_an_unconfirmed_setting_is_called_so_and_an_old_analysis_is_not_called_robust(coating):
+    messages = coating.record.messages
+    last = max(index for index, each in enumerate(messages) if each.kind == "analysis")
+    old = messages[last].but(version=None, best=messages[last].best.but(unconfirmed=True))
+    inputs = {"messages": [*messages[:last], old], "units": ["analysis", "recommendation"]}
+    analysis, recommendation = labtrio.load_skill("draft").execute(inputs).paragraphs
+    assert "wild" not in analysis.text and "unconfirmed" in recommendation.text
