@@ -11,9 +11,11 @@ from labtrio.simulators.floor import Load, Station, Step, load_sizes, schedule
 from labtrio.simulators.inputs import Array, Choice, Dial, Settings, read_settings, run_ids
 from labtrio.simulators.nuisance import Nuisance, record, scatter
 
+# The noise and the floor are design choices; docs/simulators.md compares them with a real test.
 DOLLIES = 3
 DOLLY_CV, PANEL_CV, HARDNESS_CV, THICKNESS_CV = 0.10, 0.04, 0.03, 0.10
 GLUE_MPA, BAD_GLUE_SHARE = 20.0, 0.05
+DEFECT_CV = 0.15  # of a judgement by eye, where defects are few
 VISIBLE_DEFECTS = 0.08  # the share of the film at which a technician remarks on it
 SWING = 1.4  # seconds; the pendulum counts whole swings
 SHELVES = {"top": 0.75, "middle": 0.0, "bottom": -0.75}  # °C above the set point
@@ -45,7 +47,8 @@ class CoatingLab:
 
     def run(self, sheet: pd.DataFrame, batch: Batch) -> LabResult:
         runs, planned = run_ids(sheet), read_settings(sheet, self.inputs)
-        rng, count, shape = batch.rng(), len(runs), (len(runs), DOLLIES)
+        rng, count = batch.rng(), len(runs)
+        shape = (count, DOLLIES)
         shelf = rng.permutation(max(count, PANELS_PER_OVEN))[:count] % len(SHELVES)
         actual = planned | {
             "cure_temp": planned["cure_temp"] + np.array(list(SHELVES.values()))[shelf],
@@ -56,7 +59,7 @@ class CoatingLab:
         force, mode = _pull(cured.interface * quality, cured.cohesive * quality, rng)
         hardness = cured.hardness[:, None] * scatter(rng, HARDNESS_CV, shape)
         area = cured.defects[:, None]
-        defects = np.clip(area + 0.15 * area * (1 - area) * rng.normal(size=shape), 0, 1)
+        defects = np.clip(area + DEFECT_CV * area * (1 - area) * rng.normal(size=shape), 0, 1)
         readings = {
             "adhesion": force.round(2),
             "hardness": (SWING * np.round(hardness / SWING)).round(1),
@@ -112,10 +115,9 @@ def _oven_loads(settings: Settings) -> list[Load]:
         Step("glue jig", 24 * 60),
         Step("pull tester", 3 * DOLLIES),
     )
-    return [
-        Load(size, prepare, (Step("oven", 15 + 60 * hours),), test)
-        for (_, hours), panels in Counter(
-            zip(settings["cure_temp"], settings["cure_time"], strict=True)
-        ).items()
-        for size in load_sizes(panels, PANELS_PER_OVEN)
-    ]
+    cures = Counter(zip(settings["cure_temp"], settings["cure_time"], strict=True))
+    loads = []
+    for (_, hours), panels in cures.items():
+        bake = (Step("oven", 15 + 60 * hours),)  # warm up; cure
+        loads += [Load(size, prepare, bake, test) for size in load_sizes(panels, PANELS_PER_OVEN)]
+    return loads

@@ -13,7 +13,21 @@ GAS = 8.314
 KELVIN = 273.15
 ROOM = 23.0
 EPOXIDE_WEIGHT, AMINE_WEIGHT = 188.0, 81.0  # grams per equivalent
+
+# Measured for an infusion resin; docs/simulators.md gives the source.
+TG_UNCURED, TG_RISE, DIBENEDETTO_LAMBDA = -57, 148, 0.36903
+K1_FACTOR, K1_ENERGY = 35982, 54960  # of the uncatalysed reaction: per second, and J/mol
+K2_FACTOR, K2_ENERGY = 3574.1, 44289  # of the autocatalytic one
+ORDER_M, ORDER_N = 0.39845, 1.5361
+
+# Design choices, which put the best cure inside the usual ranges and make the goals conflict.
 CATALYST_ON_CURE, CATALYST_ON_DEFECTS = 6.0, 2.0
+STALL_WIDTH, GLASS_WIDTH = 4, 10  # °C about Tg over which the cure stalls, and over which the film hardens
+DEFECT_RATE, DEFECT_CELSIUS = 0.025, 85  # the share of a 100 µm film spoilt in an hour at that temperature
+DEFECT_ENERGY = 170_000  # J/mol; so steep that the side reaction seems to set in at one temperature
+BEST_ADDITIVE, ADDITIVE_GAIN = 3, 0.37  # mass %, and what it then adds to the interface
+COOLING_STRESS = 0.001  # the share of the interface lost for each degree that a 100 µm glass cools
+FULL_COHESION, FULL_HARDNESS = 20, 200  # MPa and Koenig seconds
 
 # Shares of the attainable conversion, dense at both ends, where the rate changes fastest.
 _GRID = 1 - np.exp(-12 * np.linspace(0, 1, 160) ** 2)
@@ -37,17 +51,17 @@ def amine_ratio(resin: Array) -> Array:
 def glass_transition(conversion: Array, ratio: Array) -> Array:
     """DiBenedetto's equation."""
     reacted = 2 * conversion / (1 + ratio)
-    return -57 + 148 * 0.36903 * reacted / (1 - (1 - 0.36903) * reacted)
+    return TG_UNCURED + TG_RISE * DIBENEDETTO_LAMBDA * reacted / (1 - (1 - DIBENEDETTO_LAMBDA) * reacted)
 
 
 def cure_rate(conversion: Array, ratio: Array, celsius: Array, catalyst: Array) -> Array:
     """Kamal-Sourour kinetics, per second, which stall as the film turns to glass."""
     thermal = GAS * (celsius + KELVIN)
-    k1 = 35982 * np.exp(-54960 / thermal) * CATALYST_ON_CURE**catalyst
-    k2 = 3574.1 * np.exp(-44289 / thermal)
-    mobile = 1 / (1 + np.exp((glass_transition(conversion, ratio) - celsius) / 4))
+    k1 = K1_FACTOR * np.exp(-K1_ENERGY / thermal) * CATALYST_ON_CURE**catalyst
+    k2 = K2_FACTOR * np.exp(-K2_ENERGY / thermal)
+    mobile = 1 / (1 + np.exp((glass_transition(conversion, ratio) - celsius) / STALL_WIDTH))
     left = (1 - conversion) * (ratio - conversion)
-    rate: Array = mobile * (k1 + k2 * conversion**0.39845) * left ** (1.5361 / 2)
+    rate: Array = mobile * (k1 + k2 * conversion**ORDER_M) * left ** (ORDER_N / 2)
     return rate
 
 
@@ -67,25 +81,26 @@ def cure(ratio: Array, celsius: Array, hours: Array, catalyst: Array) -> Array:
 
 
 def film(settings: Settings) -> Film:
+    """The cured film. `network` is how far it has gelled, and `sound` is the share without defects."""
     celsius, hours, additive = settings["cure_temp"], settings["cure_time"], settings["additive"]
     depth = settings["thickness"] / 100
     ratio = amine_ratio(settings["resin"])
     conversion = cure(ratio, celsius, hours, settings["catalyst"])
     tg = glass_transition(conversion, ratio)
     network = np.clip((conversion**2 / ratio - 1 / 3) * 1.5, 0, 1)  # 0 until the Flory-Stockmayer gel point
-    glassy = 1 / (1 + np.exp(-(tg - ROOM) / 10))
+    glassy = 1 / (1 + np.exp(-(tg - ROOM) / GLASS_WIDTH))
 
-    arrhenius = np.exp(-170_000 / GAS * (1 / (celsius + KELVIN) - 1 / (85 + KELVIN)))
-    defect_rate = 0.025 * arrhenius * CATALYST_ON_DEFECTS ** settings["catalyst"]
-    sound = np.exp(-defect_rate * hours * (0.5 + additive / 6) * depth)
+    arrhenius = np.exp(-DEFECT_ENERGY / GAS * (1 / (celsius + KELVIN) - 1 / (DEFECT_CELSIUS + KELVIN)))
+    defect_rate = DEFECT_RATE * arrhenius * CATALYST_ON_DEFECTS ** settings["catalyst"]
+    sound = np.exp(-defect_rate * hours * (0.5 + additive / (2 * BEST_ADDITIVE)) * depth)
 
-    promoted = 1 + 0.37 * (additive / 3) * np.exp(1 - additive / 3)
-    unstressed = 1 - 0.001 * depth * np.maximum(np.minimum(celsius, tg) - ROOM, 0)
+    promoted = 1 + ADDITIVE_GAIN * (additive / BEST_ADDITIVE) * np.exp(1 - additive / BEST_ADDITIVE)
+    unstressed = 1 - COOLING_STRESS * depth * np.maximum(np.minimum(celsius, tg) - ROOM, 0)
     return Film(
         conversion=conversion,
         tg=tg,
         defects=1 - sound,
-        cohesive=20 * network * glassy * sound,
+        cohesive=FULL_COHESION * network * glassy * sound,
         interface=settings["surface"] * np.sqrt(network) * promoted * sound * unstressed,
-        hardness=200 * glassy * np.sqrt(network),
+        hardness=FULL_HARDNESS * glassy * np.sqrt(network),
     )

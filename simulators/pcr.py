@@ -1,5 +1,6 @@
 """A PCR lab: each recipe runs in three wells beside a no-template control, then melts and goes on a gel."""
 
+import math
 from collections import Counter, defaultdict
 from statistics import NormalDist
 
@@ -8,13 +9,21 @@ import pandas as pd
 
 from labtrio.schema.lab import Batch, LabResult
 from labtrio.simulators import readout
-from labtrio.simulators.amplification import LENGTHS, Sampled, Stratified, amplify
+from labtrio.simulators.amplification import (
+    DENATURING_SECONDS,
+    HOT_START_MINUTES,
+    LENGTHS,
+    Sampled,
+    Stratified,
+    amplify,
+)
 from labtrio.simulators.floor import Load, Station, Step, schedule
 from labtrio.simulators.inputs import Array, Choice, Dial, Settings, read_settings, run_ids
 from labtrio.simulators.nuisance import Nuisance, record, scatter
 
 WELLS = 3
 TUBES = WELLS + 1  # the last has no template
+# The noise is set from real plates; docs/simulators.md compares them.
 OPTICS_CV, MIX_CV, TEMPLATE_CV = 0.07, 0.05, 0.03
 BLOCK_SD = 0.15  # °C between wells: uniform within about half a degree
 RIM_SHARE, RIM_SIGNAL = 36 / 96, 0.85
@@ -22,7 +31,12 @@ FAILED_WELL_SHARE = 1 / 380
 RUNS_PER_PLATE, ZONES = 96 // TUBES, 6
 RUN_COST, ENZYME_COST = 2.0, 0.8
 STATIONS = {"operator": Station(1, hourly=40), "cycler": Station(2, hourly=10), "gel": Station(1, hourly=8)}
-SLICES = 11
+GEL_LANES = 24
+GROWTH = 1.94  # of the target in one early cycle
+RAMP_SECONDS = 2 * (95 - 60) / 3.2  # up and down in each cycle, at 3.2 °C a second
+MELT_MINUTES = 10
+SLICES = 11  # wells in the lattice; with a prime number, every step visits each slice once
+_RECIPES_AT_ONCE = 4000  # arrays of this size stay in the processor's cache
 
 
 class PcrLab:
@@ -81,12 +95,15 @@ class PcrLab:
         The response to chance is far from linear, so it is averaged over a fixed lattice of wells.
         """
         planned = read_settings(settings, self.inputs)
-        starts = range(0, max(len(settings), 1), 4000)  # arrays of this size stay in the processor's cache
-        parts = [_expected({name: each[at : at + 4000] for name, each in planned.items()}) for at in starts]
+        parts = []
+        for start in range(0, max(len(settings), 1), _RECIPES_AT_ONCE):
+            some = slice(start, start + _RECIPES_AT_ONCE)
+            parts.append(_expected({name: values[some] for name, values in planned.items()}))
         return pd.concat(parts).set_axis(settings.index)[list(self.observed)]
 
 
 def _expected(planned: Settings) -> pd.DataFrame:
+    """The mean over a Latin hypercube in five chances: each product's first molecule, heat and mix."""
     slices = (np.arange(SLICES)[:, None] * [1, 3, 4, 5, 2] + [0, 6, 2, 8, 4]) % SLICES
     # The mean of a unit exponential within each slice keeps the expected number of molecules right.
     tails = np.linspace(1, 1e-12, SLICES + 1)
@@ -116,7 +133,7 @@ def _pipette(planned: Settings, rng: np.random.Generator) -> tuple[Settings, np.
     count = len(tubes["copies"])
     failed = rng.random(count) < FAILED_WELL_SHARE
     has_template = np.arange(count) % TUBES < WELLS
-    usable = np.where(failed, 1.94 ** -rng.uniform(8, 15, count), 1)
+    usable = np.where(failed, GROWTH ** -rng.uniform(8, 15, count), 1)
     tubes["copies"] = tubes["copies"] * has_template * usable * scatter(rng, TEMPLATE_CV, count)
     return _disturbed(tubes, rng.normal(0, BLOCK_SD, count), scatter(rng, MIX_CV, count)), failed
 
@@ -163,10 +180,10 @@ def _plates(settings: Settings) -> list[Load]:
         plates[-1][anneal] += 1
     loads = []
     for (cycles, extension), plates in programmes.items():
-        ramps = 2 * (95 - 60) / 3.2
-        cycling = 3 + cycles * (15 + extension + ramps) / 60 + 10  # hot start, cycles, melt
+        cycle_seconds = DENATURING_SECONDS + extension + RAMP_SECONDS
+        cycling = HOT_START_MINUTES + cycles * cycle_seconds / 60 + MELT_MINUTES
         for plate in plates:
-            gels = (Step("gel", 45),) * -(-plate.total() * TUBES // 24)
+            gels = (Step("gel", 45),) * math.ceil(plate.total() * TUBES / GEL_LANES)
             shared = (Step("operator", 30), Step("cycler", cycling), *gels)
             loads.append(Load(plate.total(), (Step("operator", 4),), shared, ()))
     return loads
