@@ -20,7 +20,7 @@ from labtrio.schema.consultation import Consultation, Question, Refusal, Usage
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.model import Model, NoReply, Tier
 
-RETRIES = 2
+RETRIES = 2  # a model that has twice been told what is wrong seldom mends it later
 MOST_READINGS = 4  # of parts that were cut from the facts
 _BYTES_A_TOKEN, _TOKENS_A_MESSAGE = 2, 8  # both err towards more tokens, so that a cap holds
 
@@ -54,7 +54,9 @@ class Models:
             raise NoReply(f"{asker} needs a {question.tier} model, and none is configured for it")
         talk = _Talk(self.connect, self.line(endpoint), question)
         reply = failure = None
-        while reply is None and not (failure := talk.given_up() or self._cap_reached(talk, spent)):
+        while reply is None:
+            if failure := talk.given_up() or self._cap_reached(talk, spent):
+                break
             reply = talk.attempt()
         return Consultation(
             asker=asker,
@@ -102,7 +104,8 @@ class _Talk:
         self.parts_read: set[str] = set()
         self.facts = to_jsonable_python(dict(question.facts), inf_nan_mode="null")
         self.excerpts = Excerpts(self.endpoint.max_facts)
-        shown, self.schema = self.excerpts.of(self.facts), portable(question.reply.model_json_schema())
+        shown = self.excerpts.of(self.facts)
+        self.schema = portable(question.reply.model_json_schema())
         if self.excerpts.rest:
             self.schema["properties"]["more"] = _MORE
         self.messages: list[LLMMessage] = [
@@ -111,14 +114,15 @@ class _Talk:
         ]
 
     def given_up(self) -> str | None:
+        """Why no further call should be made, if none should."""
         if closed := self.line.closed():
             return closed
         if self.tries_left > 0:
             return None
         last = self.refused[-1].reason
-        return (
-            f"none of {len(self.refused)} tries would do; in the last, {last}" if self.refused[1:] else last
-        )
+        if len(self.refused) == 1:
+            return last
+        return f"none of {len(self.refused)} tries would do; in the last, {last}"
 
     def attempt(self) -> dict[str, Any] | None:
         """Makes one call, and gives the reply if it passes every check."""
@@ -166,9 +170,9 @@ class _Talk:
             self.usage += self.charge(self.estimate(), 0)  # the server may have read it all the same
             raise
         text, used = str(result.content), result.usage
-        self.usage += self.charge(
-            used.prompt_tokens or self.estimate(), used.completion_tokens or len(text) // _BYTES_A_TOKEN
-        )
+        read = used.prompt_tokens or self.estimate()  # some servers count nothing
+        written = used.completion_tokens or len(text) // _BYTES_A_TOKEN
+        self.usage += self.charge(read, written)
         text = clients.redacted(text, self.endpoint).encode(errors="replace").decode()
         return text, not clients.cut_short(result, self.endpoint)
 
@@ -177,6 +181,7 @@ class _Talk:
         self.messages.append(UserMessage(content=text, source="user"))
 
     def accepted(self, data: dict[str, Any]) -> BaseModel:
+        """The reply, once it fits its schema, the guard and the asker's own check."""
         question = self.question
         try:
             reply: BaseModel = validated(question.reply, {k: v for k, v in data.items() if k != "more"})

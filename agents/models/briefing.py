@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from labtrio.agents.models.remarks import asserted_finding
+from labtrio.agents.models.assertions import asserted_finding
 from labtrio.agents.state import State
 
 Why = Annotated[str, Field(max_length=300)]
@@ -17,19 +17,23 @@ def one_of(*choices: str) -> Any:
 
 
 def aim(state: State) -> dict[str, Any]:
+    """The goal in words, the factors and the responses."""
     spec = state.spec
-    return ({"goal": spec.goal} if spec.goal else {}) | {
-        "factors": {name: each.model_dump(exclude_defaults=True) for name, each in state.factors.items()},
-        "responses": {name: each.model_dump(exclude_defaults=True) for name, each in spec.responses.items()},
+    facts: dict[str, Any] = {"goal": spec.goal} if spec.goal else {}
+    facts["factors"] = {name: each.model_dump(exclude_defaults=True) for name, each in state.factors.items()}
+    facts["responses"] = {
+        name: each.model_dump(exclude_defaults=True) for name, each in spec.responses.items()
     }
+    return facts
 
 
 def progress(state: State) -> dict[str, Any]:
+    """The runs left, a line for each plan so far, and the best setting."""
     steps = [f"{len(plan.runs)} runs to {plan.purpose}, {plan.strategy}" for plan in state.plans]
-    best = state.analysis.best if state.analysis else None
-    return {"runs_left": state.left, "earlier_steps": steps} | (
-        {"best_so_far": best.model_dump(include={"settings", "predicted"})} if best else {}
-    )
+    facts: dict[str, Any] = {"runs_left": state.left, "earlier_steps": steps}
+    if state.analysis and state.analysis.best:
+        facts["best_so_far"] = state.analysis.best.model_dump(include={"settings", "predicted"})
+    return facts
 
 
 def finding_in(text: str, state: State, known: Sequence[str] = ()) -> str | None:

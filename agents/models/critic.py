@@ -1,11 +1,11 @@
 """A model as critic: it adds concerns to a review that is already made, and can take nothing out of it."""
 
-from pydantic import Field
+from typing import Any
 
 from labtrio.agents import critic
 from labtrio.agents.desk import Desk
-from labtrio.agents.models.briefing import Why, aim, finding_in, progress
-from labtrio.schema.base import Frozen
+from labtrio.agents.models.briefing import aim, finding_in, progress
+from labtrio.agents.models.concerns import concerns_form
 from labtrio.schema.consultation import Question
 from labtrio.schema.messages import Review
 
@@ -14,10 +14,6 @@ _TASK = (
     "else could mislead: above all, what could affect the responses and is not recorded. Give none that is "
     "already known, and none at all rather than a weak one. Say what may be so, and state no result."
 )
-
-
-class Concerns(Frozen):
-    concerns: list[Why] = Field(max_length=3)
 
 
 def review_plan(desk: Desk) -> Review:
@@ -38,8 +34,9 @@ def _with_concerns(desk: Desk, review: Review, ask: bool) -> Review:
     facts = aim(state) | progress(state) | {"already_known": [*known, *state.concerns]}
     facts |= {"held_fixed": state.spec.fixed, "also_recorded": ["batch", "run order", *sorted(recorded)]}
 
-    def check(reply: Concerns) -> str | None:
-        return next(filter(None, (finding_in(each, state, known) for each in reply.concerns)), None)
+    def check(reply: Any) -> str | None:
+        sentences = [each for each in reply.concerns if isinstance(each, str)]
+        return next(filter(None, (finding_in(each, state, known) for each in sentences)), None)
 
-    desk.consult(Question("concerns", _TASK, facts, Concerns, check=check))
+    desk.consult(Question("concerns", _TASK, facts, concerns_form(state.spec.responses), check=check))
     return review.but(remarks=(*review.remarks, *desk.state.concerns[len(state.concerns) :]))

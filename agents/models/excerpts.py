@@ -28,11 +28,16 @@ class Excerpts:
     def _cut(self, value: Any, room: int) -> Any:
         if len(as_text(value)) <= max(room, _NOT_WORTH_CUTTING):
             return value
-        if isinstance(value, str):
-            kept = value[: max(room - _MARK_LENGTH, _SHORTEST_TEXT)]
-            kept = kept.rpartition(" ")[0] or kept  # not in the middle of a number
-            return f"{kept} {self._mark(value[len(kept) :], 'characters')}"
-        items = list(value.items() if isinstance(value, dict) else enumerate(value))
+        return self._cut_text(value, room) if isinstance(value, str) else self._cut_items(value, room)
+
+    def _cut_text(self, text: str, room: int) -> str:
+        kept = text[: max(room - _MARK_LENGTH, _SHORTEST_TEXT)]
+        kept = kept.rpartition(" ")[0] or kept  # not in the middle of a number
+        return f"{kept} {self._mark(text[len(kept) :], 'characters')}"
+
+    def _cut_items(self, value: dict[str, Any] | list[Any], room: int) -> Any:
+        """As many items as fit, each cut to its share of the room."""
+        items: list[tuple[Any, Any]] = list(value.items() if isinstance(value, dict) else enumerate(value))
         sizes = [len(as_text(each)) + _overhead(key) for key, each in items]
         share = _fair_share(sizes, room)
         used = accumulate(min(size, share) for size in sizes)

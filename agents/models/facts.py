@@ -45,6 +45,11 @@ class Fact(NamedTuple):
     other_words: frozenset[str] = frozenset()
     sentence: str = ""
 
+    @property
+    def keys(self) -> list[str]:
+        """The keys above it, from the outermost."""
+        return [choice.own for choice in self.path]
+
 
 def evidence_in(value: Any) -> Iterator[str]:
     """The prose that reports something, and not that which says what is wanted or on offer."""
@@ -66,6 +71,7 @@ def units_in(value: Any) -> Iterator[tuple[str, str]]:
 
 
 def facts_in(value: Any, path: Route = (), unit: str = "") -> Iterator[Fact]:
+    """Every number in some JSON, with those in its prose and the lengths of its lists."""
     if isinstance(value, str):
         yield from _in_prose(plain(value), path)
     elif type(value) in (int, float):
@@ -73,12 +79,19 @@ def facts_in(value: Any, path: Route = (), unit: str = "") -> Iterator[Fact]:
         if unit == "%" or any(_PERCENT.search(choice.own) for choice in path):
             yield Fact(value, True, path, unit)
     elif isinstance(value, list):
-        yield Fact(len(value), False, path)
-        for each in [named] if (named := _by_name(value)) else value:
-            listed = type(each) in (int, float)
-            yield from (fact._replace(listed=True) if listed else fact for fact in facts_in(each, path, unit))
+        yield from _in_list(value, path, unit)
     elif isinstance(value, dict):
         yield from _in_record(value, path, str(value.get("unit") or unit))
+
+
+def _in_list(items: list[Any], path: Route, unit: str) -> Iterator[Fact]:
+    yield Fact(len(items), False, path)
+    if named := _by_name(items):
+        yield from facts_in(named, path, unit)
+        return
+    for item in items:
+        for fact in facts_in(item, path, unit):
+            yield fact._replace(listed=True) if type(item) in (int, float) else fact
 
 
 def _in_record(record: dict[str, Any], path: Route, unit: str) -> Iterator[Fact]:
@@ -87,17 +100,25 @@ def _in_record(record: dict[str, Any], path: Route, unit: str) -> Iterator[Fact]
     elif record and all(isinstance(each, dict) for each in record.values()):
         yield Fact(len(record), False, path)
     figures = frozenset(key for key, each in record.items() if _is_figure(each))
-    by_shape: dict[frozenset[str], set[str]] = defaultdict(set)
+    alike = _of_one_shape(record)
     for key, each in record.items():
-        if isinstance(each, dict) and each:
-            by_shape[frozenset(each)].add(key)
-    alike = {shape: frozenset(keys) for shape, keys in by_shape.items()}
-    for key, each in record.items():
-        twins = alike[frozenset(each)] if isinstance(each, dict) and each else frozenset[str]()
+        twins = alike.get(key, frozenset())
         rivals = figures - set(ANONYMOUS) if key in figures else twins
         inner = (*path, Choice(key, rivals, twins))
         yield from _in_prose(plain(key), inner)
         yield from facts_in(each, inner, unit)
+
+
+def _of_one_shape(record: dict[str, Any]) -> dict[str, frozenset[str]]:
+    """For each key that holds a record, all the keys whose records have the same fields."""
+    by_shape: dict[frozenset[str], list[str]] = defaultdict(list)
+    for key, each in record.items():
+        if isinstance(each, dict) and each:
+            by_shape[frozenset(each)].append(key)
+    alike: dict[str, frozenset[str]] = {}
+    for keys in by_shape.values():
+        alike |= dict.fromkeys(keys, frozenset(keys))
+    return alike
 
 
 def _is_figure(value: Any) -> bool:

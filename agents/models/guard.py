@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -42,6 +42,7 @@ _RANGE = re.compile(
     r"\d\D{0,6}(?:to|and|-|,) ?-?\d|interval|CI\b|\b(?:low|high|upper|least|most|bound|limit)"
 )
 _COUNTS = {"n", "count", "size", "total", "rows", "batch"}  # keys whose number may be of anything
+_EFFECTS = {"effect", "slope", "difference", "change"}  # keys whose number has a direction
 _SETTINGS = {"factors", "settings", "held_fixed"}
 
 
@@ -58,12 +59,15 @@ def untraced(reply: BaseModel, facts: Any) -> str | None:
 
 
 def _values(value: Any) -> Iterator[str | float]:
+    """Each text and number that the model wrote, apart from those that are checked in another way."""
     if isinstance(value, BaseModel):
         for name, each in value:
             if name in value.model_fields_set and _is_claim(type(value).model_fields[name].metadata):
                 yield from _values(each)
-    elif isinstance(value, dict | list | tuple):
-        for each in [*value, *value.values()] if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _values([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for each in value:
             yield from _values(each)
     elif type(value) in (str, int, float):
         yield value
@@ -71,8 +75,9 @@ def _values(value: Any) -> Iterator[str | float]:
 
 def _is_claim(annotations: list[Any]) -> bool:
     """A number field with both bounds is a score or a choice, and says nothing about the data."""
-    ends = {key[0] for each in annotations for key in ("ge", "gt", "le", "lt") if hasattr(each, key)}
-    return len(ends) < 2 and CHECKED not in annotations
+    has_least = any(hasattr(each, "ge") or hasattr(each, "gt") for each in annotations)
+    has_most = any(hasattr(each, "le") or hasattr(each, "lt") for each in annotations)
+    return not (has_least and has_most) and CHECKED not in annotations
 
 
 class _Tracer:
@@ -100,7 +105,7 @@ class _Tracer:
             if not (matching := [fact for fact in self.known if _matches(number, fact, sentence)]):
                 return f"{text} is not in the data"
             if not any(self._belongs(number, fact, sentence, named) for fact in matching):
-                owner = " ".join(choice.own for choice in matching[0].path)
+                owner = " ".join(matching[0].keys)
                 return f"{text} is in the data under {owner}, but not for what it is said of"
         return None
 
@@ -108,12 +113,10 @@ class _Tracer:
         """A sentence has to tie a number to its own quantity, and to no other. `named` are the keys in it."""
         if sentence.rstrip(".") in fact.sentence:
             return True
-        for kind in self.kinds:
-            if (here := named & kind) and (there := _among(kind, fact.sentence)) and not here & there:
-                return False
-        unit = fact.unit or next((self.units[each.own] for each in fact.path if each.own in self.units), "")
-        fact = fact._replace(unit=unit)
-        if fact.path and not fact.sentence and (factor := _factor_of(fact)):
+        if self._names_another_record(fact, named):
+            return False
+        fact = fact._replace(unit=fact.unit or self._unit_of(fact))
+        if not fact.sentence and (factor := _factor_of(fact)):
             return _said_as_setting(number, fact, factor, sentence, named)
         return (
             _tied(number, fact, sentence, named)
@@ -121,6 +124,16 @@ class _Tracer:
             and not _counts_something_else(number, fact, sentence)
             and not _said_of_a_rival(number, fact, sentence, named)
         )
+
+    def _names_another_record(self, fact: Fact, named: set[str]) -> bool:
+        """Such as one factor, where the prose that holds the number names only another."""
+        for kind in self.kinds:
+            if (here := named & kind) and (there := _among(kind, fact.sentence)) and not here & there:
+                return True
+        return False
+
+    def _unit_of(self, fact: Fact) -> str:
+        return next((self.units[key] for key in fact.keys if key in self.units), "")
 
 
 def _without_citations(text: str) -> str:
@@ -137,31 +150,36 @@ def _stray_interval(sentence: str) -> str | None:
 
 
 def _matches(number: Written, fact: Fact, sentence: str) -> bool:
-    """A share may be given as a percentage and back, and a fall without its minus sign."""
-    if number.percent and not fact.percent:
-        values = [fact.value * 100] if abs(fact.value) <= 1 and isinstance(fact.value, float) else []
-    else:
-        values = [fact.value, *([fact.value / 100] if fact.percent and not number.percent else [])]
-    before = sentence[clause_of(sentence, number)[0] : number.start]
-    is_effect = any(choice.own in ("effect", "slope", "difference", "change") for choice in fact.path)
-    if (
-        is_effect
-        and number.value > 0
-        and before.endswith("by ")
-        and _DOWN.search(before)
-        and not _UP.search(before)
-    ):
+    """Whether it is the fact's value, rounded at most. A fall may be given without its minus sign."""
+    values = _on_its_scale(number, fact)
+    if _EFFECTS.intersection(fact.keys) and _is_a_fall(number, sentence):
         return any(number.rounds(-each) for each in values)
-    return any(
-        number.rounds(each) or (each < 0 and number.rounds(-each) and _DOWN.search(sentence))
-        for each in values
+    if _DOWN.search(sentence):
+        values += [-each for each in values if each < 0]
+    return any(map(number.rounds, values))
+
+
+def _on_its_scale(number: Written, fact: Fact) -> list[float]:
+    """A share may be given as a percentage, and a percentage as a share."""
+    if number.percent == fact.percent:
+        return [fact.value]
+    if fact.percent:
+        return [fact.value, fact.value / 100]
+    is_share = isinstance(fact.value, float) and abs(fact.value) <= 1
+    return [fact.value * 100] if is_share else []
+
+
+def _is_a_fall(number: Written, sentence: str) -> bool:
+    """As in "it fell by 3"."""
+    before = sentence[clause_of(sentence, number)[0] : number.start]
+    return bool(
+        number.value > 0 and before.endswith("by ") and _DOWN.search(before) and not _UP.search(before)
     )
 
 
 def _factor_of(fact: Fact) -> str | None:
     """The factor whose bound, level or setting this number is."""
-    keys = [choice.own for choice in fact.path]
-    return next((name for holder, name in pairwise(keys) if holder in _SETTINGS), None)
+    return next((name for holder, name in pairwise(fact.keys) if holder in _SETTINGS), None)
 
 
 def _said_as_setting(number: Written, fact: Fact, factor: str, sentence: str, named: set[str]) -> bool:
@@ -172,11 +190,16 @@ def _said_as_setting(number: Written, fact: Fact, factor: str, sentence: str, na
         return False
     if fact.unit and (unit or after.lstrip().startswith(fact.unit)):
         return _has_unit(after, fact.unit)
-    quantities = {name for name in named if name not in (*ANONYMOUS, *_SETTINGS, "unit", "step", "levels")}
+    quantities = named - {*ANONYMOUS, *_SETTINGS, "unit", "step", "levels"}
+    return _nearest_name(number, sentence, quantities) == factor
+
+
+def _nearest_name(number: Written, sentence: str, quantities: set[str]) -> str | None:
+    """The last one that is named before the number, or else the first after it."""
     places = [(found.start(), name) for name in quantities for found in _mention(name).finditer(sentence)]
     earlier = [place for place in places if place[0] < number.start]
     nearest = max(earlier, default=None) or min(places, default=None)
-    return nearest is not None and nearest[1] == factor
+    return nearest[1] if nearest else None
 
 
 def _has_unit(text: str, unit: str) -> bool:
@@ -188,33 +211,41 @@ def _has_unit(text: str, unit: str) -> bool:
 def _tied(number: Written, fact: Fact, sentence: str, named: set[str]) -> bool:
     """Whether the sentence says what the number is. One of a bare list has no name to be checked."""
     said = words_near(sentence, number) or stems(sentence)
-    if any(choice.own in named for choice in fact.path) or said & (fact.words | _key_stems(fact)):
+    if named.intersection(fact.keys) or said & (fact.words | _key_stems(fact)):
         return True
     clause = sentence[slice(*clause_of(sentence, number))]
     is_level = number.percent and "interval" in clause
-    counted = _COUNTED.match(sentence, number.end) and fact.path and fact.path[-1].own in _COUNTS
-    return bool(is_level or counted or (fact.listed and not _among(named - set(ANONYMOUS), clause)))
+    is_counted = _COUNTED.match(sentence, number.end) and _is_a_count(fact)
+    is_unnamed = fact.listed and not _among(named - set(ANONYMOUS), clause)
+    return bool(is_level or is_counted or is_unnamed)
+
+
+def _is_a_count(fact: Fact) -> bool:
+    return bool(_COUNTS.intersection(fact.keys[-1:]))
 
 
 def _key_stems(fact: Fact) -> set[str]:
-    keys = " ".join(choice.own for choice in fact.path)
+    keys = " ".join(fact.keys)
     return stems(f"{keys} average" if "mean" in keys else keys)
 
 
 def _of_another_kind(number: Written, fact: Fact, sentence: str) -> bool:
     """Whether it has the wrong unit, or a part of an interval is given as if it were the estimate."""
-    after, keys = sentence[number.end :], [choice.own for choice in fact.path]
-    if fact.unit and not fact.sentence and _UNIT.match(after) and not _has_unit(after, fact.unit):
+    if fact.keys[-1:] in (["low"], ["high"]) and not _RANGE.search(sentence):
         return True
-    is_level = fact.percent and fact.value == LEVEL and not fact.sentence and not number.percent
-    is_end = keys[-1:] in (["low"], ["high"]) and not _RANGE.search(sentence)
-    return is_end or (is_level and fact.unit != "%")
+    if fact.sentence:
+        return False
+    after = sentence[number.end :]
+    if fact.unit and _UNIT.match(after) and not _has_unit(after, fact.unit):
+        return True
+    is_level = fact.percent and fact.value == LEVEL and fact.unit != "%"
+    return is_level and not number.percent
 
 
 def _counts_something_else(number: Written, fact: Fact, sentence: str) -> bool:
     """Sixteen runs left do not vouch for "16 panels"."""
     counted = _COUNTED.match(sentence, number.end)
-    if not counted or number.percent or fact.value % 1 or (fact.path and fact.path[-1].own in _COUNTS):
+    if not counted or number.percent or fact.value % 1 or _is_a_count(fact):
         return False
     if fact.unit and _UNIT.match(sentence, number.end):
         return False
@@ -235,6 +266,7 @@ def _said_of_a_rival(number: Written, fact: Fact, sentence: str, named: set[str]
 
 @lru_cache(4096)
 def _mention(name: str) -> re.Pattern[str]:
+    """Finds a key as prose would spell it, in the singular or the plural."""
     spelt = re.escape(name.removesuffix("s") if len(name) > 3 else name).replace("_", r"[a-z]*[_ ]")
     ending = "[a-z]*" if "_" in name else "s?"  # cure_temp is also "cure temperature"
     if name in ("a", "A"):  # and not the article
@@ -269,19 +301,28 @@ def _mentions(sentence: str, names: Iterable[str], preferred: str) -> list[_Ment
 
 def _subject(number: Written, sentence: str, choice: Choice, candidates: set[str]) -> str | None:
     """Which of these keys a number is said of: the next word, the last before it, or else the first after."""
-    clause_start, clause_end = clause_of(sentence, number)
     mentions = _mentions(sentence, candidates, choice.own)
-    after = [each for each in mentions if number.end <= each.start < clause_end]
-    if after:
-        gap, name = sentence[number.end : after[0].start].strip(), after[0].name
-        if not gap or (gap in ("for", "with", "at") and (name == choice.own or name in choice.twins)):
-            return name
+    clause_start, clause_end = clause_of(sentence, number)
+    following = next((each for each in mentions if number.end <= each.start < clause_end), None)
+    if following and _is_joined(sentence[number.end : following.start].strip(), following.name, choice):
+        return following.name
     # "16 runs" has its number already.
     free = [each for each in mentions if not re.search(r"\d\s$", sentence[: each.start])]
+    return _nearest_free(number, free, range(clause_start, clause_end), choice.twins)
+
+
+def _is_joined(gap: str, name: str, choice: Choice) -> bool:
+    """As in "16 runs" or "9.4 for adhesion"."""
+    return not gap or (gap in ("for", "with", "at") and name in {choice.own, *choice.twins})
+
+
+def _nearest_free(number: Written, free: list[_Mention], clause: range, twins: frozenset[str]) -> str | None:
+    """An earlier clause can lend its subject only to a number of the very same quantity."""
     before = [each for each in reversed(free) if each.start < number.start]
-    nearest = (
-        [each for each in before if each.start >= clause_start]
-        or [each for each in after if each in free]
-        or [each for each in before if each.name in choice.twins]
+    nearest_first = chain(
+        (each for each in before if each.start in clause),
+        (each for each in free if each.start >= number.end and each.start in clause),
+        (each for each in before if each.name in twins),
     )
-    return nearest[0].name if nearest else None
+    nearest = next(nearest_first, None)
+    return nearest.name if nearest else None

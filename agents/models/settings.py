@@ -42,12 +42,8 @@ class Endpoint(Typed):
     def _no_secrets(self) -> Self:
         """Checked here and not field by field, so that the message does not repeat the value."""
         address = urlsplit(self.base_url or "https://default")
-        if (
-            address.scheme not in ("http", "https")
-            or not address.hostname
-            or address.username
-            or address.query
-        ):
+        is_web_address = address.scheme in ("http", "https") and address.hostname
+        if not is_web_address or address.username or address.query:
             raise ValueError("base_url should be an http or https address with no password or query in it")
         if self.key_env and not (self.key_env.isidentifier() and self.key_env.isupper()):
             raise ValueError("key_env should be the name of an environment variable, not the key")
@@ -106,9 +102,8 @@ class Settings(Typed):
     def _consistent(self) -> Self:
         if not self.endpoints:
             raise ValueError("give a [reasoning] or a [writing] model")
-        if self.caps.cost is not None and any(
-            None in (e.input_price, e.output_price) for e in self.endpoints
-        ):
+        lacks_a_price = any(None in (each.input_price, each.output_price) for each in self.endpoints)
+        if self.caps.cost is not None and lacks_a_price:
             raise ValueError("caps.cost needs each model's input_price and output_price")
         for asker, route in self.routes.items():
             if asker not in get_args(Role) and asker not in library():

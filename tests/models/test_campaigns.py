@@ -182,3 +182,15 @@ def test_any_two_settings_in_range_may_be_proposed_but_no_result_asserted(script
     campaign.ask()
     assert asked(campaign, "hypotheses")[0].reply and asked(campaign, "strategy")[0].reply
     assert "states a result" in asked(campaign, "concerns")[0].failure and not campaign.record.state.concerns
+
+
+def test_every_concern_reaches_the_record_as_a_question(script, tmp_path):
+    concerns = [{"variable": "room humidity", "kind": "unrecorded"}, "Cooler is better."]
+    script.configure(lambda *_: {"concerns": concerns}, '[routes]\nresearcher = "none"')
+    campaign = Campaign.create(SPEC, tmp_path / "c", 1)
+    campaign.ask()
+    assert campaign.record.state.concerns == [
+        "A model's concern, not checked: Could room humidity have varied between runs and affected y?",
+        'A model\'s concern, not checked: "Cooler is better." Is that so, and does it matter?',
+    ]
+    assert replay(tmp_path / "c").matches
