@@ -10,10 +10,11 @@ from labtrio.formats.references.matching import same_title, title_words
 from labtrio.formats.references.paper import Paper
 from labtrio.formats.references.structured import record_fields
 from labtrio.schema.base import Frozen, Typed
-from labtrio.schema.errors import LabtrioError
+from labtrio.schema.errors import LabtrioError, MissingExtra
 from labtrio.skills.cite.crossref import Crossref
 
 MAX_REFERENCES = 2000
+_LONGEST_COMMON_TITLE = 24  # characters; many papers are called "Editorial" or "Reply to the editor"
 Status = Literal["verified", "mismatch", "unverified"]
 
 
@@ -88,6 +89,8 @@ def _check(paper: Paper, crossref: Crossref | None) -> Check:
     reference = paper.citation or paper.source
     try:
         work = _registered(paper, crossref)
+    except MissingExtra:
+        raise
     except LabtrioError as error:
         return Check(reference=reference, status="unverified", reason=str(error))
     status, reason = _compared(paper, work)
@@ -107,14 +110,13 @@ def _check(paper: Paper, crossref: Crossref | None) -> Check:
 
 def _registered(paper: Paper, crossref: Crossref | None) -> _Work:
     """The one record that a reference leads to. The error says why there is none."""
-    if paper.malformed_doi and not paper.doi:
-        raise LabtrioError(f"{paper.malformed_doi!r} is not a well-formed DOI")
-    if not paper.doi and not (paper.title and paper.year):
-        raise LabtrioError("it has neither a DOI nor a title and a year")
+    _require_something_to_look_up(paper)
     if not crossref:
         raise LabtrioError("offline, so Crossref was not asked")
     try:
         works = _by_doi(paper, crossref) if paper.doi else _by_search(paper, crossref)
+    except MissingExtra:
+        raise
     except LabtrioError as error:
         raise LabtrioError(f"Crossref could not be used: {error}") from None
     if not works and paper.doi:
@@ -122,6 +124,15 @@ def _registered(paper: Paper, crossref: Crossref | None) -> _Work:
     if len(works) != 1:
         raise LabtrioError(f"{len(works) or 'no'} Crossref records match its title, year and author")
     return works[0]
+
+
+def _require_something_to_look_up(paper: Paper) -> None:
+    if paper.doi:
+        return
+    if paper.malformed_doi:
+        raise LabtrioError(f"{paper.malformed_doi!r} is not a well-formed DOI")
+    if not (paper.title and paper.year):
+        raise LabtrioError("it has neither a DOI nor a title and a year")
 
 
 def _compared(paper: Paper, work: _Work) -> tuple[Status, str]:
@@ -141,11 +152,15 @@ def _by_doi(paper: Paper, crossref: Crossref) -> list[_Work]:
 
 def _by_search(paper: Paper, crossref: Crossref) -> list[_Work]:
     """A search always returns something, so only a record that agrees in every way counts."""
-    surname = set(words(paper.surname))
-    works = [
-        work
-        for work in map(_Work, crossref.search(paper.citation))
-        if not work.differences(paper)
-        and (surname <= set(words(" ".join(work.paper.authors[:1]))) if surname else len(paper.title) > 24)
-    ]
-    return list({work.paper.doi: work for work in works}.values())
+    works = map(_Work, crossref.search(paper.citation))
+    agreeing = {work.paper.doi: work for work in works if _is_the_same(paper, work)}
+    return list(agreeing.values())
+
+
+def _is_the_same(paper: Paper, work: _Work) -> bool:
+    if work.differences(paper):
+        return False
+    if surname := set(words(paper.surname)):
+        first_author = " ".join(work.paper.authors[:1])
+        return surname <= set(words(first_author))
+    return len(paper.title) > _LONGEST_COMMON_TITLE

@@ -23,10 +23,13 @@ class Crossref:
     def __init__(self, mailto: str | None, timeout: float) -> None:
         mirror = os.environ.get(ADDRESS)
         self.base = (mirror or "https://api.crossref.org").rstrip("/")
-        self.limits = Limits(10_000_000, timeout, 3, [urlsplit(mirror).hostname or ""] if mirror else [])
+        own_hosts = [urlsplit(mirror).hostname or ""] if mirror else []
+        self.limits = Limits(size=10_000_000, seconds=timeout, redirects=3, private_hosts=own_hosts)
         self.agent = f"labtrio (mailto:{mailto})" if mailto else "labtrio"
         self.gap = 1.0  # seconds between requests, until a reply gives the real limit
-        self._next, self._failures, self._stopped = 0.0, 0, ""
+        self._next = 0.0  # the earliest time for another request
+        self._failures = 0
+        self._stopped = ""  # the reason, once it is asked nothing more
 
     def work(self, doi: str) -> dict[str, Any] | None:
         return self._message(f"/works/{quote(doi, safe='')}")

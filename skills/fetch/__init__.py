@@ -11,7 +11,7 @@ from labtrio.formats.table import Table
 from labtrio.formats.text import decoded
 from labtrio.formats.web import PRIVATE_HOSTS, Limits, get
 from labtrio.schema.base import Frozen, Typed
-from labtrio.schema.errors import LabtrioError, missing_extra
+from labtrio.schema.errors import LabtrioError, MissingExtra, missing_extra
 
 MAX_BYTES = 20_000_000
 
@@ -54,6 +54,8 @@ def run(request: Input) -> Output:
         if not kind.startswith("text/") and kind != "application/xhtml+xml":
             raise LabtrioError(f"it is {kind}, and only HTML and plain text can be read")
         text = decoded(reply.body, reply.charset)
+    except MissingExtra:
+        raise
     except LabtrioError as error:
         raise LabtrioError(f"{request.url[:200]!r}: {error}") from None
     return _page(reply.url, text) if "html" in kind else Output(url=reply.url, title="", text=text, tables=[])

@@ -8,7 +8,7 @@ from labtrio.experiments import parallel
 
 WITHOUT_LITERATURE = """
 import sys
-sys.modules.update(dict.fromkeys(["bibtexparser", "pylatexenc", "rapidfuzz", "trafilatura"]))
+sys.modules.update(dict.fromkeys(["bibtexparser", "httpx", "pylatexenc", "rapidfuzz", "trafilatura"]))
 import labtrio
 from labtrio.experiments.library.checking import check_skills
 labtrio.function_schemas()
