@@ -58,12 +58,7 @@ class Vocabulary:
         self._phrases |= {each: group[0] for group in groups for each in group if " " in each}
         longest_first = sorted(self._phrases, key=len, reverse=True)
         self._phrase = re.compile(rf"\b({'|'.join(longest_first)})\b", re.IGNORECASE)
-        self._synonyms: dict[str, str] = {}
-        for first, *others in groups:
-            for word in (each for each in others if " " not in each):
-                # A listed inflection stands only for itself: "lowered" is a fall, and "lower" need not be.
-                inflected = word.endswith(("ed", "ing", "s", "ly", "ion", "al"))
-                self._synonyms[word if inflected else self._stem(word)] = self._stem(first)
+        self._synonyms = self._first_of_each(groups)
         self.grammar = set(lists["grammar"].split())
         self.prepositions = set(lists["prepositions"].split())
         self.conjunctions = self.keys(lists["conjunctions"])
@@ -72,6 +67,16 @@ class Vocabulary:
         self.clause_operators = self.keys(lists["clause_operators"])
         self.operators = self.keys(lists["operators"]) | self.clause_operators
         self.stances = {key: name for name, words in lists["stance"].items() for key in self.keys(words)}
+
+    def _first_of_each(self, groups: list[list[str]]) -> dict[str, str]:
+        """For each single word, the stem of the first word in its group of synonyms."""
+        synonyms = {}
+        for first, *others in groups:
+            for word in (each for each in others if " " not in each):
+                # A listed inflection stands only for itself: "lowered" is a fall, and "lower" need not be.
+                inflected = word.endswith(("ed", "ing", "s", "ly", "ion", "al"))
+                synonyms[word if inflected else self._stem(word)] = self._stem(first)
+        return synonyms
 
     def key(self, word: str) -> str:
         """What a word has in common with its inflections and synonyms. A symbol such as mM or B is itself."""
@@ -142,9 +147,8 @@ def terms(text: str) -> tuple[Term, ...]:
     for index, (sentence, statement) in enumerate(statements):
         for phrase in _split(statement, _PAUSES):
             phrases += 1
-            found += [
-                Term(*each, sentence, index, phrases) for each in _phrase_terms(_in_active_voice(phrase))
-            ]
+            for key, word, role in _phrase_terms(_in_active_voice(phrase)):
+                found.append(Term(key, word, role, sentence, index, phrases))
     return tuple(found)
 
 
@@ -189,33 +193,36 @@ def _split(tokens: list[_Token], at: set[str]) -> list[list[_Token]]:
 
 def _in_active_voice(phrase: list[_Token]) -> list[_Token]:
     """Turns "B was not slowed by A in water" into "A was not slowed B in water"."""
-    words, known = [token.word for token in phrase], vocabulary()
-    auxiliary = next((index for index, word in enumerate(words) if word in _AUXILIARIES), len(words))
-    if "by" not in words[auxiliary:-1]:
+    words = [token.word for token in phrase]
+    verb = _first_of(_AUXILIARIES, words, 0)
+    by = _first_of({"by"}, words, verb)
+    if by >= len(words) - 1 or by - verb > _LONGEST_VERB or not _names_an_agent(phrase, by):
         return phrase
-    by = words.index("by", auxiliary)
-    counts_agents = (
-        phrase[by + 1].text.isalnum() and by + 2 < len(words) and words[by + 2] not in known.prepositions
-    )
-    is_amount = phrase[by + 1].kind == "number" and not counts_agents
-    if (
-        by - auxiliary > _LONGEST_VERB
-        or is_amount
-        or phrase[by - 1].key in known.keys("measure perform obtain")
-    ):
-        return phrase
-    end = next(
-        (at for at in range(by + 1, len(words)) if words[at] in known.prepositions - {"of"}), len(words)
-    )
-    verb = auxiliary
-    while verb and phrase[verb - 1].key in known.operators:  # as in "may be slowed"
+    end = _first_of(vocabulary().prepositions - {"of"}, words, by + 1)
+    while verb and phrase[verb - 1].key in vocabulary().operators:  # as in "may be slowed"
         verb -= 1
     return [*phrase[by + 1 : end], *phrase[verb:by], *phrase[:verb], *phrase[end:]]
 
 
+def _first_of(wanted: set[str], words: list[str], start: int) -> int:
+    """The place of the first wanted word from `start` on, or else the end."""
+    return next((index for index in range(start, len(words)) if words[index] in wanted), len(words))
+
+
+def _names_an_agent(phrase: list[_Token], by: int) -> bool:
+    """Unlike "measured by titration", which names a method, and "raised by 5", which gives an amount."""
+    known = vocabulary()
+    if phrase[by - 1].key in known.keys("measure perform obtain"):
+        return False
+    first, *rest = phrase[by + 1 :]
+    counts_agents = first.text.isalnum() and rest and rest[0].word not in known.prepositions
+    return first.kind != "number" or bool(counts_agents)
+
+
 def _phrase_terms(phrase: list[_Token]) -> Iterator[tuple[str, str, str]]:
     """Each term's key, text and role."""
-    known, role, last = vocabulary(), "", ""
+    known = vocabulary()
+    role = last = ""
     denied = any(known.stances.get(token.key) == "denial" for token in phrase)
     light_verbs = known.light_verbs - known.deniable_verbs if denied else known.light_verbs
     for token in phrase:
@@ -225,8 +232,13 @@ def _phrase_terms(phrase: list[_Token]) -> Iterator[tuple[str, str, str]]:
                 yield role, token.text, role
         elif token.word not in known.grammar:
             role = token.key if token.key == "from" else role
-            is_amount = token.kind == "number" and role in ("by", "to")  # a rise by 5 is not a rise to 5
-            yield (f"{role} {token.key}" if is_amount else token.key), token.text, role
+            yield _key_in_role(token, role), token.text, role
             last = token.key
         elif token.word in _AUXILIARIES:
             role = ""
+
+
+def _key_in_role(token: _Token, role: str) -> str:
+    """A rise by 5 is not a rise to 5."""
+    is_amount = token.kind == "number" and role in ("by", "to")
+    return f"{role} {token.key}" if is_amount else token.key

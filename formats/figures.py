@@ -27,6 +27,8 @@ _STYLE: dict[Any, Any] = {
 }
 _UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
 _PRINT = {"font.size": 7, "lines.linewidth": 1.1, "savefig.dpi": 300}
+_TICKS_A_DECADE = {30: (1, 2, 5), 300: (1, 3)}  # up to this ratio of an axis's ends, for about five ticks
+_PRINT_HEIGHT = 0.72  # of the height on screen, since the type is smaller
 _CONTROLS = bytes(set(range(32)) - set(b"\n"))  # one of these in a name would make the SVG unreadable
 _BLANKED = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 
@@ -35,8 +37,11 @@ Draw = Callable[[Figure], object]
 
 def tick_log_axis(axis: Axis, low: float, high: float) -> None:
     """A few plainly written ticks, however narrow, wide or small the range."""
-    subs = (1, 2, 5) if high < 30 * low else (1, 3) if high < 300 * low else (1,)
-    axis.set_major_locator(MaxNLocator(4) if high < 5 * low else LogLocator(subs=subs, numticks=5))
+    if high < 5 * low:
+        axis.set_major_locator(MaxNLocator(4))
+    else:
+        multiples = next((ticks for span, ticks in _TICKS_A_DECADE.items() if high < span * low), (1,))
+        axis.set_major_locator(LogLocator(subs=multiples, numticks=5))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())
 
@@ -86,5 +91,7 @@ class Column(Medium):
         return max(min(panels, int(self.millimetres // least_mm)), 1)
 
     def picture(self, name: str, draw: Draw, width: float, height: float, caption: str) -> Picture:
-        self.files[name] = _saved(draw, (self.millimetres / 25.4, 0.72 * height), list(_UNDATED), _PRINT)
+        self.files[name] = _saved(
+            draw, (self.millimetres / 25.4, _PRINT_HEIGHT * height), list(_UNDATED), _PRINT
+        )
         return Picture(name, self.files[name]["svg"].decode(), caption)

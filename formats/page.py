@@ -99,9 +99,7 @@ class Page:
 
     def show(self) -> None:
         """Print everything but the pictures."""
-        from rich import box
         from rich.console import Console
-        from rich.table import Table
 
         console = Console(markup=False, emoji=False, highlight=False)
         if not console.is_terminal:
@@ -117,12 +115,19 @@ class Page:
                     for item in block.items:
                         console.print("- " + printable(item), soft_wrap=True)
                 case Grid():
-                    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-                    for name in block.header:
-                        table.add_column(printable(name), overflow="fold")
-                    for row in block.rows:
-                        table.add_row(*(printable(cell(value)) for value in row))
-                    console.print(table)
+                    console.print(_terminal_table(block))
+
+
+def _terminal_table(grid: Grid) -> object:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for name in grid.header:
+        table.add_column(printable(name), overflow="fold")
+    for row in grid.rows:
+        table.add_row(*(printable(cell(value)) for value in row))
+    return table
 
 
 def is_page(path: Path) -> bool:

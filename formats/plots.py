@@ -1,5 +1,6 @@
 """Box plots, scatter plots and histograms, laid out as panels of one picture."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -16,13 +17,14 @@ Values = NDArray[Any]
 Panel = Callable[[Axes], object]
 
 MAX_PANELS = 12
+_GOLDEN_STEP = 0.618  # spreads points sideways evenly, and the same way every time
 _MAX_POINTS = 600  # in a panel; more would only swell the page
 
 
 def panels(name: str, caption: str, drawings: Sequence[Panel]) -> Picture:
     shown = drawings[:MAX_PANELS]
     columns = 2 if len(shown) == 4 else min(len(shown), 3)
-    rows = -(-len(shown) // columns)
+    rows = math.ceil(len(shown) / columns)
 
     def draw(figure: Figure) -> None:
         for index, drawing in enumerate(shown, start=1):
@@ -43,11 +45,9 @@ def thinned(count: int) -> Values:
 
 def against(name: str, x: Values, labels: Sequence[str] | None, response: str, y: Values) -> Panel:
     """Boxes if `x` holds positions in `labels`, or else a scatter plot."""
-    return (
-        partial(_scatter, name, x, response, y)
-        if labels is None
-        else partial(_boxes, name, x, labels, response, y)
-    )
+    if labels is None:
+        return partial(_scatter, name, x, response, y)
+    return partial(_boxes, name, x, labels, response, y)
 
 
 def histogram(name: str, values: Values) -> Panel:
@@ -79,7 +79,7 @@ def _boxes(name: str, codes: Values, labels: Sequence[str], response: str, y: Va
         medianprops={"color": ORANGE, "linewidth": 2},
     )
     shown = np.argsort(y, kind="stable")[thinned(len(y))]
-    jitter = 0.36 * (np.arange(len(shown)) * 0.618 % 1 - 0.5)
+    jitter = 0.36 * (np.arange(len(shown)) * _GOLDEN_STEP % 1 - 0.5)
     axes.plot(
         codes[shown] + 1 + jitter, y[shown], "o", markersize=3, alpha=0.6, markeredgewidth=0, color=BLUE
     )

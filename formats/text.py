@@ -12,7 +12,9 @@ _ENCODINGS = (
 
 def _distinct_words(data: bytes) -> bytes:
     """A piece at a time, since a list of all the words would take ten times the file's size."""
-    text, start, words = data.translate(_NO_DIGITS) + b" ", 0, dict[bytes, None]()
+    text = data.translate(_NO_DIGITS) + b" "
+    words: dict[bytes, None] = {}
+    start = 0
     while start < len(text):
         end = text.find(b" ", min(start + _PIECE, len(text) - 1)) + 1
         words.update(dict.fromkeys(text[start:end].split()))

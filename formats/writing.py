@@ -16,7 +16,13 @@ from labtrio.schema.errors import LabtrioError
 # Text that a spreadsheet would run gets an apostrophe in front. So does such text that already has
 # apostrophes in front, so that a reader can always take exactly one away. A lone sign runs nothing.
 FORMULA = r"'*(?:[=@\t\r]|\s+[=@]|\s*[+-](?![+-]*$|[\d.]+(?:[eE][+-]?\d+)?$))"
-_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_TEXT = 1_048_575, 16_384, 32_767
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_TEXT = 1_048_575, 16_384, 32_767  # Excel's limits
+_NUMBER_WIDTH, _DATE_WIDTH, _WIDEST = 11, 20, 40  # characters; Excel shows #### in a narrower column
+_STYLES = {
+    "name": {"bold": True},
+    "day": {"num_format": "yyyy-mm-dd"},
+    "moment": {"num_format": "yyyy-mm-dd hh:mm:ss"},
+}
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -72,32 +78,33 @@ def _xlsx(table: pd.DataFrame) -> bytes:
         raise LabtrioError(
             f"a sheet holds {_XLSX_ROWS:,} rows and {_XLSX_COLUMNS:,} columns; write CSV instead"
         )
-    with Workbook(content := io.BytesIO(), {"constant_memory": True, "remove_timezone": True}) as book:
+    content = io.BytesIO()
+    with Workbook(content, {"constant_memory": True, "remove_timezone": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # the same table gives the same bytes
         sheet = book.add_worksheet()
-        bold = book.add_format({"bold": True})
-        day, moment = (book.add_format({"num_format": f"yyyy-mm-dd{time}"}) for time in ("", " hh:mm:ss"))
+        styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         sheet.freeze_panes(1, 0)
         for column, (name, cells) in enumerate(table.items()):
-            sheet.set_column(
-                column, column, min(max(len(str(name)) + 2, 20 if cells.dtype.kind == "M" else 11), 40)
-            )
-            sheet.write_string(0, column, str(name), bold)
+            least = _DATE_WIDTH if cells.dtype.kind == "M" else _NUMBER_WIDTH
+            sheet.set_column(column, column, min(max(len(str(name)) + 2, least), _WIDEST))
+            sheet.write_string(0, column, str(name), styles["name"])
         for row, values in enumerate(table.astype(object).itertuples(index=False, name=None), start=1):
             for column, value in enumerate(values):
-                if pd.isna(value) is True:
-                    continue
-                if isinstance(value, bool | np.bool_):
-                    sheet.write_boolean(row, column, bool(value))
-                elif isinstance(value, int | float | np.number) and abs(value) != np.inf:
-                    sheet.write_number(row, column, value)
-                elif isinstance(value, date):
-                    timed = isinstance(value, datetime) and value.time() != datetime.min.time()
-                    sheet.write_datetime(row, column, value, moment if timed else day)
-                elif len(str(value)) > _XLSX_TEXT:
-                    raise LabtrioError(
-                        f"row {row} has a cell of over {_XLSX_TEXT:,} letters; write CSV instead"
-                    )
-                else:
-                    sheet.write_string(row, column, str(value))
+                if pd.isna(value) is not True:
+                    _write_cell(sheet, row, column, value, styles)
     return content.getvalue()
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any, styles: dict[str, Any]) -> None:
+    """By the value's own type, since the library's `write` would take some text for a formula or a link."""
+    if isinstance(value, bool | np.bool_):
+        sheet.write_boolean(row, column, bool(value))
+    elif isinstance(value, int | float | np.number) and abs(value) != np.inf:
+        sheet.write_number(row, column, value)
+    elif isinstance(value, date):
+        timed = isinstance(value, datetime) and value.time() != datetime.min.time()
+        sheet.write_datetime(row, column, value, styles["moment" if timed else "day"])
+    elif len(str(value)) > _XLSX_TEXT:
+        raise LabtrioError(f"row {row} has a cell of over {_XLSX_TEXT:,} letters; write CSV instead")
+    else:
+        sheet.write_string(row, column, str(value))

@@ -91,8 +91,16 @@ def details(skill: Skill) -> Details:
 
 
 def fields(schema: dict[str, Any], defaults: bool = True) -> Grid:
-    shape, rows = Shape.of(schema), []
+    """A row for each of a schema's fields."""
+    shape = Shape.of(schema)
+    columns = ["field", "type", "default", "meaning"] if defaults else ["field", "type", "meaning"]
+    rows = []
     for name, field in shape.fields.items():
-        default = "required" if name in shape.required else json.dumps(field.node.get("default"))
-        rows.append([name, field.spelt(), *[default] * defaults, field.node.get("description", "")])
-    return Grid(["field", "type", *["default"] * defaults, "meaning"], rows)
+        cells = {
+            "field": name,
+            "type": field.spelt(),
+            "default": "required" if name in shape.required else json.dumps(field.node.get("default")),
+            "meaning": field.node.get("description", ""),
+        }
+        rows.append([cells[column] for column in columns])
+    return Grid(columns, rows)

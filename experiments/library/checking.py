@@ -24,8 +24,9 @@ from labtrio.schema.messages import Role
 from labtrio.schema.words import counted
 from labtrio.skills import Skill, left_out, library, load_skill
 
-TOLERANCE = 1e-3
+TOLERANCE = 1e-3  # relative, so that an example may give four digits
 _SECTIONS = {"when to use it": "use", "how it fails": "fail", "related skills": "related"}
+_STATED_DEFAULT = re.compile(r"`(\w+)`,? \(?(?:defaults to|by default|default:?) `?(-?\d+(?:\.\d+)?)")
 _QUOTED = re.compile(r"`([a-z][a-z0-9_]*)(?:\s*[:=][^`]*)?`")
 
 
@@ -60,8 +61,8 @@ class Checked(Frozen):
 
 def check_skills(names: Sequence[str] = ()) -> Checked:
     skills = [load_skill(name) for name in names] or list(library().values())
-    problems, count = [] if names else list(left_out()), 0
-    skipped = []
+    problems = [] if names else list(left_out())
+    skipped, count = [], 0
     for skill in skills:
         found: list[str] = []
         try:
@@ -114,16 +115,14 @@ def _failures(skill: Skill, example: Example) -> list[str]:
 
 
 def _same(actual: Any, expected: Any) -> bool:
-    if type(actual) in (int, float) and type(expected) in (int, float):
-        whole = isinstance(actual, int) and isinstance(expected, int)
-        return (
-            actual == expected if whole else math.isclose(actual, expected, rel_tol=TOLERANCE, abs_tol=1e-12)
-        )
-    if isinstance(actual, list) and isinstance(expected, list):
+    kinds = {type(actual), type(expected)}
+    if kinds in ({float}, {int, float}):
+        return math.isclose(actual, expected, rel_tol=TOLERANCE, abs_tol=1e-12)
+    if kinds == {list}:
         return len(actual) == len(expected) and all(map(_same, actual, expected))
-    if isinstance(actual, dict) and isinstance(expected, dict):
+    if kinds == {dict}:
         return actual.keys() == expected.keys() and all(_same(actual[key], expected[key]) for key in actual)
-    return type(actual) is type(expected) and actual == expected
+    return len(kinds) == 1 and actual == expected
 
 
 def _disagreements(skill: Skill) -> Iterator[str]:
@@ -162,9 +161,7 @@ def _unknown_names(skill: Skill, guide: str, related: str) -> Iterator[str]:
 
 def _wrong_defaults(skill: Skill, guide: str) -> Iterator[str]:
     defaults = {name: each.get("default") for name, each in skill.input_schema.get("properties", {}).items()}
-    for name, said in re.findall(
-        r"`(\w+)`,? \(?(?:defaults to|by default|default:?) `?(-?\d+(?:\.\d+)?)", guide
-    ):
+    for name, said in _STATED_DEFAULT.findall(guide):
         if type(defaults.get(name)) in (int, float) and defaults[name] != float(said):
             yield f"says that `{name}` defaults to {said}, and the code has {defaults[name]}"
 
@@ -174,8 +171,10 @@ def _names(schema: Any) -> Iterator[str]:
     if isinstance(schema, dict):
         yield from schema.get("properties", ())
         yield from map(str, [*schema.get("enum", ()), schema.get("const")])
-    for each in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
-        yield from _names(each)
+        yield from _names(list(schema.values()))
+    elif isinstance(schema, list):
+        for each in schema:
+            yield from _names(each)
 
 
 def _literals(folder: Path) -> set[str]:

@@ -59,10 +59,9 @@ def function_schemas(names: Sequence[str] = ()) -> list[dict[str, Any]]:
 def export_skills(folder: Path, names: Sequence[str] = ()) -> Exported:
     skills = chosen(names)
     functions = function_schemas(names)  # a skill that cannot load stops this before anything is written
-    if taken := [
-        n for n in ("INDEX.md", "functions.json", *(s.name for s in skills)) if (folder / n).exists()
-    ]:
-        raise LabtrioError(f"{folder / taken[0]} is already there; remove it, or export into a new folder")
+    for name in ("INDEX.md", "functions.json", *(skill.name for skill in skills)):
+        if (folder / name).exists():
+            raise LabtrioError(f"{folder / name} is already there; remove it, or export into a new folder")
     for skill in skills:
         _export(skill, folder / skill.name)
     rows = [[skill.name, skill.card.description.partition(". ")[0].rstrip(".")] for skill in skills]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+_DEEPEST = 6  # levels that are compared, since a schema may refer to itself
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -44,20 +46,21 @@ class Shape:
 
     def part(self, key: str | int) -> "Shape | None":
         """What a key or an index leads to, if it can lead anywhere."""
-        found = [node for option in self.options() if (node := option._part(key)) is not None]
-        return self.at(found[0] if len(found) == 1 else {"anyOf": found}) if found else None
+        nodes = (option._part(key) for option in self.options())
+        found: list[Any] = [{} if node is True else node for node in nodes if node is not False]
+        if not found:
+            return None
+        return self.at(found[0] if len(found) == 1 else {"anyOf": found})
 
-    def _part(self, key: str | int) -> dict[str, Any] | None:
-        node: Any = None
-        if self.kind is None:
-            node = True
-        elif self.kind == "array" and str(key).isdecimal():
+    def _part(self, key: str | int) -> Any:
+        """A schema. As in JSON Schema itself, True allows anything and False nothing."""
+        if self.kind == "array" and str(key).isdecimal():
             fixed = self.node.get("prefixItems", ())
-            node = fixed[int(key)] if int(key) < len(fixed) else self.node.get("items", not fixed)
-        elif self.kind == "object":
-            fields = self.node.get("properties")
-            node = (fields or {}).get(key, self.node.get("additionalProperties", fields is None))
-        return {} if node is True else None if node is False else node
+            return fixed[int(key)] if int(key) < len(fixed) else self.node.get("items", not fixed)
+        if self.kind == "object":
+            others = self.node.get("additionalProperties", "properties" not in self.node)
+            return self.node.get("properties", {}).get(key, others)
+        return self.kind is None
 
     def spelt(self) -> str:
         """The type in a few words."""
@@ -72,7 +75,7 @@ class Shape:
                 names.append(option.node.get("title", "object") if option.fields else option.kind or "any")
         return " or ".join(dict.fromkeys(names))
 
-    def fits(self, wanted: "Shape", depth: int = 6) -> bool:
+    def fits(self, wanted: "Shape", depth: int = _DEEPEST) -> bool:
         """Whether a value of this shape can be one of the `wanted` shape."""
         given = [each for each in self.options() if each.kind != "null"]
         return not depth or any(each._fits(other, depth - 1) for each in given for other in wanted.options())
@@ -84,9 +87,16 @@ class Shape:
             return False
         if "enum" in self.node and "enum" in wanted.node:
             return any(each in wanted.node["enum"] for each in self.node["enum"])
+        return all(self._part_fits(wanted, key, depth) for key in self._keys_to_compare(wanted))
+
+    def _keys_to_compare(self, wanted: "Shape") -> list[str]:
+        """One item stands for a whole list, and one key for a whole mapping."""
+        if self.kind == "array":
+            return ["0"]
         if self.kind == "object" and not self.fields and not wanted.fields:
-            keys = ["any key"]
-        else:
-            keys = ["0"] if self.kind == "array" else [*self.fields, *wanted.required]
-        pairs = [(self.part(key), wanted.part(key)) for key in keys]
-        return all(own and other and own.fits(other, depth) for own, other in pairs)
+            return ["any key"]
+        return [*self.fields, *wanted.required]
+
+    def _part_fits(self, wanted: "Shape", key: str, depth: int) -> bool:
+        own, other = self.part(key), wanted.part(key)
+        return bool(own and other and own.fits(other, depth))

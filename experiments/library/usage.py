@@ -1,6 +1,6 @@
 """What journals say about the skills: what is called, what fails and what is never used."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import SkillCall
 from labtrio.schema.words import counted
 from labtrio.skills import library
+
+_MOST_ERRORS = 3
 
 
 class Use(Frozen):
@@ -44,24 +46,31 @@ def skill_usage(folders: Sequence[Path]) -> Uses:
     files = sorted({file.resolve() for folder in folders for file in folder.rglob(FILE)})
     if not files:
         raise LabtrioError(f"there is no {FILE} under {', '.join(map(str, folders))}")
-    calls, errors, unreadable = Counter[str](), defaultdict[str, Counter[str]](Counter), []
+    calls: list[tuple[str, str | None]] = []
+    unreadable = []
     for file in files:
         try:
-            with Journal(file.parent).reading() as pages:
-                events = (entry.event for entry in pages.since(Head(), calls=True))
-                made = [(each.skill, each.error) for each in events if isinstance(each, SkillCall)]
+            calls += _calls_in(file.parent)
         except LabtrioError as error:
             unreadable.append(str(error))
-            continue
-        calls.update(name for name, _ in made)
-        for name, reason in made:
-            errors[name].update([reason] if reason else [])
+    skills = _tallied(calls)
+    never_used = [name for name in library() if name not in skills]
     return Uses(
-        journals=len(files) - len(unreadable),
-        skills={
-            name: Use(calls=count, failures=errors[name].total(), errors=dict(errors[name].most_common(3)))
-            for name, count in calls.most_common()
-        },
-        never_used=[name for name in library() if name not in calls],
-        unreadable=unreadable,
+        journals=len(files) - len(unreadable), skills=skills, never_used=never_used, unreadable=unreadable
     )
+
+
+def _calls_in(folder: Path) -> list[tuple[str, str | None]]:
+    """Each call's skill, with its error if it failed."""
+    with Journal(folder).reading() as pages:
+        events = (entry.event for entry in pages.since(Head(), calls=True))
+        return [(each.skill, each.error) for each in events if isinstance(each, SkillCall)]
+
+
+def _tallied(calls: list[tuple[str, str | None]]) -> dict[str, Use]:
+    """The most used skill comes first."""
+    uses = {}
+    for name, count in Counter(skill for skill, _ in calls).most_common():
+        errors = Counter(error for skill, error in calls if skill == name and error)
+        uses[name] = Use(calls=count, failures=errors.total(), errors=dict(errors.most_common(_MOST_ERRORS)))
+    return uses

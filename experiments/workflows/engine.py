@@ -46,34 +46,36 @@ def run_workflow(
 ) -> Outcome:
     """Run a shipped workflow or a file, or resume it in `out`."""
     workflow, start = load_workflow(source)
-    steps, given = ordered(workflow), _given(workflow, to_jsonable_python(dict(inputs)))
-    models = configured() if any("model" in load_skill(step.skill).services for step in steps) else None
-    for step in steps:
-        skill = load_skill(step.skill)
-        if (
-            skill.services.get("model")
-            and not step.optional
-            and not (models and models.for_skill(skill.name))
-        ):
-            raise LabtrioError(f"step {step.name}: {skill.name} needs a model, and none is configured for it")
+    steps = ordered(workflow)
+    given = _given(workflow, to_jsonable_python(dict(inputs)))
+    _require_models(steps)
     run = _Run(Path(out).absolute(), start, given, Fence(".") if workflow.confined else None)
-    with closing(run.worker):
-        for step in steps:
-            stopped = any(each.status == "failed" for each in run.results.values())
-            run.results[step.name] = StepResult(status="not run") if stopped else run.take(step)
-            if run.results[step.name].status == "done":
-                run.skills_done.add(load_skill(step.skill).name)
+    finished = run.take_all(steps)
     checks = [run.check(each) for each in workflow.checks]
-    finished = all(each.status in ("done", "missing") for each in run.results.values())
-    files = [each.name for each in sorted(run.out.iterdir()) if not each.name.startswith(FILE)]
     return Outcome(
         ok=finished and all(each.passed is not False for each in checks),
         folder=str(out),
         steps=run.results,
         checks=checks,
-        files=[str(Path(out) / name) for name in files if finished],  # else they may be an earlier run's
+        files=_files_in(Path(out)) if finished else [],  # after a failure they may be an earlier run's
         usage=run.spent,
     )
+
+
+def _require_models(steps: list[Step]) -> None:
+    """A missing or badly configured model stops the workflow before its first step."""
+    for step in steps:
+        skill = load_skill(step.skill)
+        if "model" not in skill.services:
+            continue
+        models = configured()
+        has_model = models and models.for_skill(skill.name)
+        if skill.services["model"] and not step.optional and not has_model:
+            raise LabtrioError(f"step {step.name}: {skill.name} needs a model, and none is configured for it")
+
+
+def _files_in(folder: Path) -> list[str]:
+    return [str(each) for each in sorted(folder.iterdir()) if not each.name.startswith(FILE)]
 
 
 def default_folder(source: str, inputs: Mapping[str, Any]) -> Path:
@@ -83,6 +85,7 @@ def default_folder(source: str, inputs: Mapping[str, Any]) -> Path:
 
 
 def _given(workflow: Workflow, inputs: dict[str, Any]) -> dict[str, Any]:
+    """The user's inputs, with the defaults for those left out."""
     for key in inputs:
         if key not in workflow.inputs:
             raise LabtrioError(f"this workflow has {unknown('input', key, workflow.inputs)}")
@@ -96,6 +99,8 @@ def _given(workflow: Workflow, inputs: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Run:
+    """One pass through a workflow, with its journal in `out`. The file's own paths begin at `start`."""
+
     def __init__(self, out: Path, start: Path, given: dict[str, Any], fence: Fence | None) -> None:
         self.out, self.start, self.given, self.fence = out, start, given, fence
         self.journal, self.head, self.spent = Journal(out), Head(), Usage()
@@ -113,6 +118,7 @@ class _Run:
             self._catch_up(pages)
 
     def _catch_up(self, pages: Pages) -> None:
+        """Reads what an earlier run, or one that is going on at the same time, has recorded."""
         for entry in pages.since(self.head, calls=True):
             self.head = entry.head
             self._learn(entry.event)
@@ -123,12 +129,12 @@ class _Run:
         elif isinstance(event, Consultation):
             self.spent += event.usage
 
-    def _record(self, event: Event, state: str | None = None) -> None:
+    def _record(self, event: Event, fingerprint: str = "") -> None:
         with self.journal.writing() as pages:
             self._catch_up(pages)
             self.head = pages.append(self.head, [event])
             if isinstance(event, SkillCall):
-                pages.note(f"step {event.role}", state or "")
+                pages.note(f"step {event.role}", fingerprint)
         self._learn(event)
 
     def _look_up(self, name: str, path: str) -> Any:
@@ -153,34 +159,54 @@ class _Run:
                 raise LabtrioError(f"it needs {key} from {found[0]}, which is missing")
         return dict(map_paths(inputs, shape, self.fence.path)) if self.fence else inputs
 
-    def take(self, step: Step) -> StepResult:
-        skill, failed = load_skill(step.skill), StepResult(status="missing" if step.optional else "failed")
+    def take_all(self, steps: list[Step]) -> bool:
+        """Whether it got to the end. The steps after a failed one are not run."""
+        self.results = {step.name: StepResult(status="not run") for step in steps}
+        with closing(self.worker):
+            for step in steps:
+                result = self.results[step.name] = self._take(step)
+                if result.status == "failed":
+                    return False
+                if result.status == "done":
+                    self.skills_done.add(load_skill(step.skill).name)
+        return True
+
+    def _take(self, step: Step) -> StepResult:
+        skill = load_skill(step.skill)
         shape, version = Shape.of(skill.input_schema), _version(skill)
-        # The references stay in the record, since what they stand for is already there.
-        written = filled(
-            step.inputs, lambda n, path: self.given[path] if n == INPUTS else f"${n}.{path}", self.out
-        )
+        failed = StepResult(status="missing" if step.optional else "failed")
+        written = filled(step.inputs, self._for_the_record, self.out)
         call = SkillCall.model_construct(role=step.name, skill=skill.name, inputs=written)
         try:
-            for needed in skill.prerequisites:
-                if needed.name not in self.skills_done:
-                    raise LabtrioError(f"it can only be used after {needed.name}, which is missing")
+            self._require_prerequisites(skill)
             inputs = self._inputs(step, shape)
         except LabtrioError as error:
             self._record(call.but(error=str(error)))
             return failed.but(error=str(error))
-        with self.journal.reading() as pages:
-            self._catch_up(pages)
-            earlier = pages.about(f"step {step.name}")
-        may_have_changed = getattr(skill.card.metadata, "network", None) in ("yes", "true", True)
-        if not may_have_changed and earlier == _state(version, inputs, shape):
+        earlier = self._last_fingerprint(step)
+        reads_the_network = getattr(skill.card.metadata, "network", None) in ("yes", "true", True)
+        if not reads_the_network and earlier == _fingerprint(version, inputs, shape):
             return StepResult(status="done", resumed=True, output=self.recorded[step.name])
         try:
             output, tries = self._with_retries(step, inputs, call)
         except LabtrioError as error:
             return failed.but(error=str(error), tries=step.retries + 1)
-        self._record(call.but(output=output), _state(version, inputs, shape))
+        self._record(call.but(output=output), _fingerprint(version, inputs, shape))
         return StepResult(status="done", tries=tries, output=output)
+
+    def _for_the_record(self, name: str, path: str) -> Any:
+        """A reference to a step stays as it is, since what it stands for is on record already."""
+        return self.given[path] if name == INPUTS else f"${name}.{path}"
+
+    def _require_prerequisites(self, skill: Skill) -> None:
+        for needed in skill.prerequisites:
+            if needed.name not in self.skills_done:
+                raise LabtrioError(f"it can only be used after {needed.name}, which is missing")
+
+    def _last_fingerprint(self, step: Step) -> str | None:
+        with self.journal.reading() as pages:
+            self._catch_up(pages)
+            return pages.about(f"step {step.name}")
 
     def _with_retries(
         self, step: Step, inputs: dict[str, Any], call: SkillCall
@@ -204,8 +230,7 @@ class _Run:
 
     def check(self, check: Check) -> CheckResult:
         values = {}
-        for side in check.equal:
-            terms = side if isinstance(side, list) else [side]
+        for side, terms in zip(check.equal, check.sides, strict=True):
             try:
                 found = [filled(term, self._look_up, self.out) for term in terms]
                 sizes = [len(each) if isinstance(each, list | dict) else each for each in found]
@@ -228,7 +253,7 @@ def _version(skill: Skill) -> str:
     return " ".join(parts)
 
 
-def _state(version: str, inputs: dict[str, Any], shape: Shape) -> str:
+def _fingerprint(version: str, inputs: dict[str, Any], shape: Shape) -> str:
     """Changes with the inputs, and with any file that the step reads or has written."""
 
     def with_content(path: str) -> str:

@@ -47,6 +47,11 @@ class Check(Typed):
     about: str
     equal: list[str | float | list[str | float]] = Field(min_length=2)
 
+    @property
+    def sides(self) -> list[list[str | float]]:
+        """Each side as a list of terms, even where it has only one."""
+        return [side if isinstance(side, list) else [side] for side in self.equal]
+
 
 class Workflow(Typed):
     """One that is `confined` reaches only the files under the current folder."""
@@ -102,6 +107,11 @@ def filled(value: Any, look_up: Callable[[str, str], Any], out: Path) -> Any:
         return {key: each for key, each in pairs if each is not None or not reference(value[key])}
     if isinstance(value, list):
         return [filled(each, look_up, out) for each in value]
-    if isinstance(value, str) and value.startswith(OUT):
-        return str(out / value.removeprefix(OUT))
-    return value[1:] if isinstance(value, str) and value.startswith("$$") else value
+    return _literal(value, out) if isinstance(value, str) else value
+
+
+def _literal(text: str, out: Path) -> str:
+    """`$out/` begins a file in the output folder, and `$$` begins a text with a plain dollar sign."""
+    if text.startswith(OUT):
+        return str(out / text.removeprefix(OUT))
+    return text[1:] if text.startswith("$$") else text

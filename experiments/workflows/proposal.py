@@ -19,6 +19,7 @@ from labtrio.schema.consultation import Question, Usage
 from labtrio.schema.errors import LabtrioError, Rejected
 from labtrio.skills import Skill, library
 
+_LISTED_FIRST = 8  # of the skills that fit the request best, in case the list is cut short
 _TASK = (
     "Chain the fewest skills that do what `request` asks. In a step's inputs, the text $ID.FIELD stands for "
     "an output of the step with that id, $inputs.KEY for one of the user's `inputs`, "
@@ -53,38 +54,40 @@ def propose(request: str, file: Path, inputs: Mapping[str, Any]) -> Proposal:
     if not (models := configured()) or not models.serves("executor"):
         raise LabtrioError(f"proposing a workflow needs a model for the executor; see --models or {SETTINGS}")
 
-    def built(chain: _Chain) -> Workflow:
-        steps = [
-            {"id": s.id, "skill": s.skill, "with": {k: v for k, v in s.inputs.items() if v is not None}}
-            for s in chain.steps
-        ]
-        parameters = {
-            key: {"default": value, "many": isinstance(value, list)} for key, value in inputs.items()
-        }
-        return validated(
-            Workflow, {"description": chain.why, "confined": True, "inputs": parameters, "steps": steps}
-        )
-
-    def fault(chain: _Chain) -> str | None:
-        try:
-            ordered(workflow := built(chain))
-            _toml(workflow)
-        except (LabtrioError, TypeError) as error:  # TOML has no null
-            return str(error)
-        return None
-
-    likely = {skill.name: skill for skill in find_skills(request, 8)}
+    likely = {skill.name: skill for skill in find_skills(request, _LISTED_FIRST)}
     facts = {
         "request": request,
         "inputs": inputs,
         "skills": [_summary(s) for s in (likely | library()).values()],
     }
-    result = models.consult("executor", Question("workflow", _TASK, facts, _Chain, check=fault), Usage())
+    question = Question("workflow", _TASK, facts, _Chain, check=lambda chain: _fault(chain, inputs))
+    result = models.consult("executor", question, Usage())
     if result.reply is None:
         raise Rejected(f"{result.model} proposed no valid workflow: {result.failure}")
-    workflow = built(validated(_Chain, result.reply))
+    workflow = _as_workflow(validated(_Chain, result.reply), inputs)
     write_file(file, _toml(workflow))
     return Proposal(file=str(file), workflow=workflow, usage=result.usage)
+
+
+def _as_workflow(chain: _Chain, inputs: Mapping[str, Any]) -> Workflow:
+    steps = []
+    for step in chain.steps:
+        given = {key: value for key, value in step.inputs.items() if value is not None}
+        steps.append({"id": step.id, "skill": step.skill, "with": given})
+    parameters = {key: {"default": value, "many": isinstance(value, list)} for key, value in inputs.items()}
+    return validated(
+        Workflow, {"description": chain.why, "confined": True, "inputs": parameters, "steps": steps}
+    )
+
+
+def _fault(chain: _Chain, inputs: Mapping[str, Any]) -> str | None:
+    try:
+        workflow = _as_workflow(chain, inputs)
+        ordered(workflow)
+        _toml(workflow)
+    except (LabtrioError, TypeError) as error:  # TOML has no null
+        return str(error)
+    return None
 
 
 def _toml(workflow: Workflow) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import Annotated, Any
 
 from pydantic import create_model
@@ -17,28 +18,33 @@ from labtrio.skills import Skill, load_skill
 def ordered(workflow: Workflow) -> list[Step]:
     """The steps in the file's order, except that each follows those it needs. Refuses a faulty workflow."""
     skills = {step.name: load_skill(step.skill) for step in workflow.steps}
-    needs: dict[str, set[str]] = {}
-    for step in workflow.steps:
-        try:
-            _check_inputs(workflow, step, skills)
-            needs[step.name] = {name for name, _ in references(step.inputs) if name != INPUTS}
-            needs[step.name] |= set(_prerequisites(skills[step.name], skills))
-        except LabtrioError as error:
-            raise LabtrioError(f"step {step.name}: {error}") from None
+    needs = {step.name: _needs(workflow, step, skills) for step in workflow.steps}
     for check in workflow.checks:
-        for term in (each for side in check.equal for each in (side if isinstance(side, list) else [side])):
+        for term in chain(*check.sides):
             if isinstance(term, str):
                 _source(workflow, term, skills)
+    return _in_order(workflow.steps, needs)
+
+
+def _needs(workflow: Workflow, step: Step, skills: dict[str, Skill]) -> set[str]:
+    """The steps that have to come before this one, once its inputs are found to be sound."""
+    try:
+        _check_inputs(workflow, step, skills)
+        sources = {name for name, _ in references(step.inputs) if name != INPUTS}
+        return sources.union(_prerequisites(skills[step.name], skills))
+    except LabtrioError as error:
+        raise LabtrioError(f"step {step.name}: {error}") from None
+
+
+def _in_order(steps: list[Step], needs: dict[str, set[str]]) -> list[Step]:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
         raise LabtrioError(f"these steps wait for one another: {' -> '.join(error.args[1])}") from None
     done: dict[str, Step] = {}
-    while len(done) < len(needs):
-        step = next(
-            each for each in workflow.steps if each.name not in done and needs[each.name] <= done.keys()
-        )
-        done[step.name] = step
+    while len(done) < len(steps):
+        ready = next(step for step in steps if step.name not in done and needs[step.name] <= done.keys())
+        done[ready.name] = ready
     return list(done.values())
 
 
@@ -66,6 +72,7 @@ def _check_inputs(workflow: Workflow, step: Step, skills: dict[str, Skill]) -> N
 
 
 def _check_fit(workflow: Workflow, where: str, value: Any, wanted: Shape, skills: dict[str, Skill]) -> None:
+    """Refuses a reference, at any depth of the value, whose shape cannot be the wanted one."""
     if reference(value):
         if not (given := _source(workflow, value, skills)).fits(wanted):
             raise LabtrioError(f"{value} ({given.spelt()}) does not fit {where} ({wanted.spelt()})")
@@ -77,6 +84,7 @@ def _check_fit(workflow: Workflow, where: str, value: Any, wanted: Shape, skills
 
 
 def _source(workflow: Workflow, text: str, skills: dict[str, Skill]) -> Shape:
+    """The shape of what a reference stands for."""
     if not (found := reference(text)):
         raise LabtrioError(f"{text!r} should be a reference, such as $step.field")
     name, path = found

@@ -21,6 +21,8 @@ from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.errors import LabtrioError, described
 from labtrio.skills import Skill, load_skill
 
+_ISO_MOMENT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+Z?"
+
 
 class Worker:
     """Started when first needed, and again after it was stopped."""
@@ -30,7 +32,8 @@ class Worker:
         self._running: tuple[BaseProcess, Connection] | None = None
 
     def run(self, skill: str, inputs: dict[str, Any], timeout: float, spent: Usage) -> dict[str, Any]:
-        _, pipe = self._running = self._running or _start()
+        self._running = self._running or _start()
+        _, pipe = self._running
         deadline = time.monotonic() + timeout
         try:
             pipe.send((skill, inputs, spent, self.own_code))
@@ -80,20 +83,27 @@ def _serve(pipe: Connection, parents_end: Connection) -> None:
 
 def _with_dates(skill: Skill, inputs: dict[str, Any]) -> dict[str, Any]:
     """Tables pass between steps as JSON, where a date is only text."""
-    fields, revived = Shape.of(skill.input_schema).fields, dict(inputs)
-    for key in (key for key, value in inputs.items() if isinstance(value, list) and takes_table(fields[key])):
-        table = revived[key] = as_table(inputs[key])
-        for name in [name for name in table.columns if table[name].dtype == "str"]:
-            if table[name].dropna().str.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+Z?").all():
-                with suppress(ValueError):
-                    table[name] = pd.to_datetime(table[name], format="ISO8601")
+    fields = Shape.of(skill.input_schema).fields
+    revived = dict(inputs)
+    for key, value in inputs.items():
+        if isinstance(value, list) and takes_table(fields[key]):
+            revived[key] = _dates_parsed(as_table(value))
     return revived
+
+
+def _dates_parsed(table: pd.DataFrame) -> pd.DataFrame:
+    for name in table.columns:
+        if table[name].dtype == "str" and table[name].dropna().str.fullmatch(_ISO_MOMENT).all():
+            with suppress(ValueError):
+                table[name] = pd.to_datetime(table[name], format="ISO8601")
+    return table
 
 
 def _outcome(pipe: Connection, name: str, inputs: dict[str, Any], spent: Usage, own_code: bool) -> Any:
     try:
         skill = load_skill(name)
-        if models := configured() if "model" in skill.services else None:
+        models = configured() if "model" in skill.services else None
+        if models:
             models.spent, models.listener = spent, pipe.send
         return run_skill(skill, _with_dates(skill, inputs), models, own_code).model_dump(mode="json")
     except LabtrioError as error:

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from itertools import accumulate
 
 from labtrio.formats.reading.grid import (
     Cells,
@@ -58,7 +57,10 @@ def _labels(grid: Grid, row: int) -> list[str]:
 
 def _spanning(names: list[str]) -> list[str]:
     """Each name repeated over the empty cells to its right, as a merged cell shows it."""
-    return list(accumulate(names, lambda left, name: name or left))
+    spanning = list(names)
+    for index in range(1, len(names)):
+        spanning[index] = names[index] or spanning[index - 1]
+    return spanning
 
 
 def _has_groups_above(grid: Grid, top: int) -> bool:

@@ -19,6 +19,8 @@ _PIECE = re.compile(
       | [{}]""",
     re.VERBOSE,
 )
+# Between two dollar signs: one short word, or a few with a sign among them. Anything else is two prices.
+_MATHS = re.compile(r"(?<!\\)\$([^$\s]{1,20}|[^$]{0,20}[\\<>=^][^$]{0,20}(?<!\s))(?<!\\)\$(?!\d+\$)")
 # Signs that pylatexenc drops or changes.
 _SIGNS = {"textless": "<", "textgreater": ">", "lt": "<", "gt": ">", "textbar": "|", "textunderscore": "_"}
 _SWITCHES = re.compile(r"it|bf|em|rm|sc|sl|sf|tt|\w+shape|\w+series|relax|protect")
@@ -48,7 +50,8 @@ def bibtex_records(text: str) -> Iterator[tuple[str, Fields]]:
             fields: dict[str, list[str]] = {}
             for field in entry.fields:
                 value = str(strings.get(field.value, field.value)).strip('"')
-                fields.setdefault(key := field_key(field.key), []).extend(_cells(key, value))
+                key = field_key(field.key)
+                fields.setdefault(key, []).extend(_cells(key, value))
             yield f"line {line}", fields
 
 
@@ -57,10 +60,9 @@ def _cells(key: str, value: str) -> list[str]:
         value = re.sub(r"(\\[A-Za-z]+) ", r"\1{}", value)  # the space only ends the command
         return [re.sub(r"\$([<>])\$", r"\1", _from_latex(value))]
     value = value.replace("---", "—").replace("--", "–")
-    value = re.sub(
-        r"(?<!\\)\$([^$\s]{1,20}|[^$]{0,20}[\\<>=^][^$]{0,20}(?<!\s))(?<!\\)\$(?!\d+\$)", r"{\1}", value
-    )
-    return [_from_latex(part) for part in (re.split(r"\s+and\s+", value) if key == "author" else [value])]
+    value = _MATHS.sub(r"{\1}", value)
+    parts = re.split(r"\s+and\s+", value) if key == "author" else [value]
+    return list(map(_from_latex, parts))
 
 
 def _from_latex(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 from labtrio.formats.prose import words
 from labtrio.formats.references.paper import RETRACTED_TITLE, Paper
@@ -11,6 +12,10 @@ from labtrio.schema.errors import missing_extra
 NEIGHBOURS = 4  # each record is compared with this many after it in each sort order
 _SHORTEST_TELLING_TITLE = 25  # bytes; "Editorial" and "Reply" are shared by many papers
 _LEAST_LIKENESS = 80  # percent, of two titles under one DOI
+_MOST_RESPELT = 2  # words of a title
+_FEWEST_WORDS_TO_RESPELL = 5  # in a shorter title, one letter can be the whole difference between two papers
+_SHORTEST_TELLING_ABSTRACT = 100  # characters; a shorter one may be a stock phrase
+_MOST_UNDER_ONE_DOI = 50  # earlier records that one is compared with, so that the work stays linear
 _MINOR_WORDS = {"the", "of", "and", "in", "for", "on", "de", "la", "fur", "und"}
 _ROMAN = re.compile(r"[ivxl]+")
 
@@ -35,10 +40,12 @@ def title_words(title: str) -> list[str]:
 
 def same_title(one: list[str], other: list[str]) -> bool:
     """Equal but for spacing, or for a letter in one or two long words. Part I is not Part II."""
-    if "".join(one) == "".join(other) or len(one) != len(other) or len(one) < 5:
-        return bool(one) and "".join(one) == "".join(other)
-    differing = [(a, b) for a, b in zip(one, other, strict=True) if a != b]
-    return len(differing) <= 2 and all(_respelt(a, b) for a, b in differing)
+    if "".join(one) == "".join(other):
+        return bool(one)
+    if len(one) != len(other) or len(one) < _FEWEST_WORDS_TO_RESPELL:
+        return False
+    differing = [pair for pair in zip(one, other, strict=True) if pair[0] != pair[1]]
+    return len(differing) <= _MOST_RESPELT and all(_respelt(*pair) for pair in differing)
 
 
 def _respelt(one: str, other: str) -> bool:
@@ -58,7 +65,8 @@ def match(papers: Sequence[Paper]) -> list[Match]:
 
     def first(index: int) -> int:
         while parent[index] != index:
-            parent[index] = index = parent[parent[index]]
+            parent[index] = parent[parent[index]]  # union-find with path halving
+            index = parent[index]
         return index
 
     for one, other, reason in (*_by_identifier(papers, keys), *_by_title(keys)):
@@ -96,6 +104,7 @@ def _journal_words(name: str) -> list[str]:
 
 
 def _abbreviates(short: str, full: str) -> bool:
+    """Whether its letters all come in the full word, in order, as those of "natl" do."""
     letters = iter(full)
     return short[0] == full[0] and all(letter in letters for letter in short)
 
@@ -104,13 +113,17 @@ def merged(records: Sequence[Paper]) -> Paper:
     """The first record, with its gaps filled from the others."""
     if len(records) == 1:
         return records[0]
-    filled = {
-        name: next((v for each in records if (v := getattr(each, name))), old) for name, old in records[0]
-    }
-    for name in ("keywords", "types", "notices"):
-        filled[name] = tuple(dict.fromkeys(value for each in records for value in getattr(each, name)))
-    filled["title"] = next((each.title for each in records if each.retracted), filled["title"])
-    return records[0].but(**filled | {"abstract": max((each.abstract for each in records), key=len)})
+    fields: dict[str, Any] = {}
+    for name, own in records[0]:
+        values = [getattr(each, name) for each in records]
+        if name in ("keywords", "types", "notices"):
+            fields[name] = tuple(dict.fromkeys(chain(*values)))
+        else:
+            fields[name] = next(filter(None, values), own)
+    fields["abstract"] = max((each.abstract for each in records), key=len)
+    # A title may be all that says "retracted".
+    fields["title"] = next((each.title for each in records if each.retracted), fields["title"])
+    return records[0].but(**fields)
 
 
 def _key(paper: Paper) -> _Key:
@@ -121,13 +134,14 @@ def _key(paper: Paper) -> _Key:
 def _by_identifier(papers: Sequence[Paper], keys: Sequence[_Key]) -> Iterator[tuple[int, int, str]]:
     seen: dict[tuple[str, str], list[int]] = {}
     for index, paper in enumerate(papers):
-        whole = keys[index].title + paper.abstract if len(paper.abstract) > 100 else ""
+        whole = keys[index].title + paper.abstract if len(paper.abstract) > _SHORTEST_TELLING_ABSTRACT else ""
         for kind, value in (("DOI", paper.doi), ("PMID", paper.pmid), ("title and abstract", whole)):
             if not value:
                 continue
             earlier = seen.setdefault((kind, value), [])
             # The abstracts of a whole conference can share one DOI.
-            alike = (each for each in earlier[-50:] if kind != "DOI" or not _unlike(keys[each], keys[index]))
+            recent = earlier[-_MOST_UNDER_ONE_DOI:]
+            alike = (each for each in recent if kind != "DOI" or not _unlike(keys[each], keys[index]))
             if (found := next(alike, None)) is None:
                 earlier.append(index)
             else:
@@ -160,17 +174,21 @@ def _by_title(keys: Sequence[_Key]) -> Iterator[tuple[int, int, str]]:
 
 
 def _same_paper(one: _Key, other: _Key) -> str:
+    """The evidence that two records are one paper, or nothing."""
+    if _cannot_be_one(one, other):
+        return ""
     same_author = bool(one.author) and one.author == other.author
-    if (one.author and other.author and not same_author) or abs(len(one.title) - len(other.title)) > 2:
-        return ""
-    if one.year and other.year and abs(one.year - other.year) > 1:  # online in one year, in print the next
-        return ""
     if one.title != other.title:
-        return (
-            "same first author, and title but for spelling"
-            if same_author and same_title(one.words, other.words)
-            else ""
-        )
+        respelt = same_author and same_title(one.words, other.words)
+        return "same first author, and title but for spelling" if respelt else ""
     if len(one.title.encode()) < _SHORTEST_TELLING_TITLE:
         return "same title, first author and year" if same_author and one.year == other.year else ""
     return "same title and first author" if same_author else "same title"
+
+
+def _cannot_be_one(one: _Key, other: _Key) -> bool:
+    if one.author and other.author and one.author != other.author:
+        return True
+    if one.year and other.year and abs(one.year - other.year) > 1:  # online in one year, in print the next
+        return True
+    return abs(len(one.title) - len(other.title)) > _MOST_RESPELT

@@ -99,7 +99,7 @@ class Paper(Frozen):
 
     @property
     def citation(self) -> str:
-        authors = self.authors[0] + (" et al" if len(self.authors) > 1 else "") if self.authors else ""
+        authors = f"{self.authors[0]} et al" if len(self.authors) > 1 else "".join(self.authors)
         parts = [authors, self.title, self.journal, str(self.year or ""), self.doi and f"doi:{self.doi}"]
         return ". ".join(part.rstrip(".") for part in parts if part)
 

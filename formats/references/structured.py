@@ -42,36 +42,48 @@ def xml_records(text: str) -> Iterator[tuple[str, Fields]]:
     if root.tag != "PubmedArticleSet":
         raise LabtrioError("this XML is not PubMed's; export RIS instead")
     for number, article in enumerate(root, start=1):
-        fields = {
-            name: [(" " if name == "year" else "").join(each.itertext()) for each in article.iterfind(path)]
-            for name, path in _XML_PATHS.items()
-        }
-        fields["abstract"] = [
-            (f"{part.get('Label')}: " if part.get("Label") else "") + "".join(part.itertext())
-            for part in article.iterfind(".//Abstract/AbstractText")
-        ]
-        fields["authors"] = [
-            ", ".join(filter(None, map(each.findtext, ("LastName", "ForeName", "CollectiveName"))))
-            for each in article.iterfind(".//AuthorList/Author")
-        ]
-        yield f"record {number}", fields
+        yield f"record {number}", _article_fields(article)
+
+
+def _article_fields(article: ElementTree.Element) -> Fields:
+    fields = {}
+    for name, path in _XML_PATHS.items():
+        gap = " " if name == "year" else ""  # a date's parts are elements, and so are a title's italics
+        fields[name] = [gap.join(each.itertext()) for each in article.iterfind(path)]
+    fields["abstract"] = list(map(_labelled, article.iterfind(".//Abstract/AbstractText")))
+    fields["authors"] = list(map(_author, article.iterfind(".//AuthorList/Author")))
+    return fields
+
+
+def _labelled(part: ElementTree.Element) -> str:
+    label, text = part.get("Label"), "".join(part.itertext())
+    return f"{label}: {text}" if label else text
+
+
+def _author(author: ElementTree.Element) -> str:
+    parts = map(author.findtext, ("LastName", "ForeName", "CollectiveName"))
+    return ", ".join(filter(None, parts))
 
 
 def json_records(value: Any) -> Iterator[tuple[str, Fields]]:
     """A list of records, bare or under a key, with plain, CSL or Crossref field names."""
     while isinstance(value, dict) and not {"title", "doi"} & {str(key).lower() for key in value}:
-        inner = [
-            each
-            for each in value.values()
-            if isinstance(each, list) and each[:1] and isinstance(each[0], dict)
-        ]
-        if len(inner := inner or [value[key] for key in ("message", "result") if key in value]) != 1:
-            raise LabtrioError("the JSON should hold one list of records")
-        value = inner[0]
+        value = _unwrapped(value)
     for number, record in enumerate(value if isinstance(value, list) else [value], start=1):
         if not isinstance(record, Mapping):
             raise LabtrioError(f'item {number} is not a record such as {{"title": "..."}}')
         yield f"record {number}", record_fields(record)
+
+
+def _unwrapped(envelope: dict[str, Any]) -> Any:
+    """What a service's answer holds: its list of records, or else its message."""
+    lists = [each for each in envelope.values() if isinstance(each, list) and each]
+    inner = [each for each in lists if isinstance(each[0], dict)]
+    if not inner:
+        inner = [envelope[key] for key in ("message", "result") if key in envelope]
+    if len(inner) != 1:
+        raise LabtrioError("the JSON should hold one list of records")
+    return inner[0]
 
 
 def record_fields(record: Mapping[Any, Any]) -> Fields:
@@ -85,14 +97,19 @@ def record_fields(record: Mapping[Any, Any]) -> Fields:
         fields.setdefault(field_key(str(each.get("type"))), _cells(each.get("value")))
     if isinstance(index := values.get("abstractinvertedindex"), dict):
         fields["abstractinvertedindex"] = [_from_inverted_index(index)]
+    _settle_names(fields)
+    fields["notices"] = [*fields.get("notices", ()), *_crossref_notices(values)]
+    return fields
+
+
+def _settle_names(fields: dict[str, list[str]]) -> None:
+    """Some fields mean one thing in one database and another in the next."""
     if "itemtitle" in fields:  # Springer puts nothing between one author and the next
         fields["authors"] = [name for cell in fields.get("authors", ()) for name in _JOINED_NAMES.split(cell)]
     if SOURCE_IS_JOURNAL & fields.keys():
         fields.setdefault("sourcetitle", fields.get("source", []))
     if "notices" in fields:  # one of our own records
         fields["sourceofrecord"] = fields.get("source", [])
-    fields["notices"] = [*fields.get("notices", ()), *_crossref_notices(values)]
-    return fields
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:

@@ -56,7 +56,6 @@ def _under_names(names: Sequence[Any], rows: Iterable[Sequence[Any]]) -> Iterato
     for number, row in enumerate(filled, start=1):
         if any(row[width:]):
             raise LabtrioError(f"row {number} has more cells than there are column names")
-        cells = {
-            name: cell for name, cell in zip(names, row, strict=False) if cell != "NA"
-        }  # as R saves a gap
+        named = zip(names, row, strict=False)
+        cells = {name: cell for name, cell in named if cell != "NA"}  # as R saves a gap
         yield f"row {number}", record_fields(cells)

@@ -34,7 +34,8 @@ def tagged_records(text: str, opening: str) -> Iterator[tuple[str, Fields]]:
         if tag in (opening, "er"):
             if record is not None:
                 yield f"line {start}", record
-            record, start = ({} if tag == opening else None), number
+            record = {} if tag == opening else None
+            start = number
         if record is None:
             if tag in ("ti", "t1", "ab"):
                 raise LabtrioError(f"line {number} is outside any record; {missing}")
@@ -48,7 +49,8 @@ def tagged_records(text: str, opening: str) -> Iterator[tuple[str, Fields]]:
 
 def _tagged_lines(text: str, opening: str) -> list[tuple[int, str, list[str]]]:
     """Each tag with its line's number and its values. A line without a tag goes on from the one before."""
-    tagged, found = _FORMATS[opening][1], list[tuple[int, str, list[str]]]()
+    _, tagged = _FORMATS[opening]
+    found: list[tuple[int, str, list[str]]] = []
     for number, line in enumerate(text.split("\n"), start=1):
         line = line.lstrip("\ufeff")  # files joined end to end keep each one's mark
         if start := tagged.match(line):

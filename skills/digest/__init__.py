@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -56,39 +57,64 @@ class Output(Frozen):
     out: str | None
 
 
+class _Copies(NamedTuple):
+    """One paper's records in each of the exports."""
+
+    previous: list[Paper]
+    current: list[Paper]
+    relevant: list[Paper]
+
+
 def run(request: Input) -> Output:
-    exports = (request.previous, request.current, request.relevant or [])
-    papers = [paper for export in exports for paper in export]
-    sides = [side for side, export in enumerate(exports) for _ in export]
-    groups: dict[int, tuple[list[Paper], ...]] = defaultdict(lambda: ([], [], []))
-    copies: dict[Paper, int] = {}  # a record too bare to match anything is still its own copy
-    for paper, side, same in zip(papers, sides, match(papers), strict=True):
-        groups[copies.setdefault(paper.but(source=""), same.first)][side].append(paper)
-    new, changed, gone, unchanged, passed_over = [], [], [], 0, 0
-    for before, now, relevant in groups.values():
-        if now and before:
-            changes = list(_changes(merged(before), merged(now)))
-            changed += [_entry(merged(now)).but(changes=changes)] if changes else []
-            unchanged += not changes
-        elif now and (relevant or request.relevant is None):
-            new.append(_entry(merged(now)).but(quotes=_own_results(merged(now))))
-        elif now:
-            passed_over += 1
-        elif before:
-            gone.append(_entry(merged(before)))
+    papers = _copies(request)
+    arrived = [each for each in papers if each.current and not each.previous]
+    stayed = [each for each in papers if each.current and each.previous]
+    new = _new(arrived, screened=request.relevant is not None)
+    changed = _changed(stayed)
     result = Output(
-        current=sum(bool(now) for _, now, _ in groups.values()),
+        current=len(arrived) + len(stayed),
         new=new,
-        new_not_relevant=passed_over,
-        changed=sorted(changed, key=lambda each: (not each.retracted, not each.warning)),
-        unchanged=unchanged,
-        gone=gone,
+        new_not_relevant=len(arrived) - len(new),
+        changed=changed,
+        unchanged=len(stayed) - len(changed),
+        gone=_gone(papers),
         out=str(request.out) if request.out else None,
     )
     if request.out:
         page = Page("Literature digest", list(_blocks(result)))
         save_text(request.out, {".html": page.html, ".md": page.markdown}, request.overwrite)
     return result
+
+
+def _copies(request: Input) -> list[_Copies]:
+    exports = (request.previous, request.current, request.relevant or [])
+    records = [(export, paper) for export, papers in enumerate(exports) for paper in papers]
+    matches = match([paper for _, paper in records])
+    groups: dict[int, _Copies] = defaultdict(lambda: _Copies([], [], []))
+    first_of: dict[Paper, int] = {}  # a record too bare to match anything is still its own copy
+    for (export, paper), same in zip(records, matches, strict=True):
+        first = first_of.setdefault(paper.but(source=""), same.first)
+        groups[first][export].append(paper)
+    return list(groups.values())
+
+
+def _new(arrived: list[_Copies], screened: bool) -> list[Entry]:
+    listed = [merged(each.current) for each in arrived if each.relevant or not screened]
+    return [_entry(paper).but(quotes=_own_results(paper)) for paper in listed]
+
+
+def _changed(stayed: list[_Copies]) -> list[Entry]:
+    """Retractions come first, and then other warnings."""
+    entries = []
+    for each in stayed:
+        now = merged(each.current)
+        if changes := list(_changes(merged(each.previous), now)):
+            entries.append(_entry(now).but(changes=changes))
+    return sorted(entries, key=lambda entry: (not entry.retracted, not entry.warning))
+
+
+def _gone(papers: list[_Copies]) -> list[Entry]:
+    return [_entry(merged(each.previous)) for each in papers if each.previous and not each.current]
 
 
 def _entry(paper: Paper) -> Entry:
@@ -98,10 +124,9 @@ def _entry(paper: Paper) -> Entry:
 
 
 def _own_results(paper: Paper) -> list[str]:
-    own = [
-        each for each in read_sentences(paper.abstract, True) if each.origin(len(each.text)) == "first-hand"
-    ]
-    measured = [each.text for each in own if any(e.origin == "first-hand" for e in effects(each))]
+    """The sentences that give its own effects, or else its last sentence, which is usually its conclusion."""
+    own = [each for each in read_sentences(paper.abstract, True) if each.last_origin == "first-hand"]
+    measured = [each.text for each in own if "first-hand" in {effect.origin for effect in effects(each)}]
     return measured[:MOST_QUOTES] or [each.text for each in own[-1:]]
 
 
@@ -117,23 +142,27 @@ def _changes(before: Paper, after: Paper) -> Iterator[Change]:
     """A field that this week's export leaves empty is no news about the paper."""
     if after.retracted and not before.retracted:
         yield Change(field="status", before="not retracted", after="retracted")
-    for field in ("title", "year", "journal", "doi"):
-        old, new = (str(getattr(paper, field) or "") for paper in (before, after))
-        if new and old != new and words(old) != words(new):
-            yield Change(field=field, before=old, after=new)
+    yield from _in_citation(before, after)
     if added := [each for each in after.notices if each not in before.notices]:
         yield Change(field="notices", before="; ".join(before.notices), after="; ".join(added))
-    if (
-        after.abstract
-        and before.abstract != after.abstract
-        and _gist(before.abstract) != _gist(after.abstract)
-    ):
-        olds, news = sentences(before.abstract), sentences(after.abstract)
-        yield Change(
-            field="abstract",
-            before=" ".join(each for each in olds if each not in news),
-            after=" ".join(each for each in news if each not in olds),
-        )
+    if after.abstract and after.abstract != before.abstract:
+        yield from _in_abstract(before.abstract, after.abstract)
+
+
+def _in_citation(before: Paper, after: Paper) -> Iterator[Change]:
+    for field in ("title", "year", "journal", "doi"):
+        old, new = str(getattr(before, field) or ""), str(getattr(after, field) or "")
+        if new and old != new and words(old) != words(new):
+            yield Change(field=field, before=old, after=new)
+
+
+def _in_abstract(before: str, after: str) -> Iterator[Change]:
+    """Only the sentences that differ are given."""
+    if _gist(before) != _gist(after):
+        old, new = sentences(before), sentences(after)
+        dropped = [each for each in old if each not in new]
+        added = [each for each in new if each not in old]
+        yield Change(field="abstract", before=" ".join(dropped), after=" ".join(added))
 
 
 def _blocks(result: Output) -> Iterator[Block]:
@@ -145,16 +174,23 @@ def _blocks(result: Output) -> Iterator[Block]:
     if result.new_not_relevant:
         yield Text(f"New but screened out, and not listed: {result.new_not_relevant}.", "small")
     for heading, entries in (("Changed", result.changed), ("New", result.new)):
-        yield from [Heading(heading)] if entries else []
+        if entries:
+            yield Heading(heading)
         for entry in entries:
-            yield Heading(entry.citation, 3)
-            if entry.warning:
-                yield Text(f"This paper{entry.warning.removeprefix('it')}.", "blocker")
-            if entry.changes:
-                yield Grid(["field", "before", "now"], [[c.field, c.before, c.after] for c in entry.changes])
-            if entry.quotes:
-                yield Bullets([f"“{quote}”" for quote in entry.quotes])
-            yield Text(entry.source, "small")
+            yield from _entry_blocks(entry)
     if result.gone:
         yield Heading("No longer in the search")
         yield Bullets([f"{each.citation} ({each.source})" for each in result.gone])
+
+
+def _entry_blocks(entry: Entry) -> Iterator[Block]:
+    yield Heading(entry.citation, 3)
+    if entry.warning:
+        yield Text(f"This paper{entry.warning.removeprefix('it')}.", "blocker")
+    if entry.changes:
+        yield Grid(
+            ["field", "before", "now"], [[each.field, each.before, each.after] for each in entry.changes]
+        )
+    if entry.quotes:
+        yield Bullets([f"“{quote}”" for quote in entry.quotes])
+    yield Text(entry.source, "small")

@@ -29,6 +29,12 @@ from labtrio.skills.extract.directions import Reader
 from labtrio.skills.extract.pico import Element, Part
 
 LONGEST_SENTENCE = 3000  # anything longer is a table or a list that lost its layout
+_MOST_SOURCES, _LONGEST_QUOTE = 4, 300  # for one hypothesis, whose source is printed in reports
+_UNAIDED = (
+    "No language model is configured, so only what rules recognise was read; the rest is listed as missing."
+)
+# The words beside a whole study's size, the surest first. The last cue fits any sentence.
+_WHOLE_STUDY_CUES = (r"random|assigned|allocated", r"\b(total|included|enrolled|recruited|analy[sz]ed)\b", "")
 
 
 class Input(Typed):
@@ -81,71 +87,98 @@ class Output(Frozen):
 
 
 def run(request: Input, model: Model | None = None) -> Output:
-    reader = Reader(request.factors, {name: r.goal for name, r in request.responses.items()}, request.aliases)
-    sources = [(paper, paper.abstract, True) for paper in request.papers]
+    goals = {name: response.goal for name, response in request.responses.items()}
+    reader = Reader(request.factors, goals, request.aliases)
+    read = [(paper, _extract(paper, paper.abstract, True, reader, model)) for paper in request.papers]
     if request.text is not None:
-        sources.append((Paper(title=request.title or "the text"), request.text, False))
-    papers = [_extract(*source, reader, model) for source in sources]
-    support: dict[str, tuple[Hypothesis, list[str]]] = {}
-    for (paper, *_), found in zip(sources, papers, strict=True):
+        paper = Paper(title=request.title or "the text")
+        read.append((paper, _extract(paper, request.text, False, reader, model)))
+    return Output(
+        papers=[found for _, found in read], hypotheses=_hypotheses(read), notes=[] if model else [_UNAIDED]
+    )
+
+
+def _hypotheses(read: list[tuple[Paper, Extraction]]) -> list[Hypothesis]:
+    """Each first-hand claim once, with the papers that make it as its source."""
+    support: dict[str, list[tuple[Paper, Claim]]] = {}
+    for paper, found in read:
         for claim in found.claims:
             if claim.origin == "first-hand" and not paper.retracted:
-                name = paper.label + (f", doi:{paper.doi}" if paper.doi else "")
-                quotes = support.setdefault(str(claim.hypothesis), (claim.hypothesis, []))[1]
-                quotes.append(f'{name}: "{claim.quote[:300]}"' if not quotes else name)
-    hypotheses = [each.but(source="; ".join(quotes[:4])) for each, quotes in support.values()]
-    unaided = (
-        "No language model is configured, so only what rules recognise was read; "
-        "the rest is listed as missing."
-    )
-    return Output(papers=papers, hypotheses=hypotheses, notes=[] if model else [unaided])
+                support.setdefault(str(claim.hypothesis), []).append((paper, claim))
+    return [_with_source(claims) for claims in support.values()]
+
+
+def _with_source(claims: list[tuple[Paper, Claim]]) -> Hypothesis:
+    """The first paper is quoted, and the next few are only named."""
+    names = [f"{paper.label}, doi:{paper.doi}" if paper.doi else paper.label for paper, _ in claims]
+    _, first = claims[0]
+    names[0] += f': "{first.quote[:_LONGEST_QUOTE]}"'
+    return first.hypothesis.but(source="; ".join(names[:_MOST_SOURCES]))
 
 
 def _extract(paper: Paper, text: str, abstract: bool, reader: Reader, model: Model | None) -> Extraction:
     sentences = [each for each in read_sentences(text, abstract) if len(each.text) <= LONGEST_SENTENCE]
-    numeric = [each for each in sentences if any(map(each.text.__contains__, "0123456789"))]
-    found = Extraction(
+    found = _by_rules(paper, sentences, reader)
+    if model and sentences:
+        found = _with_model(found, sentences, text, model)
+    best = {"sample size": _whole_sample(found.samples), "effect": _main_effect(found.effects)}
+    missing = [part for part in get_args(Part) if part not in found.pico]
+    missing += [name for name, each in best.items() if each is None]
+    return found.but(sample_size=best["sample size"], effect=best["effect"], missing=missing)
+
+
+def _by_rules(paper: Paper, sentences: list[Sentence], reader: Reader) -> Extraction:
+    sizes: list[Sample] = []
+    estimates: list[Effect] = []
+    claims = []
+    for sentence in sentences:
+        sizes += samples(sentence)
+        if re.search("[0-9]", sentence.text):  # the patterns for effects are slow
+            estimates += effects(sentence)
+        for position, hypothesis in reader.hypotheses(sentence.text) if reader.factors else ():
+            claims.append(Claim(hypothesis=hypothesis, quote=sentence.text, origin=sentence.origin(position)))
+    notes = []
+    if paper.retracted:
+        notes.append("It has been retracted, so it gives no hypothesis.")
+    if not sentences:
+        notes.append("There is no text to read.")
+    return Extraction(
         paper=paper.label,
         citation=paper.citation,
         pico=pico.by_rules(sentences),
         sample_size=None,
         effect=None,
-        samples=[sample for each in sentences for sample in samples(each)],
-        effects=[effect for each in numeric for effect in effects(each)],
-        claims=[
-            Claim(hypothesis=hypothesis, quote=each.text, origin=each.origin(position))
-            for each in (sentences if reader.factors else ())
-            for position, hypothesis in reader.hypotheses(each.text)
-        ],
+        samples=sizes,
+        effects=estimates,
+        claims=claims,
         missing=[],
-        notes=(["It has been retracted, so it gives no hypothesis."] if paper.retracted else [])
-        + (["There is no text to read."] if not sentences else []),
-    )
-    if model and sentences:
-        found = _with_model(found, sentences, text, model)
-    size = _whole_sample(found.samples)
-    own = [each for each in found.effects if each.origin == "first-hand" and not each.problem]
-    effect = min(own, key=lambda each: (each.measure == "estimate", each.low is None), default=None)
-    present = {part: part in found.pico for part in get_args(Part)} | {
-        "sample size": size is not None,
-        "effect": effect is not None,
-    }
-    return found.but(
-        sample_size=size, effect=effect, missing=[name for name, there in present.items() if not there]
+        notes=notes,
     )
 
 
-def _whole_sample(samples: list[Sample]) -> Sample | None:
+def _main_effect(estimates: list[Effect]) -> Effect | None:
+    """The first of the paper's own, preferring one with a named measure, and then one with an interval."""
+    own = [each for each in estimates if each.origin == "first-hand" and not each.problem]
+    return min(own, key=lambda each: (each.measure == "estimate", each.low is None), default=None)
+
+
+def _whole_sample(sizes: list[Sample]) -> Sample | None:
     """Those randomised, or else those said to be studied, or else the most; never one arm's size."""
-    own = [each for each in samples if each.origin == "first-hand"]
-    bare = Counter(each.quote for each in own if not each.of)
-    wholes = [each for each in own if each.of or bare[each.quote] == 1]
-    for cue in (r"random|assigned|allocated", r"\b(total|included|enrolled|recruited|analy[sz]ed)\b", ""):
-        if said := [each for each in wholes if re.search(cue, each.quote, re.IGNORECASE)]:
-            largest = max(said, key=lambda each: each.n)
-            if all(largest.n >= each.n for each in own if not each.of):
-                return largest
+    own = [each for each in sizes if each.origin == "first-hand"]
+    least = max((each.n for each in own if not each.of), default=0)  # no "n = 40" can exceed the whole
+    wholes = _without_arms(own)
+    for cue in _WHOLE_STUDY_CUES:
+        said = [each for each in wholes if re.search(cue, each.quote, re.IGNORECASE)]
+        largest = max(said, key=lambda each: each.n, default=None)
+        if largest and largest.n >= least:
+            return largest
     return None
+
+
+def _without_arms(sizes: list[Sample]) -> list[Sample]:
+    """A sentence with several of the form "n = 40" gives the sizes of arms."""
+    bare = Counter(each.quote for each in sizes if not each.of)
+    return [each for each in sizes if each.of or bare[each.quote] == 1]
 
 
 def _with_model(found: Extraction, sentences: list[Sentence], text: str, model: Model) -> Extraction:
@@ -154,7 +187,7 @@ def _with_model(found: Extraction, sentences: list[Sentence], text: str, model: 
         items = pico.ask(model, text).items
     except NoReply as error:
         return found.but(notes=[*found.notes, f"The model gave no usable reply: {error}"])
-    parts, sizes, sized, notes = dict(found.pico), list(found.samples), list(found.effects), list(found.notes)
+    notes = list(found.notes)
     if len(text) > pico.MAX_CHARACTERS:
         notes.append(
             f"The model saw only the first {pico.MAX_CHARACTERS:,} characters; the rules read them all."
@@ -164,22 +197,37 @@ def _with_model(found: Extraction, sentences: list[Sentence], text: str, model: 
             notes.append(f"Dropped from the model's reply: {problem}.")
             continue
         quote = " ".join((quoted(item.quote, text) or "").split())
-        ruled = [s.origin(s.text.find(quote) + len(quote)) for s in sentences if quote in s.text]
-        ruled += [s.origin(len(s.text)) for s in sentences if s.text in quote]
-        origin: Origin = "cited" if item.cited or "cited" in ruled else "first-hand" if ruled else "unclear"
-        quote = whole_sentences(quote, text)
-        number = item.number or 0.0
-        if item.part == "sample size":
-            if all(each.n != number for each in sizes):
-                sizes.append(Sample(n=int(number), of=item.text, quote=quote, origin=origin))
-        elif item.part == "effect":
-            if not any(_holds(each, number) for each in sized):
-                sized.append(
-                    Effect(measure=item.text, value=pico.signed(number, quote), quote=quote, origin=origin)
-                )
-        else:
-            parts.setdefault(item.part, Element(text=item.text, quote=quote, origin=origin, by="model"))
-    return found.but(pico=parts, samples=sizes, effects=sized, notes=notes)
+        origin = "cited" if item.cited else _origin_of(quote, sentences)
+        found = _with_item(found, item, whole_sentences(quote, text), origin)
+    return found.but(notes=notes)
+
+
+def _origin_of(quote: str, sentences: list[Sentence]) -> Origin:
+    """Whose result the rules find at the quote's end, and at the end of each sentence within it."""
+    origins = [each.last_origin for each in sentences if each.text in quote]
+    origins += [each.origin(each.text.find(quote) + len(quote)) for each in sentences if quote in each.text]
+    if not origins:
+        return "unclear"
+    return "cited" if "cited" in origins else "first-hand"
+
+
+def _with_item(found: Extraction, item: pico.Item, quote: str, origin: Origin) -> Extraction:
+    """With one item of the model's, unless the rules have read it already."""
+    number = item.number or 0.0
+    if item.part == "sample size":
+        if any(each.n == number for each in found.samples):
+            return found
+        sample = Sample(n=int(number), of=item.text, quote=quote, origin=origin)
+        return found.but(samples=[*found.samples, sample])
+    if item.part == "effect":
+        if any(_holds(each, number) for each in found.effects):
+            return found
+        effect = Effect(measure=item.text, value=pico.signed(number, quote), quote=quote, origin=origin)
+        return found.but(effects=[*found.effects, effect])
+    if item.part in found.pico:
+        return found
+    element = Element(text=item.text, quote=quote, origin=origin, by="model")
+    return found.but(pico=found.pico | {item.part: element})
 
 
 def _holds(effect: Effect, number: float) -> bool:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from labtrio.formats.prose import folded, term_pattern
+from labtrio.schema.base import Level
 from labtrio.schema.factors import Factor
 from labtrio.schema.hypotheses import Hypothesis
 
@@ -16,6 +17,7 @@ _LETTERS = {
     "U": r"increas\w+|rais\w+|ris(e|es|ing)|rose|higher|greater|more|longer|larger|elevated|grew"
     r"|high|doubl\w+",
     "D": r"decreas\w+|reduc\w+|lower\w*|fall\w*|fell|drop\w*|declin\w+|less|shorter|smaller|low|halv\w+|loss",
+    # Good and bad become up or down, by the response's goal.
     "G": r"improv\w+|enhanc\w+|better",
     "B": r"worse\w*|impair\w+|poorer",
     "P": r"peak(s|ed)?|maximum",
@@ -31,8 +33,11 @@ _NO_CLAIM = re.compile(
 _PATTERNS = [
     re.compile(each)
     for each in (
+        # "raising the heat lowered the yield"
         r"(?<![UDw])(?P<cause>[UD]?)F(?!a?X)(?:w?o){0,3}w?(?:[UD][Xo]{1,2}a)?(?P<effect>[UD])(?:Xa)?R(?![UD])",
+        # "the yield fell with higher heat"
         r"(?<![UD])Ro{0,2}(?P<effect>[UD])(?:w?o){0,3}w{1,2}(?P<cause>[UD]?)F(?P<after>[UD]?)(?![UD])",
+        # "at higher heat, the yield fell"
         r"w(?P<cause>[UD]?)F(?P<after>[UD]?)o{0,2}R(?P<effect>[UD])(?![UD])",
     )
 ]
@@ -71,14 +76,11 @@ class Reader:
             return Hypothesis(factor=factor, response=response, shape="peaks")
         if not (found := next(filter(None, (each.search(letters) for each in _PATTERNS)), None)):
             return None
-        moved = found["cause"] + (found.groupdict().get("after") or "")
-        if (
-            not moved
-            and letters.index("F") < letters.index("R")
-            and self._runs_down(clause, factor, response)
-        ):
+        moved = found["cause"] + found.groupdict().get("after", "")
+        factor_first = letters.index("F") < letters.index("R")
+        if not moved and factor_first and self._runs_down(clause, factor, response):
             moved = "D"
-        rises = (moved + found["effect"]).count("D") % 2 == 0
+        rises = (moved + found["effect"]).count("D") % 2 == 0  # less heat giving less yield is a rise
         return Hypothesis(factor=factor, response=response, shape="rises" if rises else "falls")
 
     def _runs_down(self, clause: str, factor: str, response: str) -> bool:
@@ -92,9 +94,7 @@ class Reader:
         """ "A gave higher yield than B", or "yield was higher with A than with B"."""
         first, than, second = clause.partition(" than ")
         levels = {level: term_pattern([str(level)]) for level in self.factors[factor].levels or ()}
-        one, other = (
-            [level for level, each in levels.items() if each.search(part)] for part in (first, second)
-        )
+        one, other = _named_in(first, levels), _named_in(second, levels)
         if not than or len(one) != 1 or len(other) != 1 or one == other:
             return None
         found = re.search(r"Fo{0,2}w?([UD])R$|R([UD])wF$", self._letters(first, levels[one[0]], response))
@@ -118,6 +118,10 @@ class Reader:
         letters = "".join(map(_letter, re.findall(r"\w+", marked + clause[end:])))
         good = {"maximize": "UD", "minimize": "DU"}.get(self.goals[response] or "", "oo")
         return letters.translate(str.maketrans("GB", good))
+
+
+def _named_in(text: str, levels: Mapping[Level, re.Pattern[str]]) -> list[Level]:
+    return [level for level, pattern in levels.items() if pattern.search(text)]
 
 
 def _letter(word: str) -> str:

@@ -1,7 +1,7 @@
 """Population, intervention, comparator and outcome: from set phrases, and from a model where there is one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
@@ -44,8 +44,10 @@ _SECTIONS: dict[str, Part] = {
     "participants": "population",
     "patients": "population",
     "population": "population",
+    "intervention": "intervention",
+    "exposure": "intervention",
+    "main outcome": "outcome",
 }
-_SECTIONS |= {"intervention": "intervention", "exposure": "intervention", "main outcome": "outcome"}
 _TASK = (
     "From the paper, give its own population (or material), "
     "intervention, comparator and outcome, its sample size "
@@ -75,26 +77,26 @@ class Reply(Frozen):
 
 
 def by_rules(sentences: Sequence[Sentence]) -> dict[Part, Element]:
+    """For each part, the first place where the paper states its own."""
     found: dict[Part, Element] = {}
     for sentence in sentences:
-        parts: list[tuple[Part, str, int]] = []
-        for match in filter(None, (each.search(sentence.text) for each in _PHRASES)):
-            named = match.groupdict()
-            if _CONTROL.match(named.get("intervention", "")):  # the control arm is often named first
-                named = {
-                    "comparator": re.split(r",| \(", named["intervention"])[0],
-                    "intervention": named["comparator"],
-                }
-            parts += [(part, named[part], match.start()) for part in get_args(Part) if part in named]
-        parts += [
-            (part, sentence.text, 0) for name, part in _SECTIONS.items() if sentence.section.startswith(name)
-        ]
-        for part, text, position in parts:
-            if sentence.origin(position) == "first-hand":
-                found.setdefault(
-                    part, Element(text=text, quote=sentence.text, origin="first-hand", by="rule")
-                )
+        for part, text, position in _parts_in(sentence):
+            if part not in found and sentence.origin(position) == "first-hand":
+                found[part] = Element(text=text, quote=sentence.text, origin="first-hand", by="rule")
     return found
+
+
+def _parts_in(sentence: Sentence) -> Iterator[tuple[Part, str, int]]:
+    """Each part with its words and their place: from set phrases, and then from the section's heading."""
+    for match in filter(None, (each.search(sentence.text) for each in _PHRASES)):
+        named = match.groupdict()
+        if _CONTROL.match(named.get("intervention", "")):  # the control arm is often named first
+            control = re.split(r",| \(", named["intervention"])[0]
+            named = {"comparator": control, "intervention": named["comparator"]}
+        yield from ((part, named[part], match.start()) for part in get_args(Part) if part in named)
+    for heading, part in _SECTIONS.items():
+        if sentence.section.startswith(heading):
+            yield part, sentence.text, 0
 
 
 def problem_with(item: Item, source: str) -> str | None:

@@ -16,6 +16,7 @@ from labtrio.schema.base import Frozen, Interval, Typed
 from labtrio.schema.errors import LabtrioError
 
 MAX_EFFECTS = 200
+_LARGEST_LOG = 700  # a float cannot hold the exponential of much more
 
 
 class Effect(Typed):
@@ -91,6 +92,7 @@ def _pooled(request: Input) -> Pooled:
     given = np.array([[each.value, each.low, each.high] for each in request.effects]).T
     values, lows, highs = np.log(given) if request.ratio else given
     precision = (2 * ndtri(0.975) / (highs - lows)) ** 2
+    # Cochran's Q, and from it the variance between studies.
     q = float(precision @ (values - np.average(values, weights=precision)) ** 2)
     tau2 = max((q - df) / (precision.sum() - precision @ precision / precision.sum()), 0.0)
     weights = 1 / (1 / precision + tau2)
@@ -99,7 +101,7 @@ def _pooled(request: Input) -> Pooled:
     scatter = float(stdtrit(df, 0.975)) * math.sqrt(weights @ (values - mean) ** 2 / df)
     margin = max(scatter, float(ndtri(0.975))) / math.sqrt(weights.sum())
     ends = np.array([mean, mean - margin, mean + margin])
-    value, low, high = (np.exp(np.minimum(ends, 700)) if request.ratio else ends).tolist()
+    value, low, high = (np.exp(np.minimum(ends, _LARGEST_LOG)) if request.ratio else ends).tolist()
     return Pooled(
         effect=Interval(value=value, low=low, high=high),
         tau2=tau2,

@@ -10,6 +10,8 @@ from pydantic import Field
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.errors import LabtrioError, unknown
 
+_PLAIN_ABSTRACT = "The question, the design, the main result with its interval, and its meaning"
+
 
 class Journal(Typed):
     """`words` is the main text's limit, and `headings` renames sections."""
@@ -55,23 +57,45 @@ def _profiles() -> dict[str, Any]:
 
 
 def run(request: Input) -> Output:
-    article, journals = _profiles()["articles"][request.article], _profiles()["journals"]
-    if isinstance(journal := request.journal, str):
-        if journal not in journals:
-            raise LabtrioError(unknown("journal profile", journal, journals))
-        journal = Journal(**journals[journal])
-    words, spent, body = journal.words or article["words"], 0.0, {}
-    for each in article["sections"]:
-        budget = round(words * (spent + each["share"])) - round(words * spent)
-        body[each["name"]] = Section(
-            heading=each["name"], words=budget, points=each["points"], units=each.get("units", [])
-        )
-        spent += each["share"]
-    for name in journal.headings:
-        if name not in (
-            known := {s["name"]: 0 for each in _profiles()["articles"].values() for s in each["sections"]}
-        ):
+    article = _profiles()["articles"][request.article]
+    journal = _journal(request.journal)
+    words = journal.words or article["words"]
+    body = _in_house_style(_budgeted(article["sections"], words), journal)
+    summary = journal.abstract_parts or [_PLAIN_ABSTRACT]
+    sections = [Section(heading="Abstract", words=journal.abstract_words, points=summary), *body]
+    for name in journal.statements:
+        sections.append(Section(heading=name, words=None, points=["The authors' statement"]))
+    sections.append(Section(heading="References", words=None, points=["Check each one with the cite skill"]))
+    return Output(sections=sections, words=words, journal=journal)
+
+
+def _journal(given: Journal | str) -> Journal:
+    if isinstance(given, str):
+        profiles = _profiles()["journals"]
+        if given not in profiles:
+            raise LabtrioError(unknown("journal profile", given, profiles))
+        return Journal(**profiles[given])
+    articles = _profiles()["articles"].values()
+    known = dict.fromkeys(section["name"] for article in articles for section in article["sections"])
+    for name in given.headings:
+        if name not in known:
             raise LabtrioError(f"journal.headings: {unknown('section', name, known)}")
+    return given
+
+
+def _budgeted(sections: list[dict[str, Any]], words: int) -> dict[str, Section]:
+    """The running total is rounded, so that the budgets add up exactly."""
+    body = {}
+    spent = 0.0
+    for each in sections:
+        name = each["name"]
+        budget = round(words * (spent + each["share"])) - round(words * spent)
+        body[name] = Section(heading=name, words=budget, points=each["points"], units=each.get("units", []))
+        spent += each["share"]
+    return body
+
+
+def _in_house_style(body: dict[str, Section], journal: Journal) -> list[Section]:
     if journal.results_with_discussion:
         results, discussion = body["Results"], body.pop("Discussion")
         body["Results"] = results.but(
@@ -81,16 +105,4 @@ def run(request: Input) -> Output:
         )
     if journal.methods_last:
         body["Methods"] = body.pop("Methods")
-    summary = journal.abstract_parts or [
-        "The question, the design, the main result with its interval, and its meaning"
-    ]
-    sections = [
-        Section(heading="Abstract", words=journal.abstract_words, points=summary),
-        *(each.but(heading=journal.headings.get(name, each.heading)) for name, each in body.items()),
-        *(
-            Section(heading=name, words=None, points=["The authors' statement"])
-            for name in journal.statements
-        ),
-        Section(heading="References", words=None, points=["Check each one with the cite skill"]),
-    ]
-    return Output(sections=sections, words=words, journal=journal)
+    return [each.but(heading=journal.headings.get(name, each.heading)) for name, each in body.items()]

@@ -40,7 +40,10 @@ def what_changed(before: str, after: str, names: Sequence[str] = ()) -> str | No
                 return _wording(kind, was, now)
     if _names(before, names) != _names(after, names):
         return "a name was added, dropped or changed"
-    old, new = (terms(_with_pronouns(text)) for text in (before, after))
+    return _changed_terms(terms(_with_pronouns(before)), terms(_with_pronouns(after)))
+
+
+def _changed_terms(old: Sequence[Term], new: Sequence[Term]) -> str | None:
     dropped, added = _surplus(old, new), _surplus(new, old)
     if dropped or added:
         return _wording("word", dropped, added)

@@ -9,6 +9,8 @@ from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.errors import LabtrioError
 from labtrio.skills.query.terms import cleaned, for_pubmed, for_web_of_science
 
+FIRST_YEAR, LAST_YEAR = 1500, 2100  # both databases want two ends to a range of years
+
 
 class Concept(Typed):
     """One idea in all its wordings. A bare string or list stands for `terms`."""
@@ -26,8 +28,8 @@ class Input(Typed):
     concepts: list[Concept] = Field(min_length=1, max_length=50, description="A paper has to match each.")
     exclude: list[Concept] = Field([], max_length=50, description="A paper may match none.")
     database: Literal["pubmed", "wos"] = Field("pubmed", description="PubMed, or Web of Science.")
-    from_year: int | None = Field(None, ge=1500, le=2100)
-    to_year: int | None = Field(None, ge=1500, le=2100)
+    from_year: int | None = Field(None, ge=FIRST_YEAR, le=LAST_YEAR)
+    to_year: int | None = Field(None, ge=FIRST_YEAR, le=LAST_YEAR)
 
     @model_validator(mode="after")
     def _years_in_order(self) -> Self:
@@ -42,18 +44,21 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    pubmed = request.database == "pubmed"
-    block = _pubmed_block if pubmed else _web_of_science_block
+    block = _pubmed_block if request.database == "pubmed" else _web_of_science_block
     if not all(concept.terms or concept.mesh for concept in (*request.concepts, *request.exclude)):
         raise LabtrioError("each concept needs a term or a MeSH heading")
     wanted = [block(concept) for concept in request.concepts]
     if request.from_year or request.to_year:
-        first, last = request.from_year or 1500, request.to_year or 2100
-        wanted.append(f"{first}:{last}[dp]" if pubmed else f"PY=({first}-{last})")
+        wanted.append(_years(request))
     query = " AND ".join(wanted)
     if request.exclude:
         query = f"({query}) NOT " + " NOT ".join(map(block, request.exclude))
     return Output(query=query, notes=list(dict.fromkeys(_notes(request, query))))
+
+
+def _years(request: Input) -> str:
+    first, last = request.from_year or FIRST_YEAR, request.to_year or LAST_YEAR
+    return f"{first}:{last}[dp]" if request.database == "pubmed" else f"PY=({first}-{last})"
 
 
 def _pubmed_block(concept: Concept) -> str:

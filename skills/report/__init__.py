@@ -21,6 +21,10 @@ class Section(Typed):
     columns: list[str] = Field([], description="The records' fields to show; `a.b` reaches into one.")
     figures: list[Picture] | None = None
 
+    @property
+    def is_missing(self) -> bool:
+        return self.items is None and self.records is None and self.figures is None
+
 
 class Input(Typed):
     out: str = Field(pattern=r"\.html?$", description="The HTML file to write.")
@@ -38,20 +42,10 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    findings = request.findings or []
-    blockers = [each for each in findings if each.severity == "blocker"]
-    blocks: list[Block] = [Text(f"From {request.rows:,} rows.", "small")] if request.rows is not None else []
-    blocks += [Text(f"{each.message} {each.fix}", "blocker") for each in blockers]
-    blocks += [Text(sentence, "plain" if blockers else "answer") for sentence in request.answer]
+    blocks = list(_opening(request))
     if request.findings is not None:
-        others = [
-            Text(f"{each.message} {each.fix}", each.severity) for each in findings if each not in blockers
-        ]
-        blocks += [
-            Heading("Review"),
-            *(others or [Text(f"The review found nothing{' else' * bool(blockers)}.")]),
-        ]
-    missing = [s.heading for s in request.sections if (s.items, s.records, s.figures) == (None, None, None)]
+        blocks += _review(request.findings)
+    missing = [each.heading for each in request.sections if each.is_missing]
     for section in request.sections:
         if section.heading in missing:
             blocks += [Heading(section.heading), Text("Missing.", "warning")]
@@ -61,18 +55,47 @@ def run(request: Input) -> Output:
     return Output(out=request.out, rows=request.rows, missing=missing)
 
 
+def _opening(request: Input) -> Iterator[Block]:
+    """A blocker stands above the answer, which is then not highlighted."""
+    if request.rows is not None:
+        yield Text(f"From {request.rows:,} rows.", "small")
+    blockers = [each for each in request.findings or () if each.severity == "blocker"]
+    yield from map(_finding, blockers)
+    for sentence in request.answer:
+        yield Text(sentence, "plain" if blockers else "answer")
+
+
+def _review(findings: list[Finding]) -> Iterator[Block]:
+    yield Heading("Review")
+    others = [each for each in findings if each.severity != "blocker"]
+    yield from map(_finding, others)
+    if not others:
+        yield Text("The review found nothing else." if findings else "The review found nothing.")
+
+
+def _finding(finding: Finding) -> Text:
+    return Text(f"{finding.message} {finding.fix}", finding.severity)
+
+
 def _content(section: Section) -> Iterator[Block]:
     if section.items:
         yield Bullets(section.items)
-    if records := section.records:
-        keyed = isinstance(records, dict)
-        named = list(records.items() if isinstance(records, dict) else enumerate(records))
-        columns = section.columns or list(named[0][1])
-        rows = [[*[name] * keyed, *(_cell(record, c) for c in columns)] for name, record in named[:MOST_ROWS]]
-        yield Grid([*[""] * keyed, *(column.rpartition(".")[2] for column in columns)], rows)
-        if len(named) > MOST_ROWS:
-            yield Text(f"These are the first {MOST_ROWS} of {len(named):,}.", "small")
+    if section.records:
+        yield _grid(section.records, section.columns)
+        if len(section.records) > MOST_ROWS:
+            yield Text(f"These are the first {MOST_ROWS} of {len(section.records):,}.", "small")
     yield from section.figures or ()
+
+
+def _grid(records: list[dict[str, Any]] | dict[str, dict[str, Any]], columns: list[str]) -> Grid:
+    """Records that have names get a first column for them."""
+    shown = list(records.values() if isinstance(records, dict) else records)[:MOST_ROWS]
+    columns = columns or list(shown[0])
+    header = [column.rpartition(".")[2] for column in columns]
+    rows = [[_cell(record, column) for column in columns] for record in shown]
+    if isinstance(records, list):
+        return Grid(header, rows)
+    return Grid(["", *header], [[name, *row] for name, row in zip(records, rows, strict=False)])
 
 
 def _cell(record: Any, column: str) -> object:

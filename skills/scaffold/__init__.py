@@ -34,20 +34,13 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    from jinja2 import Template
-
     name, target = request.name, request.folder / request.name
-    if request.kind == "skill" and (
-        keyword.iskeyword(name) or (name in library() and library()[name].built_in)
-    ):
+    if request.kind == "skill" and _is_taken(name):
         raise LabtrioError(f"name = {name!r} is taken by a skill or by Python; choose another")
-    files = {
-        target / each.stem: Template(each.read_text("utf-8"), keep_trailing_newline=True)
-        .render(name=name)
-        .encode()
-        for each in sorted((_TEMPLATES / request.kind).glob("*.jinja"))
-    }
-    if not (kept := all(path.exists() for path in files)):
+    templates = sorted((_TEMPLATES / request.kind).glob("*.jinja"))
+    files = {target / each.stem: _filled_in(each, name) for each in templates}
+    kept = all(path.exists() for path in files)
+    if not kept:
         save_files(files, overwrite=False)
     environment, lab = {}, None
     if request.kind == "skill":
@@ -65,3 +58,14 @@ def run(request: Input) -> Output:
         lab=lab,
         kept=kept,
     )
+
+
+def _is_taken(name: str) -> bool:
+    return keyword.iskeyword(name) or (name in library() and library()[name].built_in)
+
+
+def _filled_in(template: Path, name: str) -> bytes:
+    from jinja2 import Template
+
+    text: str = Template(template.read_text("utf-8"), keep_trailing_newline=True).render(name=name)
+    return text.encode()

@@ -10,7 +10,14 @@ from labtrio.formats.references.paper import Paper
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.model import Model
-from labtrio.skills.screen.criteria import Criterion, Judgement, by_model, by_rule, searchable
+from labtrio.skills.screen.criteria import (
+    Criterion,
+    Judgement,
+    by_model,
+    by_rule,
+    searchable,
+    unclear_because,
+)
 
 
 class Input(Typed):
@@ -63,44 +70,58 @@ def run(request: Input, model: Model | None = None) -> Output:
             f"criterion {asked[0]!r} is a question, which needs a language model, and none is configured; "
             "keyword and year criteria need none"
         )
+    papers, duplicates = _deduplicated(request.papers)
+    decisions = [_decide(paper, request.criteria, model) for paper in papers]
+    included = [paper for paper, each in zip(papers, decisions, strict=True) if each.included]
+    prisma = _flow(request, decisions)
+    return Output(prisma=prisma, included=included, decisions=decisions, duplicates=duplicates)
+
+
+def _deduplicated(records: list[Paper]) -> tuple[list[Paper], list[Duplicate]]:
     groups, duplicates = defaultdict(list), []
-    for paper, same in zip(request.papers, match(request.papers), strict=True):
+    for paper, same in zip(records, match(records), strict=True):
         groups[same.first].append(paper)
         if same.why:
             duplicates.append(
-                Duplicate(source=paper.source, same_as=request.papers[same.first].source, why=same.why)
+                Duplicate(source=paper.source, same_as=records[same.first].source, why=same.why)
             )
-    papers = [merged(group) for group in groups.values()]
-    decisions = [_decide(paper, request.criteria, model) for paper in papers]
+    return [merged(group) for group in groups.values()], duplicates
+
+
+def _flow(request: Input, decisions: list[Decision]) -> Prisma:
+    """The counts of a PRISMA flow diagram."""
     failed = Counter(_first(each.criteria, "unmet") for each in decisions if not each.included)
-    included = [paper for paper, each in zip(papers, decisions, strict=True) if each.included]
-    prisma = Prisma(
+    return Prisma(
         identified=len(request.papers),
-        duplicates=len(duplicates),
-        screened=len(papers),
+        duplicates=len(request.papers) - len(decisions),
+        screened=len(decisions),
         excluded=failed.total(),
         excluded_by={name: failed[name] for name in request.criteria},
-        included=len(included),
+        included=len(decisions) - failed.total(),
         to_check=sum(each.check for each in decisions),
     )
-    return Output(prisma=prisma, included=included, decisions=decisions, duplicates=duplicates)
 
 
 def _first(judged: dict[str, Judgement], answer: str) -> str | None:
     return next((name for name, each in judged.items() if each.answer == answer), None)
 
 
-def _decide(paper: Paper, criteria: dict[str, Criterion], model: Model | None) -> Decision:
+def _judged(paper: Paper, criteria: dict[str, Criterion], model: Model | None) -> dict[str, Judgement]:
+    """The rules go first, so that no model is paid to read a paper that is already out."""
     texts = searchable(paper)
     judged = {name: by_rule(each, paper, texts) for name, each in criteria.items() if not each.question}
     for name, criterion in criteria.items():
-        if criterion.question and model:
-            judged[name] = (
-                by_model(criterion, paper, model)
-                if _first(judged, "unmet") is None
-                else Judgement(answer="unclear", confidence="low", reason="not asked: already excluded")
-            )
-    judged = {name: judged[name] for name in criteria}
+        if not (criterion.question and model):
+            continue
+        if _first(judged, "unmet") is None:
+            judged[name] = by_model(criterion, paper, model)
+        else:
+            judged[name] = unclear_because("not asked: already excluded")
+    return {name: judged[name] for name in criteria}
+
+
+def _decide(paper: Paper, criteria: dict[str, Criterion], model: Model | None) -> Decision:
+    judged = _judged(paper, criteria, model)
     failed, unclear = _first(judged, "unmet"), _first(judged, "unclear")
     deciding = unclear if failed is None else failed
     reason = "meets every criterion" if deciding is None else f"{deciding}: {judged[deciding].reason}"

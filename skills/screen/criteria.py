@@ -15,6 +15,9 @@ Answer = Literal["met", "unmet", "unclear"]
 Confidence = Literal["high", "medium", "low"]
 
 LONGEST_TEXT = 600  # characters of a reason or a quote
+_LONGEST_TERM = 100
+_QUOTE_REACH = 250  # characters on each side of a term, so that its sentence fits a quote
+_DENIAL_REACH = 40  # characters, for a denial and two words after it
 
 _DENIED = re.compile(r"\b(no|not|non|without|except|excluding|unlike|rather than)\W+(\w+\W+){0,2}$")
 _LEFT_OUT = re.compile(r"[^.]{0,40}\b(was|were) excluded|-free\b")
@@ -63,48 +66,64 @@ def searchable(paper: Paper) -> dict[str, str]:
     return {"title": folded(paper.title), "keywords": folded(tags), "abstract": folded(paper.abstract)}
 
 
+def unclear_because(reason: str) -> Judgement:
+    return Judgement(answer="unclear", confidence="low", reason=reason[:LONGEST_TEXT])
+
+
 def by_rule(criterion: Criterion, paper: Paper, texts: dict[str, str]) -> Judgement:
+    """`texts` are the paper's, from `searchable`."""
     if criterion.from_year or criterion.to_year:
-        if paper.year is None:
-            return Judgement(answer="unclear", confidence="low", reason="the record has no year")
-        inside = (criterion.from_year or 0) <= paper.year <= (criterion.to_year or 9999)
-        return Judgement(
-            answer="met" if inside else "unmet", confidence="high", reason=f"published in {paper.year}"
-        )
+        return _by_year(criterion, paper.year)
     denied = None
     for place, text in texts.items():
         for found in criterion.pattern.finditer(text):
-            before = text[max(found.start() - 40, 0) : found.start()].rpartition(".")[2].rpartition(";")[2]
-            if criterion.none_of and (_DENIED.search(before) or _LEFT_OUT.match(text, found.end())):
-                denied = found
-                continue
-            return Judgement(
-                answer="met" if criterion.any_of else "unmet",
-                confidence="medium" if place == "abstract" else "high",
-                reason=f"{found[0][:100]!r} is in the {place}",
-                quote=_context(paper, place, found),
-            )
+            if not (criterion.none_of and _is_denied(found)):
+                return _with_term(criterion, paper, place, found)
+            denied = found
     if denied:
-        return Judgement(
-            answer="unclear", confidence="low", reason=f"{denied[0][:100]!r} appears only as denied"
-        )
-    if not paper.abstract:
-        answer: Answer = "unclear" if criterion.any_of else "met"
-        return Judgement(
-            answer=answer, confidence="low", reason="no term is in the title, and there is no abstract"
-        )
-    reason = "no term is in the title, keywords or abstract"
-    return Judgement(answer="unmet" if criterion.any_of else "met", confidence="medium", reason=reason)
+        return unclear_because(f"{denied[0][:_LONGEST_TERM]!r} appears only as denied")
+    return _without_term(criterion, paper)
+
+
+def _by_year(criterion: Criterion, year: int | None) -> Judgement:
+    if year is None:
+        return unclear_because("the record has no year")
+    inside = (criterion.from_year or year) <= year <= (criterion.to_year or year)
+    return Judgement(answer="met" if inside else "unmet", confidence="high", reason=f"published in {year}")
+
+
+def _is_denied(found: re.Match[str]) -> bool:
+    """As in "without diabetes" or "mice were excluded", which are no reason to rule a paper out."""
+    text = found.string
+    before = text[max(found.start() - _DENIAL_REACH, 0) : found.start()]
+    same_clause = re.split("[.;]", before)[-1]
+    return bool(_DENIED.search(same_clause) or _LEFT_OUT.match(text, found.end()))
+
+
+def _with_term(criterion: Criterion, paper: Paper, place: str, found: re.Match[str]) -> Judgement:
+    return Judgement(
+        answer="met" if criterion.any_of else "unmet",
+        confidence="medium" if place == "abstract" else "high",
+        reason=f"{found[0][:_LONGEST_TERM]!r} is in the {place}",
+        quote=_context(paper, place, found)[:LONGEST_TEXT],
+    )
+
+
+def _without_term(criterion: Criterion, paper: Paper) -> Judgement:
+    if paper.abstract:
+        reason = "no term is in the title, keywords or abstract"
+        return Judgement(answer="unmet" if criterion.any_of else "met", confidence="medium", reason=reason)
+    reason = "no term is in the title, and there is no abstract"
+    return Judgement(answer="unclear" if criterion.any_of else "met", confidence="low", reason=reason)
 
 
 def _context(paper: Paper, place: str, found: re.Match[str]) -> str:
+    """The keyword or the sentence that holds a term, as the record spells it."""
     if place == "keywords":
-        return next((tag for tag in (*paper.keywords, *paper.types) if found.re.search(folded(tag))), "")[
-            :LONGEST_TEXT
-        ]
+        return next((tag for tag in (*paper.keywords, *paper.types) if found.re.search(folded(tag))), "")
     text: str = getattr(paper, place)
-    near = sentences(text[max(found.start() - 250, 0) : found.end() + 250])
-    return next((each for each in near if found[0] in folded(each)), "")[:LONGEST_TEXT]
+    near = sentences(text[max(found.start() - _QUOTE_REACH, 0) : found.end() + _QUOTE_REACH])
+    return next((each for each in near if found[0] in folded(each)), "")
 
 
 def by_model(criterion: Criterion, paper: Paper, model: Model) -> Judgement:
@@ -113,11 +132,9 @@ def by_model(criterion: Criterion, paper: Paper, model: Model) -> Judgement:
 
     def check(reply: Judgement) -> str | None:
         needed = reply.answer != "unclear" or reply.quote
-        return (
-            "the quote is not in the title or abstract"
-            if needed and not quoted(reply.quote, source)
-            else None
-        )
+        if needed and not quoted(reply.quote, source):
+            return "the quote is not in the title or abstract"
+        return None
 
     facts = {"criterion": criterion.question, "title": paper.title, "abstract": paper.abstract}
     try:
@@ -125,9 +142,7 @@ def by_model(criterion: Criterion, paper: Paper, model: Model) -> Judgement:
         if problem := check(reply):
             raise NoReply(problem)
     except NoReply as error:
-        return Judgement(
-            answer="unclear", confidence="low", reason=f"no usable reply: {error}"[:LONGEST_TEXT]
-        )
+        return unclear_because(f"no usable reply: {error}")
     quote = whole_sentences(reply.quote, source)
     if len(quote) > LONGEST_TEXT:
         quote = quoted(reply.quote, source) or ""
