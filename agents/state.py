@@ -1,5 +1,6 @@
 """What the team knows: a fold over the campaign's messages, and nothing else."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,12 @@ from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
 
 _SHAPING = frozenset({"factors", "constraints", "safety", "batch", "design"})  # a change voids approved runs
+
+
+def _as_question(concern: str) -> str:
+    """No guard knows every way to assert a result, so a model's own sentence is quoted and questioned."""
+    is_question = re.fullmatch(r"(Could|Would) [^.;:?!]*\?", concern)
+    return concern if is_question else f'"{concern}" Is that so, and does it matter?'
 
 
 @dataclass(frozen=True)
@@ -243,7 +250,7 @@ class State:
     def concerns(self) -> list[str]:
         lists = (each.reply.get("concerns") for each in self.consultations if each.reply)
         said = (text for texts in lists if isinstance(texts, list) for text in texts if text)
-        return [f"A model's concern, not checked: {text}" for text in dict.fromkeys(said)]
+        return [f"A model's concern, not checked: {_as_question(str(text))}" for text in dict.fromkeys(said)]
 
     @property
     def spent(self) -> Usage:
