@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-FLOORS := agents arbitration domain experiments formats schema simulators skills stats
+FLOORS := agents arbitration benchmarks domain experiments formats schema simulators skills stats
 
 .PHONY: demo test lint wheel tree
 

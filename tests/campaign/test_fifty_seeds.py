@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import labtrio
-from labtrio.experiments.bench.campaigns.problems import load_problem
+from labtrio.benchmarks.campaigns.problems import load_problem
 
 
 def true_effect(problem, claim, found):

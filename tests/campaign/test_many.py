@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from labtrio.experiments.bench.campaigns import scores
-from labtrio.experiments.bench.campaigns.problems import load_problem
+from labtrio.benchmarks.campaigns import scores
+from labtrio.benchmarks.campaigns.problems import load_problem
 from labtrio.experiments.seeds import run_seeds
 
 

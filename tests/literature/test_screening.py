@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from labtrio import LabtrioError, load_skill
-from labtrio.experiments.bench.speed.literature import made_up_export
+from labtrio.benchmarks.speed.literature import made_up_export
 from labtrio.experiments.workflows.engine import run_workflow
 from labtrio.schema.model import NoReply
 

@@ -3,10 +3,10 @@ from click.testing import CliRunner
 
 from labtrio import LabtrioError
 from labtrio.agents.models import configured
+from labtrio.benchmarks.critic import run_benchmark
+from labtrio.benchmarks.critic.flaws import FLAWS
+from labtrio.benchmarks.critic.models import _models, alone, with_skills
 from labtrio.cli import cli
-from labtrio.experiments.bench.critic import run_benchmark
-from labtrio.experiments.bench.critic.flaws import FLAWS
-from labtrio.experiments.bench.critic.models import _models, alone, with_skills
 from labtrio.experiments.library.running import run_skill
 from labtrio.experiments.workflows.engine import run_workflow
 from labtrio.formats.table import as_table

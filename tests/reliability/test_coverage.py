@@ -8,8 +8,8 @@ import click
 import pytest
 
 import labtrio
+from labtrio.benchmarks.speed import cases, growth
 from labtrio.cli import cli
-from labtrio.experiments.bench.speed import cases, growth
 from labtrio.skills import library
 
 

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import labtrio
-from labtrio.experiments.bench.critic import export_cases, run_benchmark
-from labtrio.experiments.bench.critic.cases import Recipe, make_case
-from labtrio.experiments.bench.critic.page import page as bench_page
-from labtrio.experiments.bench.critic.rates import Rate
+from labtrio.benchmarks.critic import export_cases, run_benchmark
+from labtrio.benchmarks.critic.cases import Recipe, make_case
+from labtrio.benchmarks.critic.page import page as bench_page
+from labtrio.benchmarks.critic.rates import Rate
 from labtrio.skills.review.page import page
 from labtrio.skills.review.pictures import picture
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from labtrio.experiments.bench.critic.cases import Recipe, make_case
-from labtrio.experiments.bench.critic.flaws import FLAWS
-from labtrio.experiments.bench.critic.sound import SOUND
+from labtrio.benchmarks.critic.cases import Recipe, make_case
+from labtrio.benchmarks.critic.flaws import FLAWS
+from labtrio.benchmarks.critic.sound import SOUND
 
 
 def case(kind, runs, strength, repeat=0):

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import labtrio
-from labtrio.experiments.bench.critic.cases import Recipe
-from labtrio.experiments.bench.critic.planning import judge_repair
+from labtrio.benchmarks.critic.cases import Recipe
+from labtrio.benchmarks.critic.planning import judge_repair
 
 BY_DAY = pd.DataFrame(
     {"A": np.repeat(["old", "new"], 8), "day": np.repeat(["D1", "D2"], 8), "order": range(1, 17)}

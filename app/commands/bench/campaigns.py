@@ -36,7 +36,7 @@ from labtrio.commands._shared import emit, json_option, parallel_options
 @json_option
 def command(as_json: bool, **options: Any) -> None:
     """Race the planner against BayBE, Ax, Optuna and two baselines."""
-    from labtrio.experiments.bench.campaigns.scores import benchmark
+    from labtrio.benchmarks.campaigns.scores import benchmark
 
     scores = benchmark(**options)
     emit(scores, as_json, scores.page)

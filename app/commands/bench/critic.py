@@ -50,8 +50,8 @@ def command(export: Path | None, report: str | None, as_json: bool, **options: A
 
     The textbook check and a VIF rule are scored beside it.
     """
-    from labtrio.experiments.bench.critic import export_cases, run_benchmark
-    from labtrio.experiments.bench.critic.page import page
+    from labtrio.benchmarks.critic import export_cases, run_benchmark
+    from labtrio.benchmarks.critic.page import page
 
     if export:
         results = export_cases(export, options["seed"], options["repeats"], options["kinds"])

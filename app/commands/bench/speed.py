@@ -10,7 +10,7 @@ from labtrio.commands._shared import emit, json_option
 @json_option
 def command(only: str, as_json: bool) -> None:
     """Time each feature, with its peak memory."""
-    from labtrio.experiments.bench.speed import Timings, cases, measure
+    from labtrio.benchmarks.speed import Timings, cases, measure
 
     if not (chosen := list(cases(only))):
         raise click.BadParameter(f"no case's name holds {only!r}", param_hint="--only")

@@ -1,0 +1,1 @@
+"""Benchmarks of the critic, the planner and speed: what `labtrio bench` runs."""

@@ -1,1 +1,0 @@
-"""Benchmarks of the critic, the planner and speed."""
