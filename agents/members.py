@@ -7,7 +7,7 @@ from autogen_agentchat.agents import BaseChatAgent
 from autogen_agentchat.base import ChatAgent, Response
 from autogen_agentchat.messages import BaseChatMessage, StructuredMessage, TextMessage
 from autogen_core import CancellationToken
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from labtrio.agents.conduct import breach
 from labtrio.agents.desk import Desk
@@ -26,7 +26,8 @@ _TRIES = 3  # a language model that has twice been told what is wrong seldom men
 class Letter(Frozen):
     """One turn: its skill calls and rulings, and last the reply."""
 
-    events: tuple[Event, ...]
+    # AutoGen would write each letter out some twenty times for its own log, which takes a third of the time.
+    events: tuple[Event, ...] = Field(exclude=True, repr=False)
 
 
 Post = StructuredMessage[Letter]

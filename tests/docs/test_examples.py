@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 from manual import PAGES, fenced, run_python
 
-# Added to the long jobs; of an option given twice, the last counts.
+# These options take the place of the long jobs' own.
 SHORTER = {
     "bench campaigns": "--seeds 1 --budget 8 --batch 4 --workers 1",
     "bench critic": "--repeats 1 --kind batch --part detection --workers 1",
@@ -24,7 +24,12 @@ def commands(page):
     for line in "".join(fenced(page, "sh")).replace("\\\n", " ").splitlines():
         if line.startswith("labtrio "):
             more = next((more for start, more in SHORTER.items() if line.startswith(f"labtrio {start}")), "")
-            yield shlex.split(line, comments=True)[1:] + shlex.split(more)
+            yield overridden(shlex.split(line, comments=True)[1:], shlex.split(more))
+
+
+def overridden(words, options):
+    dropped = {place + step for place, word in enumerate(words) if word in options[::2] for step in (0, 1)}
+    return [word for place, word in enumerate(words) if place not in dropped] + options
 
 
 @pages_with("python")
