@@ -13,6 +13,7 @@ from labtrio.domain.ledger import Key, Ledger
 from labtrio.schema import messages as m
 from labtrio.schema.advice import Ruling
 from labtrio.schema.base import Level
+from labtrio.schema.constraints import equalities
 from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.factors import Factor
 from labtrio.schema.findings import Finding
@@ -283,7 +284,7 @@ class State:
     @property
     def settable(self) -> dict[str, Factor]:
         """The pool, with a fine step for a range that has none, so that nobody is asked for 73.219481 °C."""
-        exact = {name for each in self.spec.constraints if each.equals is not None for name in each.terms}
+        exact = {name for each in equalities(self.spec.constraints) for name in each.names}
         return {name: each if name in exact else each.stepped() for name, each in self.factors.items()}
 
     def action(self, reading: Reading) -> str:

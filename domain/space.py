@@ -6,25 +6,33 @@ index of a category.
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from labtrio.schema.base import Level
+from labtrio.schema.constraints import ROUNDING, Constraint, Linear
 from labtrio.schema.errors import LabtrioError, unknown
-from labtrio.schema.factors import Constraint, Factor
+from labtrio.schema.factors import Factor
 from labtrio.stats.matrix import Array, contrasts
 
 SIGNIFICANT_DIGITS = 4  # of a setting on a log scale that has no step
 REPAIR_ATTEMPTS = 24
-SHARED_ATTEMPTS = 4  # later ones move a single factor, as a shared move can round back onto the same steps
+SHORTEST_ATTEMPTS = 4  # later ones move a factor at random, as the shortest move can round back or go round
 EXACT_ATTEMPTS = 6  # later ones overshoot an inequality, by `OVERSHOOT` more each time
 OVERSHOOT = 1.3
+GRID_POINTS = 33  # tried across a range, for a constraint that names no thresholds
+FEWEST_DRAWS = 512  # before constraints are said to leave no setting
 
 
 class Space:
-    """Factors and constraints as arrays. Each constraint is `lower <= weights @ values <= upper`."""
+    """Factors and constraints as arrays.
+
+    The linear constraints are also held as `lower <= weights @ values <= upper`, which is quick to test and
+    to project onto. Those of any other kind are only asked for their `excess`.
+    """
 
     def __init__(self, factors: Mapping[str, Factor], constraints: Sequence[Constraint] = ()) -> None:
         self.factors, self.constraints = dict(factors), list(constraints)
@@ -40,10 +48,13 @@ class Space:
         self._origin = self._scaled(self.low)
         self._width = self._scaled(self.high) - self._origin
         self.spacing = np.array([_spacing(factor) for factor in each])
-        weights = [[c.terms.get(name, 0.0) for name in self.names] for c in constraints]
-        self.weights = np.array(weights).reshape(len(constraints), len(each))
-        self.lower = np.array([_first(c.equals, c.min, -np.inf) for c in constraints])
-        self.upper = np.array([_first(c.equals, c.max, np.inf) for c in constraints])
+        linear = self.linear = [c for c in constraints if isinstance(c, Linear)]
+        self.nonlinear = [c for c in constraints if not isinstance(c, Linear)]
+        weights = [[c.terms.get(name, 0.0) for name in self.names] for c in linear]
+        self.weights = np.array(weights).reshape(-1, len(each))
+        self.lower, self.upper = np.array([c.limits for c in linear]).reshape(-1, 2).T
+        # For each constraint, the factors that it names.
+        self.tied = np.array([np.isin(self.names, c.names) for c in constraints], bool).reshape(-1, len(each))
 
     def _scaled(self, values: Array) -> Array:
         scaled = np.array(values, dtype=float)
@@ -120,14 +131,32 @@ class Space:
         return snapped
 
     def _excess(self, values: Array) -> Array:
-        """How far each constraint's sum lies outside its limits."""
+        """How far each linear constraint's sum lies outside its limits, with its sign."""
         sums = values @ self.weights.T
         excess: Array = sums - np.clip(sums, self.lower, self.upper)
-        return np.where(np.abs(excess) <= 1e-11 * (np.abs(values) @ np.abs(self.weights).T), 0.0, excess)
+        return np.where(np.abs(excess) <= ROUNDING * (np.abs(values) @ np.abs(self.weights).T), 0.0, excess)
+
+    def _cells(self, column: int, values: Array) -> NDArray[Any]:
+        """One factor's values as a constraint takes them: categories by name, and zero free of dust."""
+        factor = self.factors[self.names[column]]
+        if factor.categorical:
+            return np.array(factor.levels, dtype=object)[values.round().astype(np.intp)]
+        dust = 0.0 if self._log[column] else 1e-12 * (self.high[column] - self.low[column])
+        return np.where(np.abs(values) <= dust, 0.0, values)
+
+    def _columns(self, constraint: Constraint, values: Array) -> dict[str, NDArray[Any]]:
+        columns = map(self.names.index, constraint.names)
+        return {self.names[column]: self._cells(column, values[:, column]) for column in columns}
+
+    def _breaks(self, values: Array) -> NDArray[np.bool_]:
+        broken = np.asarray(self._excess(values).any(axis=1))
+        for constraint in self.nonlinear:
+            broken |= constraint.excess(self._columns(constraint, values)) > 0
+        return broken
 
     def feasible(self, points: Array) -> NDArray[np.bool_]:
         """Which points meet every constraint."""
-        return np.asarray(~self._excess(self.values(points)).any(axis=1))
+        return ~self._breaks(self.values(points))
 
     def allows(self, settings: Mapping[str, Level]) -> bool:
         """Whether one setting is among the levels, inside the ranges and within the constraints."""
@@ -135,31 +164,98 @@ class Space:
             return False
         return bool(self.feasible(self.encode([settings]))[0])
 
-    def repair(self, points: Array, rng: np.random.Generator, fixed: Sequence[int] = ()) -> Array:
-        """Snap each point and move it to a feasible one nearby, leaving the `fixed` columns alone.
+    def repair(
+        self, points: Array, rng: np.random.Generator, fixed: Sequence[int] = (), nearby: bool = True
+    ) -> Array:
+        """Snap each point and move it to a feasible one, leaving the `fixed` columns alone.
 
-        A point can stay infeasible, so check with `feasible`.
+        A point can stay infeasible, so check with `feasible`. Without `nearby`, chance decides which factor
+        gives way to a nonlinear constraint; else only small amounts would ever be set to zero.
         """
         values = self._snapped(self.values(points))
         mobility = (self.high - self.low) ** 2
         mobility[list(fixed)] = 0
         for attempt in range(REPAIR_ATTEMPTS):
-            bad = np.flatnonzero(self._excess(values).any(axis=1))
+            bad = np.flatnonzero(self._breaks(values))
             if not len(bad):
                 break
-            for row in range(len(self.constraints)):
+            shortest = nearby and attempt < SHORTEST_ATTEMPTS
+            for constraint in self.nonlinear:
+                values[bad] = self._mended(values[bad], constraint, fixed, shortest, rng)
+            for row in range(len(self.linear)):
                 values[bad] = self._projected(values[bad], row, mobility, attempt, rng)
         return self.points(values)
+
+    def _mended(
+        self,
+        values: Array,
+        constraint: Constraint,
+        fixed: Sequence[int],
+        shortest: bool,
+        rng: np.random.Generator,
+    ) -> Array:
+        """Change one factor at a time, always so as to leave the least excess (min-conflicts search)."""
+        free = [column for column in map(self.names.index, constraint.names) if column not in fixed]
+        moves = [(column, setting) for column in free for setting in self._ways_out(constraint, column)]
+        columns = np.array([column for column, _ in moves], dtype=np.intp)
+        settings = np.array([setting for _, setting in moves])
+        for _ in free:
+            excess = constraint.excess(self._columns(constraint, values))
+            bad = np.flatnonzero(excess)
+            if not len(bad):
+                break
+            left = self._excess_after(constraint, values[bad], moves)
+            lengths = np.abs(settings - values[bad][:, columns]) / (self.high - self.low)[columns]
+            lengths = np.where(self.categorical[columns], 1.0, lengths.round(9)) * shortest
+            best = np.lexsort((rng.random(left.shape), lengths, left))[:, 0]
+            helps = left.min(axis=1) < excess[bad]
+            values[bad[helps], columns[best[helps]]] = settings[best[helps]]
+        return values
+
+    def _excess_after(self, constraint: Constraint, values: Array, moves: list[tuple[int, float]]) -> Array:
+        """A column for each move: the constraint's excess once that factor has that setting."""
+        runs, excesses = self._columns(constraint, values), []
+        for column, setting in moves:
+            cells = self._cells(column, np.full(len(values), setting))
+            excesses.append(constraint.excess(runs | {self.names[column]: cells}))
+        return np.column_stack(excesses)
+
+    def _ways_out(self, constraint: Constraint, column: int) -> list[float]:
+        """The settings of one factor that are worth trying: its levels, or those around each threshold."""
+        name = self.names[column]
+        factor = self.factors[name]
+        if factor.categorical:
+            return list(range(self.categories[column]))
+        if factor.levels:
+            return [float(level) for level in factor.levels]
+        if thresholds := np.array(constraint.thresholds(name)).tolist():
+            steps = factor.stepped().step or np.abs(thresholds) * 10.0 ** (1 - SIGNIFICANT_DIGITS)
+            wanted = thresholds + steps * np.array([[-1], [0], [1]])
+        else:
+            wanted = (np.geomspace if self._log[column] else np.linspace)(*factor.bounds, GRID_POINTS)
+        return list(np.unique(_settable(factor, np.clip(wanted, *factor.bounds), exact=False)))
+
+    def _has_room(self, values: Array, downwards: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which values can move down, or else up, within their ranges and break no nonlinear constraint."""
+        ends = np.where(downwards, self.low, self.high)
+        room = np.where(downwards, values > self.low, values < self.high)
+        for constraint in self.nonlinear:
+            runs = self._columns(constraint, values)
+            excess = constraint.excess(runs)
+            for name in constraint.names:
+                if not self.categorical[column := self.names.index(name)]:
+                    room[:, column] &= constraint.excess(runs | {name: ends[:, column]}) <= excess
+        return np.asarray(room)
 
     def _projected(
         self, values: Array, row: int, mobility: Array, attempt: int, rng: np.random.Generator
     ) -> Array:
-        """Move values onto one constraint, by the shortest way that their ranges leave open."""
+        """Move values onto one linear constraint, by the shortest way that their ranges leave open."""
         weights = self.weights[row]
         excess = self._excess(values)[:, [row]]
-        has_room = np.where(excess * weights > 0, values > self.low, values < self.high)
+        has_room = self._has_room(values, downwards=excess * weights > 0)
         direction = weights * mobility * has_room
-        if attempt >= SHARED_ATTEMPTS:
+        if attempt >= SHORTEST_ATTEMPTS:
             draw = rng.random(direction.shape) * (direction != 0)
             direction = direction * (draw == draw.max(axis=1, keepdims=True))
         is_equality = self.lower[row] == self.upper[row]
@@ -169,32 +265,50 @@ class Space:
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """`count` feasible points, evenly spread where the constraints leave room for that."""
-        draws = max(4 * count, 512) if self.constraints else count
+        points = self._some_feasible(count, rng)
+        if not len(points):
+            raise LabtrioError(self._why_empty(rng))
+        return np.resize(points, (count, len(self.names)))
+
+    def _some_feasible(self, count: int, rng: np.random.Generator) -> Array:
+        draws = max(4 * count, FEWEST_DRAWS) if self.constraints else count
         points = rng.random((draws, len(self.names)))
         points = self.snap(np.where(self.categorical, np.floor(points * self.categories), points))
         if (kept := self.feasible(points)).sum() < count:
-            moved = self.repair(points[~kept], rng)
+            moved = self.repair(points[~kept], rng, nearby=False)
             points = np.vstack([points[kept], moved])
             kept = self.feasible(points)
-        if not kept.any():
-            raise LabtrioError(self._why_empty())
-        return np.resize(points[kept], (count, len(self.names)))
+        return points[kept]
 
     def sums_reached(self) -> tuple[Array, Array]:
-        """Return the least and the most that each constraint's sum can be within the factors' ranges."""
+        """Return the least and the most that each linear constraint's sum can be within the ranges."""
         at_low, at_high = self.weights * self.low, self.weights * self.high
         return np.minimum(at_low, at_high).sum(axis=1), np.maximum(at_low, at_high).sum(axis=1)
 
-    def _why_empty(self) -> str:
-        limits = zip(self.constraints, self.lower, self.upper, *self.sums_reached(), strict=True)
+    def _why_empty(self, rng: np.random.Generator) -> str:
+        limits = zip(self.linear, self.lower, self.upper, *self.sums_reached(), strict=True)
         for constraint, lower, upper, least, most in limits:
             if least > upper or most < lower:
                 return (
                     f"no setting meets {constraint}: within the factors' ranges that sum runs from "
                     f"{least:g} to {most:g}; move the limit inside that, or widen a range"
                 )
-        together = " together with ".join(map(str, self.constraints))
+        together = " together with ".join(f"'{each}'" for each in self._contradiction(rng))
         return f"no setting on the factors' steps meets {together}; loosen a limit or use finer steps"
+
+    def _contradiction(self, rng: np.random.Generator) -> list[Constraint]:
+        """Drop each constraint without which there is still no setting (Chinneck's deletion filter).
+
+        Halves go first, then quarters and so on, which spares most of the trials where there are many.
+        """
+        needed, size = self.constraints, len(self.constraints)
+        while size > 1:
+            size //= 2
+            for start in reversed(range(0, len(needed), size)):
+                others = needed[:start] + needed[start + size :]
+                if not len(Space(self.factors, others)._some_feasible(1, rng)):
+                    needed = others
+        return needed
 
 
 def _settable(factor: Factor, values: Array, exact: bool) -> Array:
@@ -226,10 +340,6 @@ def _spacing(factor: Factor) -> float:
     if factor.levels:
         return 0.0 if factor.categorical else 1 / (len(factor.levels) - 1)
     return (factor.step or 0.0) / (factor.bounds[1] - factor.bounds[0])
-
-
-def _first(*choices: float | None) -> float:
-    return next(choice for choice in choices if choice is not None)
 
 
 def _setting(factor: Factor, value: float) -> Level:

@@ -1,19 +1,18 @@
-"""What can be set: factors, and linear constraints between them."""
+"""What can be set: a factor, as a range or as levels."""
 
 import math
-from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from labtrio.schema.base import Level, Typed
-from labtrio.schema.errors import unknown
 
 MAX_LEVELS = 1000
 LARGEST = 1e100  # its square still fits a float
 
 
-def _level(value: Any) -> Any:
+def plain_level(value: Any) -> Any:
+    """A level as a plain number or text. TOML's true and false become words."""
     if isinstance(value, bool):
         return str(value).lower()
     return value.item() if hasattr(value, "item") else value  # numpy scalars
@@ -25,7 +24,9 @@ class Factor(Typed):
     low: float | None = None
     high: float | None = None
     step: float | None = Field(None, gt=0, description="Settings are low, low + step, and so on.")
-    levels: tuple[Annotated[Level, BeforeValidator(_level)], ...] | None = Field(None, max_length=MAX_LEVELS)
+    levels: tuple[Annotated[Level, BeforeValidator(plain_level)], ...] | None = Field(
+        None, max_length=MAX_LEVELS
+    )
     unit: str = ""
     scale: Literal["linear", "log"] = "linear"
     hard_to_change: bool = False
@@ -84,35 +85,3 @@ class Factor(Typed):
             return self
         low, high = self.bounds
         return self.but(step=10.0 ** math.floor(math.log10((high - low) / 500)))
-
-
-class Constraint(Typed):
-    """`min <= sum(weight * factor) <= max`, or `equals` for a mixture."""
-
-    terms: dict[str, float] = Field(min_length=1)
-    min: float | None = None
-    max: float | None = None
-    equals: float | None = None
-
-    @model_validator(mode="after")
-    def _has_a_limit(self) -> Self:
-        if (self.equals is None) == (self.min is None and self.max is None):
-            raise ValueError("give min or max (or both), or else equals")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError(f"min = {self.min:g} should be at most max = {self.max:g}")
-        return self
-
-    def __str__(self) -> str:
-        total = " + ".join(name if w == 1 else f"{w:g}*{name}" for name, w in self.terms.items())
-        limits = ((">=", self.min), ("<=", self.max), ("=", self.equals))
-        return " and ".join(f"{total} {sign} {value:g}" for sign, value in limits if value is not None)
-
-
-def check_constraints(factors: Mapping[str, Factor], constraints: Sequence[Constraint]) -> None:
-    """Raise ValueError, for a model validator, unless every term is a numeric factor."""
-    for index, constraint in enumerate(constraints):
-        for name in constraint.terms:
-            if name not in factors:
-                raise ValueError(f"constraints.{index}.terms: {unknown('factor', name, factors)}")
-            if factors[name].categorical:
-                raise ValueError(f"constraints.{index}.terms: {name!r} is a category; only numbers add up")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from labtrio.schema.base import Frozen, Interval, Level, Typed
-from labtrio.schema.factors import Constraint, Factor
+from labtrio.schema.constraints import Constraint
+from labtrio.schema.factors import Factor
 from labtrio.schema.responses import Response, Side
 
 MOST_LABELS_A_RUN = 0.6  # a column with more different labels than this only names the rows

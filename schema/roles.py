@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from labtrio.schema.base import Typed
-from labtrio.schema.factors import Constraint
+from labtrio.schema.constraints import Constraint
 
 ModelName = Literal["main", "interactions", "full", "quadratic"]
 

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from labtrio.schema.base import Level, Typed
+from labtrio.schema.constraints import Constraint, check_constraints
 from labtrio.schema.errors import unknown
-from labtrio.schema.factors import Constraint, Factor, check_constraints
+from labtrio.schema.factors import Factor
 from labtrio.schema.hypotheses import Hypothesis
 from labtrio.schema.responses import Response, objectives
 from labtrio.schema.roles import ModelName

@@ -25,7 +25,7 @@ def excuse(study: ReviewedStudy, cause: Cause) -> str:
     if cause.kind == "factors":
         return (
             "as their constraint requires"
-            if any({*cause.columns} <= {*c.terms} for c in question.constraints)
+            if any({*cause.columns} <= {*c.names} for c in question.constraints)
             else ""
         )
     if all(_is_square_or_crossover(study, probe) for probe in probes):

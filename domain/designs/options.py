@@ -3,7 +3,7 @@
 import numpy as np
 
 from labtrio.domain.designs.model import DesignModel
-from labtrio.domain.designs.region import axis, distinct, linked, outline, part
+from labtrio.domain.designs.region import POINTS_A_LEVEL, axis, distinct, linked, outline, part
 from labtrio.domain.space import Space
 from labtrio.stats.matrix import Array, Codes
 
@@ -78,7 +78,7 @@ def _settings(space: Space, column: int, count: int) -> Array:
 
 
 def _constrained(group: Space, hard: list[int], curved: bool, rng: np.random.Generator) -> list[Array]:
-    samples = group.sample(100 * len(group.names), rng)
+    samples = group.sample(100 * len(group.names) + POINTS_A_LEVEL * int(group.categories.sum()), rng)
     points = outline(group, samples, rng, curved)
     if not hard:
         return [points]

@@ -9,6 +9,7 @@ from labtrio.domain.space import Space
 from labtrio.stats.matrix import Array
 
 MOST_POINTS = 400
+POINTS_A_LEVEL = 12  # drawn at random, so many leave a level out about once in 160,000 times
 
 
 def axis(space: Space, column: int, count: int) -> Array:
@@ -25,18 +26,15 @@ def axis(space: Space, column: int, count: int) -> Array:
 def linked(space: Space) -> list[list[int]]:
     """The factors' columns, in groups that no constraint reaches across."""
     group = np.arange(len(space.names))
-    for weights in space.weights:
-        if weights.any():
-            group[np.isin(group, group[weights != 0])] = group[weights != 0].min()
+    for tied in space.tied:
+        group[np.isin(group, group[tied])] = group[tied].min()
     return [np.flatnonzero(group == each).tolist() for each in np.unique(group)]
 
 
 def part(space: Space, columns: Sequence[int]) -> Space:
     """The space of one `linked` group."""
     factors = {space.names[column]: space.factors[space.names[column]] for column in columns}
-    inside = [
-        c for c, weights in zip(space.constraints, space.weights, strict=True) if weights[columns].any()
-    ]
+    inside = [c for c, tied in zip(space.constraints, space.tied, strict=True) if tied[columns].any()]
     return Space(factors, inside)
 
 
@@ -44,11 +42,11 @@ def spread(space: Space, count: int, rng: np.random.Generator) -> Array:
     """About `count` feasible points, uniform over the region even where it is a slice or a sliver."""
     points = space.sample(count, rng)
     for columns in linked(space):
-        if (group := part(space, columns)).constraints:
+        if (group := part(space, columns)).linear:
             walk = _Walk(group, points[:, columns])
             for _ in range(10 + 2 * len(columns)):
                 walk.wander(rng)
-            points[:, columns] = group.repair(walk.points(), rng)
+            points[:, columns] = group.repair(walk.points(), rng, nearby=False)
     return points[space.feasible(points)]
 
 
@@ -60,7 +58,7 @@ def middle(space: Space, rng: np.random.Generator) -> Array:
         mean = np.where(space.categorical, 0, inside.mean(axis=0))
         near = _usable(space, np.vstack([np.tile(mean, (20, 1)), inside]), rng)
         for columns in linked(space):
-            if space.weights[:, columns].any():
+            if space.tied[:, columns].any():
                 gaps = ((near - mean)[:, columns] ** 2).sum(axis=1).round(9)
                 centre[0, columns] = near[gaps.argmin(), columns]
     point: Array = centre[0]
@@ -77,20 +75,31 @@ def outline(
     walk = _Walk(space, starts, fixed)
     for _ in space.names:
         walk.to_boundary(rng)
-    corners = _at_most(distinct(walk.points()), MOST_POINTS // 2, rng)
+    # The walk knows only linear walls. Repair takes a corner that is ruled out to the nearest that is not.
+    corners = _usable(space, walk.points(), rng, fixed) if space.nonlinear else distinct(walk.points())
+    corners = _at_most(corners, max(MOST_POINTS // 2, POINTS_A_LEVEL * int(space.categories.sum())), rng)
     wanted = [corners]
     if curved:
         pairs = np.array(list(combinations(corners, 2))).reshape(-1, 2, len(space.names))
-        wanted += [corners.mean(axis=0, keepdims=True), _at_most(pairs.mean(axis=1), MOST_POINTS // 2, rng)]
+        wanted += [
+            _centroids(space, corners[None]),
+            _at_most(_centroids(space, pairs), MOST_POINTS // 2, rng),
+        ]
         if 3 < len(corners) <= 10:
-            wanted.append(np.array(list(combinations(corners, 3))).mean(axis=1))
-    if space.spacing.any() or any(factor.scale == "log" for factor in space.factors.values()):
-        # Steps and logs bend the region: the best points are near its corners, or anywhere if few fit.
+            wanted.append(_centroids(space, np.array(list(combinations(corners, 3)))))
+    has_logs = any(factor.scale == "log" for factor in space.factors.values())
+    if space.spacing.any() or has_logs or space.nonlinear:
+        # These bend the region: the best points are near its corners, or anywhere if few fit.
         wanted.append(_at_most(distinct(starts), MOST_POINTS // 4, rng))
         nudges = np.where(np.isin(np.arange(len(space.names)), fixed), 0, space.spacing)
         around = np.resize(corners, (MOST_POINTS // 4, len(space.names)))
         wanted.append(around + nudges * rng.uniform(-0.9, 0.9, around.shape))
     return _usable(space, np.vstack(wanted), rng, fixed)
+
+
+def _centroids(space: Space, groups: Array) -> Array:
+    """The mean of each group of points, with the categories of its first."""
+    return np.where(space.categorical, groups[:, 0], groups.mean(axis=1))
 
 
 def distinct(points: Array) -> Array:
@@ -107,10 +116,10 @@ def _at_most(points: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 class _Walk:
-    """Many feasible points that move along random lines inside the region, ignoring steps."""
+    """Many feasible points that move along random lines within the linear constraints, ignoring steps."""
 
     def __init__(self, space: Space, starts: Array, fixed: Sequence[int] = ()) -> None:
-        self.space, self.width = space, space.high - space.low
+        self.space, self.starts, self.width = space, starts, space.high - space.low
         self.at = (space.values(starts) - space.low) / self.width
         size, base = len(self.width), space.weights @ space.low
         walls = np.vstack([np.eye(size), space.weights * self.width])
@@ -119,11 +128,12 @@ class _Walk:
         self.lower = np.concatenate([np.zeros(size), space.lower - base]) / lengths
         self.upper = np.concatenate([np.ones(size), space.upper - base]) / lengths
         self.free = np.tile(np.eye(size), (len(starts), 1, 1))  # projects onto the directions still open
-        for wall in (*fixed, *np.flatnonzero(self.lower == self.upper)):
+        for wall in (*fixed, *np.flatnonzero(space.categorical), *np.flatnonzero(self.lower == self.upper)):
             self._keep_to(np.full(len(starts), wall))
 
     def points(self) -> Array:
-        return self.space.points(self.space.low + self.at.clip(0, 1) * self.width)
+        points = self.space.points(self.space.low + self.at.clip(0, 1) * self.width)
+        return np.where(self.space.categorical, self.starts, points)
 
     def wander(self, rng: np.random.Generator) -> None:
         """One step of hit-and-run, which tends to the uniform distribution."""

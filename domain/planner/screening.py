@@ -14,7 +14,9 @@ from labtrio.domain.designs.region import linked, part, spread
 from labtrio.domain.planner.whole_plots import plot_count
 from labtrio.domain.space import Space
 from labtrio.schema.base import Level
-from labtrio.schema.factors import Constraint, Factor
+from labtrio.schema.constraints import Constraint
+from labtrio.schema.factors import Factor
+from labtrio.schema.lab import stream
 from labtrio.stats.matrix import Array
 
 Settings = dict[str, Level]
@@ -66,6 +68,8 @@ def _inner_levels(factor: Factor, count: int) -> Factor:
 
 
 def _holds_everywhere(space: Space) -> bool:
+    if space.nonlinear:
+        return False
     least, most = space.sums_reached()
     return bool((least >= space.lower).all() and (most <= space.upper).all())
 
@@ -75,8 +79,8 @@ def moved_inwards(
 ) -> list[Settings]:
     """Draw a design in from the corners of the constrained regions that it was `designed` over.
 
-    A region is convex, so the runs stay feasible. A mixture keeps its corners, which are the pure
-    components, and so does a region whose steps are too coarse for the smaller design.
+    A mixture keeps its corners, which are the pure components, and so does a region whose steps are too
+    coarse for the smaller design.
     """
     points = space.encode(runs)
     for columns in linked(space):
@@ -87,6 +91,7 @@ def moved_inwards(
             continue
         centre = region.values(spread(region, POINTS_FOR_A_CENTRE, rng)).mean(axis=0)
         values = centre + INNER_SHARE * (region.values(points[:, columns]) - centre)
+        values = np.where(region.categorical, points[:, columns], values)
         moved = points.copy()
         moved[:, columns] = region.repair(region.points(values), rng, region.hard)
         if space.feasible(moved).all() and not _inestimable(space, moved):
@@ -97,7 +102,7 @@ def moved_inwards(
 def mirrored(runs: list[Settings], space: Space, rng: np.random.Generator) -> list[Settings]:
     """Reverse some free factors' levels at random, so that no process always meets its worst fraction."""
     for column, (name, factor) in enumerate(space.factors.items()):
-        is_free = not space.weights[:, column].any()
+        is_free = not space.tied[:, column].any()
         if factor.levels and is_free and rng.random() < 0.5:
             mirror = dict(zip(factor.levels, reversed(factor.levels), strict=True))
             runs = [each | {name: mirror[each[name]]} for each in runs]
@@ -114,13 +119,18 @@ def unlearnable(
         if not factor.categorical:
             varied[name] = factor
         elif len(seen) == 1:
-            frozen.append(name)
+            frozen += [name] if _can_vary(name, Space(factors, constraints)) else []
         else:  # judged on the levels that were run, as a batch may have no room for all
             varied[name] = factor.but(levels=tuple(map(str, seen)))
     if not varied:
         return frozen
-    space = Space(varied, constraints)
+    space = Space(varied, [each for each in constraints if varied.keys() >= set(each.names)])
     return frozen + _inestimable(space, space.encode(runs))
+
+
+def _can_vary(name: str, space: Space) -> bool:
+    points = space.sample(POINTS_FOR_A_CENTRE, stream(0, "can vary"))
+    return bool(np.ptp(points[:, space.names.index(name)]))
 
 
 def _inestimable(space: Space, points: Array) -> list[str]:

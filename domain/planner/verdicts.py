@@ -161,7 +161,7 @@ class _Test:
         """Return the two settings compared: as stated, or else the lowest and highest that were run."""
         factor = self.space.factors[name]
         # An amount as weighed can stray past what the constraints allow, where the planned one cannot.
-        is_tied = any(name in constraint.terms for constraint in self.space.constraints)
+        is_tied = any(name in constraint.names for constraint in self.space.constraints)
         runs = self.surrogate.runs
         seen = {(each.settings | each.planned if is_tied else each.settings)[name] for each in runs}
         if len(seen) < 2 or (factor.categorical and not seen.issuperset(stated or factor.ends)):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from labtrio.schema.factors import Constraint
+from labtrio.schema.constraints import Constraint, equalities
 from labtrio.schema.roles import Roles
 from labtrio.schema.words import listed
 from labtrio.stats.column import Column
@@ -53,10 +53,10 @@ def components_among(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
 
 def _stated(layout: Layout, constraints: Sequence[Constraint], amounts: list[str]) -> Iterator[Mixture]:
     """A component that never changes only lowers the total that the others share."""
-    for constraint in constraints:
-        if constraint.equals is None or not set(constraint.terms) <= set(amounts):
+    for constraint in equalities(constraints):
+        if not set(constraint.terms) <= set(amounts):
             continue
-        weights, total = {}, constraint.equals
+        weights, total = {}, constraint.limits[0]
         for name in filter(constraint.terms.get, amounts):
             if layout.columns[name].half_range:
                 weights[name] = constraint.terms[name]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from labtrio.experiments.sheets.rows import Row
 from labtrio.schema.base import Level
+from labtrio.schema.constraints import equalities
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
 from labtrio.schema.runs import Run
@@ -64,7 +65,7 @@ def refuse_wrong_total(row: Row, settings: Mapping[str, Level]) -> None:
     """A mixture's parts have to add up, unless the row owns to a mishap."""
     if row.mishap() or row.status() not in (None, "ok"):
         return
-    for constraint in row.spec.constraints:
+    for constraint in equalities(row.spec.constraints):
         wanted, weights = constraint.equals, constraint.terms
         if not wanted or len(weights) < 2 or min(weights.values()) <= 0:
             continue

@@ -73,7 +73,7 @@ class Problem:
         if not self.centre_kinds:
             raise LabtrioError("center_points needs a numeric factor that can be set between its ends")
         points = np.tile(middle(space, stream(0, "design", "centre")), (count, 1))
-        flat = flat[~space.weights[:, flat].any(axis=0)]
+        flat = flat[~space.tied[:, flat].any(axis=0)]
         axes = [axis(space, int(column), 2) for column in flat]
         if self.centre_kinds <= count:
             points[:, flat] = np.resize(list(product(*axes)), (count, len(flat)))

@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from labtrio.formats.table import Table
 from labtrio.schema.base import Typed
-from labtrio.schema.factors import Constraint, Factor, check_constraints
+from labtrio.schema.constraints import Constraint, check_constraints
+from labtrio.schema.factors import Factor
 from labtrio.schema.roles import ModelName
 from labtrio.schema.spec import MAX_RUNS
 

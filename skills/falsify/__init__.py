@@ -7,7 +7,8 @@ from pydantic import Field
 
 from labtrio.domain.space import Space
 from labtrio.schema.base import Frozen, Typed
-from labtrio.schema.factors import Constraint, Factor
+from labtrio.schema.constraints import Constraint
+from labtrio.schema.factors import Factor
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Hypothesis, Stated
 from labtrio.schema.lab import stream

@@ -81,7 +81,7 @@ def unassignable(draft: Draft) -> list[str]:
         cells = draft.table[name]
         if collected or looks_observed(cells) or (identities and not looks_assigned(cells)):
             kept.add(name)
-    tied = [each.terms for each in request.constraints] + [
+    tied = [dict.fromkeys(each.names, 1.0) for each in request.constraints] + [
         each.weights for each in draft.study.planned.mixtures
     ]
     for names in tied:

@@ -129,7 +129,7 @@ def _all_free(draft: Draft) -> bool:
 def _recombined(draft: Draft, dealer: Dealer) -> pd.DataFrame:
     layout, request, rng = draft.study.layout, draft.request, dealer.rng
     blends = [set(mixture.weights) for mixture in layout.mixtures]
-    limited = any(not any(set(each.terms) <= blend for blend in blends) for each in request.constraints)
+    limited = any(not any(set(each.names) <= blend for blend in blends) for each in request.constraints)
     if not (_searchable(draft) or (limited and _all_free(draft) and layout.n <= MAX_RUNS)):
         return draft.table if limited else dealer.re_pair(draft)
     space = space_of(draft)

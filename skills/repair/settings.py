@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.domain.space import Space
+from labtrio.schema.constraints import equalities
 from labtrio.schema.factors import Factor
 from labtrio.skills.repair.request import Draft
 
@@ -23,7 +24,7 @@ def space_of(draft: Draft) -> Space:
         levels = map(str, range(len(column.levels))) if column.categorical else column.levels.tolist()
         factors[name] = Factor(levels=tuple(levels))
     numeric = {name for name in factors if not layout.columns[name].categorical}
-    return Space(factors, [each for each in draft.request.constraints if numeric >= set(each.terms)])
+    return Space(factors, [each for each in draft.request.constraints if numeric >= set(each.names)])
 
 
 def varying(draft: Draft) -> list[str]:
@@ -40,9 +41,8 @@ def with_blends(draft: Draft, rows: pd.DataFrame, rng: np.random.Generator) -> p
         blends = draft.table[list(mixture.weights)].iloc[planned.rows].drop_duplicates()
         rows = rows.join(blends.iloc[rng.integers(len(blends), size=len(rows))].set_index(rows.index))
     for limit in draft.request.constraints:
-        if limit.equals is None and planned.components & limit.terms.keys() and {*limit.terms} <= {*rows}:
-            total = rows[list(limit.terms)].astype(float) @ pd.Series(limit.terms)
-            rows = rows[total.clip(limit.min, limit.max) == total]
+        if not equalities([limit]) and planned.components & {*limit.names} and {*limit.names} <= {*rows}:
+            rows = rows[limit.excess({name: rows[name].to_numpy() for name in limit.names}) == 0]
     return rows.reset_index(drop=True)
 
 

@@ -10,7 +10,8 @@ from pytest import approx
 from labtrio import analyze, design
 from labtrio.domain.designs.region import spread
 from labtrio.domain.space import Space
-from labtrio.schema.factors import Constraint, Factor
+from labtrio.schema.constraints import Linear
+from labtrio.schema.factors import Factor
 from labtrio.schema.lab import stream
 
 COATING = {
@@ -112,7 +113,7 @@ def test_a_bounded_mixture_with_a_process_factor_in_blocks():
 
 
 def test_a_mixture_is_sampled_uniformly():
-    space = Space({name: Factor(**each) for name, each in PARTS.items()}, [Constraint(**WHOLE[0])])
+    space = Space({name: Factor(**each) for name, each in PARTS.items()}, [Linear(**WHOLE[0])])
     points = spread(space, 6000, stream(1))
     assert points.mean(axis=0) == approx(1 / 3, abs=0.015)
     assert points.var(axis=0) == approx(1 / 18, abs=0.004)  # Dirichlet(1, 1, 1)
