@@ -237,7 +237,7 @@ class Space:
 
     def _has_room(self, values: Array, downwards: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which values can move down, or else up, within their ranges and break no nonlinear constraint."""
-        ends = np.where(downwards, self.low, self.high)
+        ends = np.asarray(np.where(downwards, self.low, self.high))
         room = np.where(downwards, values > self.low, values < self.high)
         for constraint in self.nonlinear:
             runs = self._columns(constraint, values)
