@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 from labtrio.schema.errors import LabtrioError
 
 if TYPE_CHECKING:
+    from labtrio.experiments.arena.chat import autogen_entrant
+    from labtrio.experiments.arena.episode import Episode
+    from labtrio.experiments.arena.tournament import run_arena
     from labtrio.experiments.campaign import Campaign
     from labtrio.experiments.conformance import check_lab, check_planner, check_policy, check_skill
     from labtrio.experiments.library.exporting import function_schemas
@@ -19,10 +22,12 @@ if TYPE_CHECKING:
 __all__ = [
     "Batch",
     "Campaign",
+    "Episode",
     "Lab",
     "LabResult",
     "LabtrioError",
     "analyze",
+    "autogen_entrant",
     "autogen_tools",
     "check_lab",
     "check_planner",
@@ -34,11 +39,15 @@ __all__ = [
     "power",
     "read_table",
     "review",
+    "run_arena",
     "run_workflow",
 ]
 
 # Names load on first use, so that `labtrio --help` does not wait for numpy.
 _HOMES = {
+    "experiments.arena.chat": ("autogen_entrant",),
+    "experiments.arena.episode": ("Episode",),
+    "experiments.arena.tournament": ("run_arena",),
     "experiments.campaign": ("Campaign",),
     "experiments.conformance": ("check_lab", "check_planner", "check_policy", "check_skill"),
     "experiments.library.exporting": ("function_schemas",),

@@ -3,10 +3,11 @@
 import json
 import multiprocessing
 import os
+import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,9 @@ def map_jobs(
 
     Each result is saved in the SQLite file `store` as it arrives, and a job found there is not run again.
     """
-    keys = [json.dumps([function.__module__, function.__qualname__, job], sort_keys=True) for job in jobs]
-    if store:
-        store.parent.mkdir(parents=True, exist_ok=True)
-    with closing(connect(store or ":memory:")) as saved:
-        saved.execute("create table if not exists results (job text primary key, result text not null)")
-        results = dict(saved.execute("select job, result from results"))
+    keys = [_key(function, job) for job in jobs]
+    with _opened(store) as saved:
+        results = _found(keys, saved)
         waiting = {key: job for key, job in zip(keys, jobs, strict=True) if key not in results}
         if scheduler:
             finished = _on_cluster(function, waiting, scheduler)
@@ -49,6 +47,33 @@ def map_jobs(
             results[key] = json.dumps(result)
             saved.execute("insert or replace into results values (?, ?)", (key, results[key]))
     return [json.loads(results[key]) for key in keys]
+
+
+def stored(function: Function, jobs: Sequence[Any], store: Path) -> int:
+    """How many of these jobs would not be run again."""
+    with _opened(store) as saved:
+        return len(_found([_key(function, job) for job in jobs], saved))
+
+
+def _key(function: Function, job: Any) -> str:
+    return json.dumps([function.__module__, function.__qualname__, job], sort_keys=True)
+
+
+@contextmanager
+def _opened(store: Path | None) -> Iterator[sqlite3.Connection]:
+    if store:
+        store.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(connect(store or ":memory:")) as saved:
+            saved.execute("create table if not exists results (job text primary key, result text not null)")
+            yield saved
+    except sqlite3.Error as error:
+        raise LabtrioError(f"cannot use {store}: {error}") from None
+
+
+def _found(keys: Sequence[str], saved: sqlite3.Connection) -> dict[str, str]:
+    query = "select job, result from results where job = ?"
+    return dict(row for key in keys for row in saved.execute(query, [key]))
 
 
 def _on_cores(function: Function, jobs: dict[str, Any], workers: int) -> Iterator[tuple[str, Any]]:

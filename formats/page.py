@@ -56,7 +56,15 @@ class Picture:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg.encode()).decode()
 
 
-Block = Heading | Text | Bullets | Grid | Picture
+@dataclass(frozen=True)
+class Fold:
+    """Blocks that open under a line. Only HTML can fold, so Markdown and the terminal give just the line."""
+
+    text: str
+    blocks: Sequence["Block"]
+
+
+Block = Heading | Text | Bullets | Grid | Picture | Fold
 
 
 def cell(value: object) -> str:
@@ -114,6 +122,8 @@ class Page:
                 case Bullets():
                     for item in block.items:
                         console.print("- " + printable(item), soft_wrap=True)
+                case Fold():
+                    console.print(printable(block.text), soft_wrap=True)
                 case Grid():
                     console.print(_terminal_table(block))
 
@@ -162,7 +172,7 @@ def _markdown(block: Block) -> str:
     match block:
         case Heading():
             return f"{'#' * block.level} {_escaped(block.text)}"
-        case Text():
+        case Text() | Fold():
             return _paragraph(block.text)
         case Bullets():
             return "\n".join(f"- {_paragraph(item)}" for item in block.items)

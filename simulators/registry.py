@@ -63,7 +63,7 @@ def _find(name: str, folder: Path) -> Any:
     if is_builtin(name):
         return resolve_name(BUILT_IN[name])
     if file.endswith(".py"):
-        return _from_file(folder / file, member)
+        return from_file(folder / file, member)
     if name.endswith(".py"):
         raise LabtrioError(f"lab {name!r} needs its class too, as in '{name}:Lab'")
     installed = entry_points(group="labtrio.labs")
@@ -72,7 +72,8 @@ def _find(name: str, folder: Path) -> Any:
     return installed[name].load()
 
 
-def _from_file(path: Path, member: str) -> Any:
+def from_file(path: Path, member: str, kind: str = "class") -> Any:
+    """Run a user's file, and take a class or a function from it."""
     # Named by its path, so that a file called random.py hides nothing and two mylab.py do not clash.
     module_name = f"labtrio_lab_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
     spec = spec_from_file_location(module_name, path)
@@ -81,7 +82,8 @@ def _from_file(path: Path, member: str) -> Any:
     module = sys.modules[module_name] = module_from_spec(spec)  # dataclasses look their module up here
     # Python's cached bytecode would miss an edit of the same length that is made within a second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    if not hasattr(module, member):
-        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-        raise LabtrioError(f"{path.name} has {unknown('class', member, classes)}")
+    if not callable(getattr(module, member, None)):
+        is_kind = inspect.isclass if kind == "class" else inspect.isfunction
+        defined = [key for key, value in vars(module).items() if is_kind(value)]
+        raise LabtrioError(f"{path.name} has {unknown(kind, member, defined)}")
     return getattr(module, member)

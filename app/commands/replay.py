@@ -17,9 +17,12 @@ from labtrio.commands._shared import emit, json_option
 @click.option("--stepwise", is_flag=True, help="Allow for rounding, as for a record from another machine.")
 @json_option
 def command(folder: Path, run_lab: bool, stepwise: bool, as_json: bool) -> None:
-    """Check a campaign's record, and rerun each step that this version can."""
+    """Check a campaign's or an episode's record, and rerun each step that this version can."""
+    from labtrio.experiments.arena.replay import journals_under, replay_episodes
+    from labtrio.experiments.journal import FILE
     from labtrio.experiments.replay import replay
 
-    result = replay(folder, run_lab, stepwise)
+    episodes = [] if (folder / FILE).exists() else journals_under(folder)
+    result = replay_episodes(episodes, run_lab) if episodes else replay(folder, run_lab, stepwise)
     emit(result, as_json, result.page)
     sys.exit(0 if result.matches else 1)

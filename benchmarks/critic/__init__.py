@@ -47,7 +47,7 @@ def run_benchmark(
     **where: Any,
 ) -> Results:
     """`repeats` is the number of studies for each kind, strength and size. `where` goes to `map_jobs`."""
-    names, found = [*BUILT_IN, *critics], dict[str, Any]()
+    names, found = list(dict.fromkeys([*BUILT_IN, *critics])), dict[str, Any]()
     for name in names:
         load_critic(name)
     if set(critics) & set(MODELS):  # the cap on a model's cost is counted in one process

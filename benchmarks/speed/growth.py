@@ -48,6 +48,7 @@ SKILLS = {
 _ROLES = "{csv(200 * n)} --response y --factor a --factor arm --nuisance block"
 COMMANDS = {
     "analyze": _ROLES,
+    "arena": "random --worlds 1..{n} --workers 1",
     "convert": "{csv(200 * n)} out.xlsx",
     "correct": "{lab(4 * n)} 1 y=5 --reason misread",
     "design": "{campaign_file(4 * n)}",
@@ -85,6 +86,7 @@ COMMANDS = {
 CALLS = {  # the name, what it is given, and the call
     "Campaign": ("lab(4 * n, 0)", "labtrio.Campaign.open(given).tell('filled.csv')"),
     "analyze": ("roles(1000 * n)", "labtrio.analyze(**given)"),
+    "autogen_entrant": ("print", "labtrio.autogen_entrant(given)"),
     "autogen_tools": ("()", "labtrio.autogen_tools(given)"),
     "check_lab": (
         "'coating'",
@@ -102,6 +104,7 @@ CALLS = {  # the name, what it is given, and the call
     "power": ("roles(1000 * n)", "labtrio.power(effect=1, sd=1, **given)"),
     "read_table": ("csv(1000 * n)", "labtrio.read_table(given)"),
     "review": ("roles(1000 * n)", "labtrio.review(**given)"),
+    "run_arena": ("range(n)", "labtrio.run_arena('random', given, workers=1)"),
     "run_workflow": (
         "dict(file=csv(200 * n), response='y', factors='a')",
         "labtrio.run_workflow('analysis', 'out', given)",

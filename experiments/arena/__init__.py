@@ -1,0 +1,1 @@
+"""The arena: any agent experiments on a world that can fool it, and is scored against that world's truth."""
