@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import cast
 
 from labtrio.experiments.arena.episode import Episode
 from labtrio.schema.errors import LabtrioError, described, unknown
@@ -37,14 +38,11 @@ def agent_name(given: str) -> str:
 
 def load_agent(name: str) -> Agent:
     file, _, function = name.rpartition(":")
-    agent: Agent
     if name in BUILT_IN:
-        agent = resolve_name(f"{__name__}.{BUILT_IN[name]}")
-        return agent
+        return cast(Agent, resolve_name(f"{__name__}.{BUILT_IN[name]}"))
     sys.path.append(str(Path(file).parent))  # last, so that the files beside it hide no library
     try:
-        agent = from_file(Path(file), function, "function")
-        return agent
+        return cast(Agent, from_file(Path(file), function, "function"))
     except LabtrioError:
         raise
     except (Exception, SystemExit) as error:  # a user's code can raise anything
