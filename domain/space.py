@@ -48,11 +48,9 @@ class Space:
         self._origin = self._scaled(self.low)
         self._width = self._scaled(self.high) - self._origin
         self.spacing = np.array([_spacing(factor) for factor in each])
-        linear = self.linear = [c for c in constraints if isinstance(c, Linear)]
+        self.linear = [c for c in constraints if isinstance(c, Linear)]
         self.nonlinear = [c for c in constraints if not isinstance(c, Linear)]
-        weights = [[c.terms.get(name, 0.0) for name in self.names] for c in linear]
-        self.weights = np.array(weights).reshape(-1, len(each))
-        self.lower, self.upper = np.array([c.limits for c in linear]).reshape(-1, 2).T
+        self.weights, self.lower, self.upper = _as_arrays(self.linear, self.names)
         # For each constraint, the factors that it names.
         self.tied = np.array([np.isin(self.names, c.names) for c in constraints], bool).reshape(-1, len(each))
 
@@ -309,6 +307,12 @@ class Space:
                 if not len(Space(self.factors, others)._some_feasible(1, rng)):
                     needed = others
         return needed
+
+
+def _as_arrays(constraints: list[Linear], names: list[str]) -> tuple[Array, Array, Array]:
+    weights = np.array([[each.terms.get(name, 0.0) for name in names] for each in constraints])
+    lower, upper = np.array([each.limits for each in constraints]).reshape(-1, 2).T
+    return weights.reshape(-1, len(names)), lower, upper
 
 
 def _settable(factor: Factor, values: Array, exact: bool) -> Array:

@@ -13,6 +13,14 @@ Level = int | float | str
 """A factor's setting: a number, or a category's name."""
 
 
+def comparable(level: object) -> str:
+    """A level as the same text however it is capitalised, and however its number is written."""
+    try:
+        return f"{float(str(level)):.11g}"
+    except ValueError:
+        return str(level).strip().casefold()
+
+
 class Frozen(BaseModel):
     """Immutable and closed. NaN and infinity are refused because JSON cannot carry them: use None."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
-from labtrio.schema.base import Level, Typed
+from labtrio.schema.base import Level, Typed, comparable
 from labtrio.schema.errors import unknown
 from labtrio.schema.factors import Factor, plain_level
 from labtrio.schema.words import joined
@@ -163,8 +163,8 @@ class Forbid(BaseConstraint):
                 if factor.categorical:
                     raise ValueError(f"{name!r} is a category; list its levels in place of min and max")
             elif factor.levels:
-                known = {_comparable(level) for level in factor.levels}
-                if strange := [level for level in condition if _comparable(level) not in known]:
+                known = {comparable(level) for level in factor.levels}
+                if strange := [level for level in condition if comparable(level) not in known]:
                     raise ValueError(f"{name}: {unknown('level', strange[0], factor.levels)}")
             elif len(condition) > 1 or isinstance(condition[0], str):  # [100, 120] may well mean a range
                 raise ValueError(f"{name} is a range, so give one number, or {{ min = ..., max = ... }}")
@@ -175,16 +175,8 @@ def _meets(cells: NDArray[Any], condition: Condition) -> NDArray[np.bool_]:
         low, high = _open_ended(condition.min, condition.max)
         numbers = cells.astype(float)
         return (numbers >= low - ROUNDING * abs(low)) & (numbers <= high + ROUNDING * abs(high))
-    wanted = {_comparable(level) for level in condition}
-    return np.isin(cells, [cell for cell in set(cells.tolist()) if _comparable(cell) in wanted])
-
-
-def _comparable(level: object) -> str:
-    """A level as the same text however it is capitalised, and however its number is written."""
-    try:
-        return f"{float(str(level)):.11g}"
-    except ValueError:
-        return str(level).strip().casefold()
+    wanted = {comparable(level) for level in condition}
+    return np.isin(cells, [cell for cell in set(cells.tolist()) if comparable(cell) in wanted])
 
 
 def _spelt(name: str, condition: Condition) -> str:

@@ -3,12 +3,13 @@
 import numpy as np
 from pydantic import JsonValue
 
-from labtrio.domain.critic.overlap import ranks
+from labtrio.domain.critic.coding import ranks
 from labtrio.domain.critic.timing import Timing
 from labtrio.stats.column import Column
-from labtrio.stats.matrix import Codes
+from labtrio.stats.matrix import Array, Codes
 
-_MOST = 12
+_MOST = 12  # rows or columns of a table that is still easy to read
+_MOST_RUNS, _MOST_BLOCKS = 200, 50  # in a picture
 
 
 def cross_table(rows: Column, columns: Column) -> dict[str, JsonValue]:
@@ -37,17 +38,17 @@ def level_counts(column: Column) -> dict[str, JsonValue]:
 
 
 def run_sequence(column: Column, timing: Timing) -> dict[str, JsonValue]:
-    """The factor's class run by run, for up to 200 runs spread over the study, and where blocks begin."""
+    """The factor's class run by run, for runs spread over the study, and where blocks begin."""
     classes, labels = _classes(column, cuts=6)
     blocks = timing.blocks if timing.restarts else np.zeros_like(timing.blocks)
     order = np.lexsort((classes, timing.times.codes, blocks))
-    shown = np.unique(np.linspace(0, len(order) - 1, 200).round().astype(int))
+    shown = np.unique(np.linspace(0, len(order) - 1, _MOST_RUNS).round().astype(int))
     starts = np.flatnonzero(np.diff(timing.blocks[order])) + 2
     return {
         "labels": [*labels],
         "runs": (shown + 1).tolist(),
         "classes": classes[order[shown]].tolist(),
-        "block_starts": starts.tolist() if len(starts) < 50 else [],
+        "block_starts": starts.tolist() if len(starts) < _MOST_BLOCKS else [],
     }
 
 
@@ -56,12 +57,13 @@ def _classes(column: Column, most: int = _MOST, cuts: int = 4) -> tuple[Codes, l
     if levels <= (most if column.categorical else most // 2):
         return column.codes, [column.label(level) for level in range(levels)]
     if column.categorical:
-        return np.minimum(column.codes, most - 1), [
-            *map(column.label, range(most - 1)),
-            f"{levels - most + 1} others",
-        ]
-    classes = np.unique(((ranks(column)[:, 0] + 1) / 2 * cuts).astype(int), return_inverse=True)[1]
-    members = [column.levels[column.codes[classes == each]] for each in range(classes.max() + 1)]
-    return classes, [
-        " to ".join(dict.fromkeys(f"{end:.6g}" for end in (each.min(), each.max()))) for each in members
-    ]
+        labels = [*map(column.label, range(most - 1)), f"{levels - most + 1} others"]
+        return np.minimum(column.codes, most - 1), labels
+    quantiles = ((ranks(column)[:, 0] + 1) / 2 * cuts).astype(int)
+    classes = np.unique(quantiles, return_inverse=True)[1]
+    return classes, [_span(column.values[classes == each]) for each in range(classes.max() + 1)]
+
+
+def _span(values: Array) -> str:
+    low, high = f"{values.min():.6g}", f"{values.max():.6g}"
+    return low if low == high else f"{low} to {high}"

@@ -1,5 +1,6 @@
 """A study as the checks see it: the runs that count, and when they were made."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -71,7 +72,16 @@ class ReviewedStudy(Study):
         among_kept = times[kept].groupby(blocks[kept]).rank(method="min")
         return np.asarray((among_all - among_kept).fillna(0), dtype=np.intp)
 
-    def cells(self, factor: str) -> Codes | None:
+    def by_stratum(self, factors: Sequence[str]) -> list[list[str]]:
+        """The factors of whole units, and then the others."""
+        whole = [name for name in factors if name in self.whole_unit_factors]
+        return [names for names in (whole, [name for name in factors if name not in whole]) if names]
+
+    def constrains(self, names: Collection[str]) -> bool:
+        """Whether a stated constraint ties all these columns together."""
+        return any(set(names) <= set(each.names) for each in self.question.constraints)
+
+    def assigned_units(self, factor: str) -> Codes | None:
         """The groups of rows to which the factor was assigned as one; None where each row stands alone."""
         if factor in self.whole_unit_factors:
             return self.layout.columns[str(self.layout.unit)].codes
@@ -124,11 +134,11 @@ def reviewed(table: pd.DataFrame, question: Question) -> ReviewedStudy:
 
 def _usable(table: pd.DataFrame, question: Question) -> tuple[Question, list[str]]:
     """The question without the columns that cannot serve as named, and what that leaves unchecked."""
-    named = filter(None, (*question.nuisance, question.order, question.response))
-    blank = [name for name in named if _blank(results_in(table, name))]
-    unchecked = []
-    if empty := [name for name in blank if name != question.response]:
-        unchecked.append(f"Ties to {listed(empty)}: there are no values yet.")
+    if question.response and _blank(table, question.response):
+        question = question.but(response=None)
+    named = filter(None, (*question.nuisance, question.order))
+    blank = [name for name in named if _blank(table, name)]
+    unchecked = [f"Ties to {listed(blank)}: there are no values yet."] if blank else []
     order = None if question.order in blank else question.order
     nuisance = [name for name in question.nuisance if name not in (*blank, *question.after_treatment)]
     if order in nuisance and table[order].nunique() <= len(table) / 2:
@@ -136,8 +146,7 @@ def _usable(table: pd.DataFrame, question: Question) -> tuple[Question, list[str
         order = None  # a day that is named as both is a block
     nuisance = [name for name in nuisance if name not in (question.unit, order)]
     covariates = [name for name in question.covariates if name in nuisance]
-    response = None if question.response in blank else question.response
-    return question.but(nuisance=nuisance, covariates=covariates, order=order, response=response), unchecked
+    return question.but(nuisance=nuisance, covariates=covariates, order=order), unchecked
 
 
 def _not_lost(study: Study, y: Array, times: Array | None) -> slice | Codes:
@@ -183,7 +192,8 @@ def _refuse_bad_roles(table: pd.DataFrame, question: Question) -> None:
             raise LabtrioError(f"there are {len(names)} {kind}, and the limit is {most}")
 
 
-def _blank(cells: pd.Series) -> bool:
+def _blank(table: pd.DataFrame, name: str) -> bool:
+    cells = results_in(table, name)
     if cells.dtype.kind in "iufbM":
         return bool(len(cells) and cells.isna().all())
     return len(cells) > 0 and all(pd.isna(cell) or not str(cell).strip() for cell in cells.array)

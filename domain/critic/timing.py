@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.critic.overlap import ranks
+from labtrio.domain.critic.coding import first_rows, ranks
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.column import Column, row_name
 from labtrio.stats.layout import Layout, is_constant_within
@@ -14,6 +14,9 @@ from labtrio.stats.matrix import Array, Codes
 _CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?(\s*[AaPp][Mm])?"
 _DAY_AND_MONTH = r"^\d{1,2}[./-]\d{1,2}[./-]\d{2,4}\b"
 _LABEL = r"^(\D*?)(\d+)(\D*)$"
+_MOSTLY_DISTINCT = 0.8  # an order that restarts in two blocks has only half as many times as runs
+_NEARLY_DISTINCT = 0.95  # within the right blocks, with a few times entered twice
+_LEAST_BLOCK = 1.5  # runs, on average; smaller groups are hardly blocks
 
 
 @dataclass(frozen=True)
@@ -81,25 +84,34 @@ def _day_or_month_first(text: pd.Series, name: str) -> pd.Series:
 def find_timing(layout: Layout, name: str, values: Array) -> Timing:
     """Work out from the values themselves whether the order restarts, and in which blocks."""
     times = Column.of(name, values, False)
-    groups = [(each,) for each in (*layout.nuisance, layout.unit) if each in layout.categorical]
-    groups = [group for group in groups if 1 < len(layout.columns[group[0]].levels) < layout.n]
-    groups.sort(key=lambda group: len(layout.columns[group[0]].levels))
+    groupings = [str(each) for each in (*layout.nuisance, layout.unit) if each in layout.categorical]
+    groupings = [each for each in groupings if 1 < len(layout.columns[each].levels) < layout.n]
+    groupings.sort(key=lambda each: len(layout.columns[each].levels))
     rows = np.arange(layout.n)
     if layout.unit and is_constant_within(times.codes, layout.columns[layout.unit].codes):
-        rows = np.unique(layout.columns[layout.unit].codes, return_index=True)[1]  # readings of one run
-        groups = [group for group in groups if group != (layout.unit,)]
+        rows = first_rows(layout.columns[layout.unit].codes)  # the others are readings of the same run
+        groupings = [each for each in groupings if each != layout.unit]
+    find = _restarting if len(times.levels) < _MOSTLY_DISTINCT * len(rows) else _in_sequence
+    return find(layout, times, rows, groupings) or Timing(name, times, np.zeros_like(times.codes), (), False)
 
-    if len(times.levels) < 0.8 * len(rows):
-        pairs = [first + second for index, first in enumerate(groups) for second in groups[:index]]
-        for group in groups + pairs:
-            blocks = layout.cells(group)
-            distinct = len(np.unique(blocks[rows] * layout.n + times.codes[rows]))
-            if distinct >= 0.95 * len(rows) and blocks.max() < len(rows) / 1.5:
-                return Timing(name, times, blocks, group, True)
-    else:
-        sequence = rows[np.argsort(times.codes[rows], kind="stable")]
-        for group in reversed(groups):
-            column = layout.columns[group[0]]
-            if np.count_nonzero(np.diff(column.codes[sequence])) < len(column.levels) < len(rows) / 1.5:
-                return Timing(name, times, column.codes, group, False)
-    return Timing(name, times, np.zeros(layout.n, dtype=np.intp), (), False)
+
+def _restarting(layout: Layout, times: Column, rows: Codes, groupings: list[str]) -> Timing | None:
+    """The coarsest blocks, of one column or of two, within which the runs' times differ."""
+    pairs = [(first, second) for index, first in enumerate(groupings) for second in groupings[:index]]
+    for names in [*((each,) for each in groupings), *pairs]:
+        blocks = layout.cells(names)
+        moments = len(np.unique(blocks[rows] * layout.n + times.codes[rows]))
+        if moments >= _NEARLY_DISTINCT * len(rows) and blocks.max() < len(rows) / _LEAST_BLOCK:
+            return Timing(times.name, times, blocks, names, restarts=True)
+    return None
+
+
+def _in_sequence(layout: Layout, times: Column, rows: Codes, groupings: list[str]) -> Timing | None:
+    """The finest blocks that follow one another in time."""
+    in_order = rows[np.argsort(times.codes[rows], kind="stable")]
+    for name in reversed(groupings):
+        blocks = layout.columns[name]
+        changes = np.count_nonzero(np.diff(blocks.codes[in_order]))
+        if changes < len(blocks.levels) < len(rows) / _LEAST_BLOCK:
+            return Timing(times.name, times, blocks.codes, (name,), restarts=False)
+    return None

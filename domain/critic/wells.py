@@ -6,10 +6,13 @@ import numpy as np
 
 from labtrio.stats.column import Column
 
+FEWEST_WELLS = 12  # fewer labels such as A1 and B2 may as well be names
+MOST_WELLS = 1536
+
 
 def plate_axes(column: Column) -> dict[str, Column]:
     """The row, the column and the distance from the rim; empty unless the labels are wells."""
-    if not (column.categorical and 12 <= len(column.levels) <= 1536):
+    if not (column.categorical and FEWEST_WELLS <= len(column.levels) <= MOST_WELLS):
         return {}
     labels = [re.fullmatch(r"([A-Pa-p])0?(\d\d?)", str(level)) for level in column.levels]
     if not all(labels):

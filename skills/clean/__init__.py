@@ -1,6 +1,6 @@
 """Missing values, duplicates and outliers, as advice. The table itself is never altered."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import compress
 from typing import Literal
 
@@ -17,10 +17,12 @@ from labtrio.schema.base import Frozen
 from labtrio.schema.roles import Roles
 from labtrio.schema.words import first_few
 from labtrio.skills.clean.duplicates import duplicates
-from labtrio.skills.clean.imputing import MARK, impute
+from labtrio.skills.clean.imputing import impute, with_imputed
 from labtrio.skills.clean.outliers import outliers
 from labtrio.stats.column import row_name
 from labtrio.stats.layout import Layout, lay_out
+
+_OVERSTATED = "tests that count them as data overstate their certainty"
 
 
 class Input(Roles):
@@ -58,43 +60,54 @@ def run(request: Input) -> Output:
     table, response = request.table, request.response
     used = [*request.factors, *request.nuisance, *filter(None, [request.unit, response])]
     require_columns(table, [request.label, *used])
-    names, empty = _Names(table, request.label), table.isna()
+    empty = table.isna()
     if response:
         empty[response] = results_in(table, response).isna()
     missing = {str(name): int(count) for name, count in empty.sum().items() if count}
-    if empty[used].any(axis=1).all():
-        gaps = [
-            _gap(names, row, list(compress(used, cells))) for row, cells in enumerate(empty[used].to_numpy())
-        ]
-        advice = [_advice(each, "exclude") for each in gaps]
-        return Output(advice=advice, problems=gaps, rows=len(table), missing=missing)
 
+    names, notes, completed = _Names(table, request.label), list[str](), None
+    if empty[used].any(axis=1).all():  # no row is whole, so there is nothing to check or to impute from
+        problems = [
+            _gap(names, row, compress(used, cells)) for row, cells in enumerate(empty[used].to_numpy())
+        ]
+    else:
+        imputed = _imputed(request)
+        problems, notes = _problems(request, names, imputed)
+        if request.impute and response:
+            completed = with_imputed(table, response, imputed)
+            notes.append(f"{len(imputed)} values were imputed; {_OVERSTATED}.")
+    advice = [_advice(each) for each in problems]
+    return Output(
+        advice=advice, problems=problems, rows=len(table), missing=missing, table=completed, notes=notes
+    )
+
+
+def _imputed(request: Input) -> dict[int, float]:
+    if not request.impute:
+        return {}
+    if request.response:
+        remedy = "imputing from the others would bias them, so use analyze as they are"
+        read_results(request.table, request.response).refuse_censored(request.table, remedy)
+    return impute(request.table, request, request.response, request.impute)
+
+
+def _problems(request: Input, names: "_Names", imputed: dict[int, float]) -> tuple[list[Problem], list[str]]:
+    """Gaps, then duplicates among the whole rows, then outliers among the rest; and notes on what is kept."""
     layout, censored, notes = _measured_rows(request)
-    filled = impute(table, request, response, request.impute) if request.impute else {}
     problems = [
-        _gap(names, row, list(columns), filled.get(row))
+        _gap(names, row, columns, imputed.get(row))
         for row, columns in layout.dropped.items()
-        if row not in censored or columns != (response,)
+        if row not in censored or columns != (request.response,)
     ]
-    copies, matches = duplicates(table, layout, response)
+    copies, matches = duplicates(request.table, layout, request.response)
     if matches:
         which = first_few((names[row] for row in matches), 10)
         notes.append(f"Kept, though each matches an earlier row in every column, as replicates can: {which}.")
-    problems += [_copy(names, row, first) for row, first in copies.items()]
     if copies:
+        problems += [_copy(names, row, first) for row, first in copies.items()]
         layout = layout.take(np.flatnonzero(~np.isin(layout.rows, list(copies))))
-    problems += _outliers(names, layout, response)
-    problems.sort(key=lambda problem: problem.position)
-    copy = None
-    if request.impute and response:
-        copy = table.astype({response: float})
-        copy.loc[list(filled), response] = list(filled.values())
-        copy[response + MARK] = table.index.isin(list(filled))
-        notes.append(
-            f"{len(filled)} values were imputed; tests that count them as data overstate their certainty."
-        )
-    advice = [_advice(each, "impute" if each.position in filled else "exclude") for each in problems]
-    return Output(advice=advice, problems=problems, rows=len(table), missing=missing, table=copy, notes=notes)
+    problems += _outliers(names, layout, request.response)
+    return sorted(problems, key=lambda problem: problem.position), notes
 
 
 def _measured_rows(request: Input) -> tuple[Layout, Collection[int], list[str]]:
@@ -103,8 +116,6 @@ def _measured_rows(request: Input) -> tuple[Layout, Collection[int], list[str]]:
     results = read_results(table, response) if response else None
     if not (results and results.words):
         return with_blocks(lay_out(table, request, response))[0], (), []
-    if request.impute:
-        results.refuse_censored(table, "imputing from the others would bias them, so use analyze as they are")
     measured = table.assign(**{results.name: np.where(results.sides, np.nan, results.values)})
     note = f"{results.named(table)}. They are results, so they are kept, and not checked for outliers."
     return with_blocks(lay_out(measured, request, response))[0], results.words.keys(), [note]
@@ -142,11 +153,12 @@ class _Names:
         return f"{label:.15g}" if isinstance(label, float) else str(label)
 
 
-def _gap(names: _Names, row: int, columns: list[str], imputed: float | None = None) -> Problem:
+def _gap(names: _Names, row: int, columns: Iterable[str], imputed: float | None = None) -> Problem:
     reason = f"no value for {', '.join(columns)}" + ("" if imputed is None else f"; imputed as {imputed:.4g}")
     return Problem(kind="missing", row=names[row], position=row, reason=reason, expected=imputed)
 
 
-def _advice(problem: Problem, action: str) -> Advice:
+def _advice(problem: Problem) -> Advice:
+    action = "impute" if problem.kind == "missing" and problem.expected is not None else "exclude"
     subject = Subject(kind="row", name=problem.row)
     return Advice(subject=subject, action=action, priority="cleaning", reason=problem.reason, source="clean")

@@ -13,6 +13,7 @@ from labtrio.stats.layout import lay_out
 from labtrio.stats.linear import Model
 
 MARK = " imputed"
+_MOST_ROUNDS = 500  # each shrinks the error by about the share of rows that are empty
 
 
 def impute(
@@ -30,11 +31,19 @@ def impute(
     medians = pd.Series(y).groupby(layout.cells(layout.factors)).transform("median").fillna(np.nanmedian(y))
     y[gaps] = medians[gaps]
     if how == "model":
-        # Yates's missing-plot values: those that the fit to the completed table gives back.
+        # Missing-plot values are those that the completed table's fit gives back (Healy and Westmacott 1956).
         model = Model.named(layout, "main")
-        for _ in range(500):
+        for _ in range(_MOST_ROUNDS):
             change = Fit(model, y).residuals[gaps]
             y[gaps] -= change
             if np.abs(change).max(initial=0) <= 1e-10 * np.ptp(y):
                 break
     return dict(zip(layout.rows[gaps].tolist(), y[gaps].tolist(), strict=True))
+
+
+def with_imputed(table: pd.DataFrame, response: str, imputed: dict[int, float]) -> pd.DataFrame:
+    """A copy of the table with these values filled in, and a column that marks them."""
+    copy = table.astype({response: float})
+    copy.loc[list(imputed), response] = list(imputed.values())
+    copy[response + MARK] = table.index.isin(list(imputed))
+    return copy

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import pandas as pd
 from pydantic import Field
 
 from labtrio.domain.critic import alarming
@@ -15,7 +16,7 @@ from labtrio.schema.findings import Finding
 from labtrio.schema.lab import stream
 from labtrio.schema.words import counted, listed
 from labtrio.skills.repair import movable
-from labtrio.skills.repair.extra import add_runs, is_history
+from labtrio.skills.repair.augmenting import add_runs, is_history
 from labtrio.skills.repair.labels import with_labels
 from labtrio.skills.repair.plan import repair_plan
 from labtrio.skills.repair.request import TIES, Draft, Input
@@ -47,30 +48,36 @@ class Output(Frozen):
 
 def run(request: Input) -> Output:
     start = _starting_point(request)
-    finished, rng = start.study.y is not None, stream(request.seed, "repair")
-    draft, actions = (add_runs if finished else repair_plan)(start, rng) if start.faults else (start, [])
+    finished = start.study.y is not None
+    draft, actions = start, list[str]()
+    if start.faults:
+        repair = add_runs if finished else repair_plan
+        draft, actions = repair(start, stream(request.seed, "repair"))
     table = with_labels(start, draft.table) if actions else draft.table
     added = len(table) - len(start.table)
-    if finished and added:
-        checked = start.extended(table)  # the new runs have no results yet, and are not lost
-        past = [each for each in alarming(start.findings) if each.code in ("lost_runs", "residual_shift")]
-    else:
-        checked, past = draft if table.equals(draft.table) else Draft(table, start.request), []
-    remaining, faults = alarming(checked.findings) + past, checked.faults
-    stuck = [each for each in faults if not (finished and is_history(start, each))]
+    remaining, faults = _review_again(start, draft, table)
+    unrepaired = [each for each in faults if not (finished and is_history(start, each))]
     unsettled = any(each.severity == "blocker" or start.without_role(each) for each in remaining)
     return Output(
         table=table,
         kind="finished" if finished else "plan",
         actions=actions + _reminders(start, added) if actions else [],
         added=added,
-        passes=not (stuck or unsettled),
+        passes=not (unrepaired or unsettled),
         remaining=remaining,
-        why=[
-            f"{each.code} ({listed(each.columns)}) stays: {_why(start, each, faults, stuck, request)}."
-            for each in remaining
-        ],
+        why=[_why_it_stays(start, each, faults, request) for each in remaining],
     )
+
+
+def _review_again(start: Draft, draft: Draft, table: pd.DataFrame) -> tuple[list[Finding], list[Finding]]:
+    """The blockers and warnings of the repaired table, and those of them that a redesign could remove."""
+    if start.study.y is not None and len(table) > len(start.table):
+        draft = start.extended(table)  # the new runs have no results yet, and are not lost
+        of_results = [each for each in start.findings if each.code in ("lost_runs", "residual_shift")]
+        return alarming(draft.findings + of_results), draft.faults
+    if not table.equals(draft.table):
+        draft = Draft(table, start.request)
+    return alarming(draft.findings), draft.faults
 
 
 def _starting_point(request: Input) -> Draft:
@@ -104,12 +111,7 @@ def _reminders(start: Draft, added: int) -> list[str]:
     layout, reminders = start.study.layout, []
     if added and (amounts := [name for name in layout.nuisance if name not in layout.categorical]):
         reminders.append(f"In the new runs, {listed(amounts)} holds values to aim for: record the real ones.")
-    numbers = start.table[
-        [name for name in start.study.spare if hint(name) in (None, "response")]
-    ].select_dtypes("number")
-    measured = [
-        name for name in numbers.columns if numbers[name].nunique() > 2 and not is_row_number(numbers[name])
-    ]
+    measured = [name for name in start.study.spare if _may_be_results(start.table[name])]
     if measured and not start.request.response:
         reminders.append(
             f"This was taken for a plan. If {measured[0]} holds results, name it as the response."
@@ -117,28 +119,35 @@ def _reminders(start: Draft, added: int) -> list[str]:
     return reminders
 
 
-def _why(start: Draft, finding: Finding, faults: list[Finding], stuck: list[Finding], asked: Input) -> str:
+def _may_be_results(cells: pd.Series) -> bool:
+    is_measured = cells.dtype.kind in "iuf" and cells.nunique() > 2 and not is_row_number(cells)
+    return is_measured and hint(str(cells.name)) in (None, "response")
+
+
+def _why_it_stays(start: Draft, finding: Finding, faults: list[Finding], asked: Input) -> str:
     request = start.request
-    if spare := start.without_role(finding):
-        return f"{listed(spare)} has no role; name it as a factor, a nuisance or the order"
-    if finding not in faults:
-        return _BEYOND_REDESIGN[finding.code]
-    if finding not in stuck:
-        partners = listed(name for name in finding.columns if name not in request.factors)
-        return f"runs already made keep their {partners}; the effects can be separated, so fit {partners} too"
     observed = [name for name in finding.columns if name in request.observed]
-    if observed and finding.code in TIES:
-        if set(observed) <= set(asked.observed):
-            return f"{listed(observed)} is observed, so it cannot be assigned"
-        remedy = "if you choose it, name it as assigned"
-        if blocks := [
-            name
-            for name in finding.columns
-            if name in request.nuisance and name in start.study.layout.categorical
-        ]:
-            remedy += f", or if rows can go to another {blocks[0]}, name that as closed"
-        return f"{listed(observed)} is taken to be observed; {remedy}"
-    limits = " within the constraints" if request.constraints else ""
-    return (
-        f"the search found no design{limits} that removes it within {counted(request.max_runs, 'more run')}"
-    )
+    if spare := start.without_role(finding):
+        why = f"{listed(spare)} has no role; name it as a factor, a nuisance or the order"
+    elif finding not in faults:
+        why = _BEYOND_REDESIGN.get(finding.code, "other runs would not remove it")
+    elif start.study.y is not None and is_history(start, finding):
+        partners = listed(name for name in finding.columns if name not in request.factors)
+        why = f"runs already made keep their {partners}; the effects can be separated, so fit {partners} too"
+    elif observed and finding.code in TIES:
+        why = _cannot_assign(start, finding, observed, asked)
+    else:
+        limits = " within the constraints" if request.constraints else ""
+        more = counted(request.max_runs, "more run")
+        why = f"the search found no design{limits} that removes it within {more}"
+    return f"{finding.code} ({listed(finding.columns)}) stays: {why}."
+
+
+def _cannot_assign(start: Draft, finding: Finding, observed: list[str], asked: Input) -> str:
+    if set(observed) <= set(asked.observed):
+        return f"{listed(observed)} is observed, so it cannot be assigned"
+    remedy = "if you choose it, name it as assigned"
+    blocks = start.study.layout.categorical.intersection(start.request.nuisance)
+    if block := next((name for name in finding.columns if name in blocks), None):
+        remedy += f", or if rows can go to another {block}, name that as closed"
+    return f"{listed(observed)} is taken to be observed; {remedy}"

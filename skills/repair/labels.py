@@ -6,8 +6,8 @@ import pandas as pd
 from labtrio.domain.study.names import hint
 from labtrio.domain.study.spare import restates
 from labtrio.skills.repair import movable
+from labtrio.skills.repair.appending import fresh_labels
 from labtrio.skills.repair.request import Draft
-from labtrio.skills.repair.slots import fresh_labels
 
 
 def with_labels(start: Draft, table: pd.DataFrame) -> pd.DataFrame:
@@ -25,9 +25,8 @@ def _as_listed(start: Draft, table: pd.DataFrame) -> pd.DataFrame:
     """The rows back in their owner's order, with any new ones last."""
     name = str(movable.row_names(start))
     places = pd.Index(start.table[name]).get_indexer(pd.Index(table[name]))
-    return table.iloc[np.argsort(np.where(places < 0, len(table), places), kind="stable")].reset_index(
-        drop=True
-    )
+    order = np.argsort(np.where(places < 0, len(table), places), kind="stable")
+    return table.iloc[order].reset_index(drop=True)
 
 
 def _labelled_factors(start: Draft, name: str) -> list[str]:

@@ -33,11 +33,11 @@ def _has_names(draft: Draft) -> bool:
     return any(_describes_rows(draft, name) for name in draft.study.spare)
 
 
-def only_treatments_to_deal(draft: Draft, suspects: set[str]) -> bool:
+def only_treatments_to_deal(draft: Draft, tied: set[str]) -> bool:
     """Whether no row has a name or a well to keep, and new treatments would also balance traits or plots."""
     wells = [name for name in (*draft.study.spare, *draft.request.nuisance) if _is_own_well(draft, name)]
     free = not (draft.request.observed or wells or _has_names(draft))
-    return free and bool(traits(draft, suspects) or draft.study.layout.unit)
+    return free and bool(traits(draft, tied) or draft.study.layout.unit)
 
 
 def _is_own_well(draft: Draft, name: str) -> bool:
@@ -81,31 +81,30 @@ def unassignable(draft: Draft) -> list[str]:
         cells = draft.table[name]
         if collected or looks_observed(cells) or (identities and not looks_assigned(cells)):
             kept.add(name)
-    tied = [dict.fromkeys(each.names, 1.0) for each in request.constraints] + [
-        each.weights for each in draft.study.planned.mixtures
-    ]
-    for names in tied:
-        if kept & names.keys():
-            kept |= names.keys()
+    linked = [set(each.names) for each in request.constraints]
+    linked += [set(each.weights) for each in draft.study.planned.mixtures]
+    for names in linked:
+        if kept & names:
+            kept |= names
     return [name for name in request.factors if name in kept]
 
 
-def is_schedule(draft: Draft, name: str, suspects: set[str]) -> bool:
+def is_schedule(draft: Draft, name: str, tied: set[str]) -> bool:
     """Whether a nuisance column only says when or where a row is run."""
     timing = draft.study.timing
     if timing and name in timing.block_names:
         return name in draft.closed or hint(name) in ("period", "place", "replicate") or names_equipment(name)
     if hint(name) == "replicate":
-        return name in suspects
+        return name in tied
     if names_a_date(name) and has_identities(draft):  # it may be the day on which the sample was taken
-        return name in suspects
+        return name in tied
     return name in draft.closed or hint(name) in ("period", "place") or names_equipment(name)
 
 
-def traits(draft: Draft, suspects: set[str]) -> list[str]:
+def traits(draft: Draft, tied: set[str]) -> list[str]:
     """The nuisance columns that describe the rows themselves."""
     nuisance = [name for name in draft.study.layout.nuisance if hint(name) != "replicate"]
-    return [name for name in nuisance if not is_schedule(draft, name, suspects)]
+    return [name for name in nuisance if not is_schedule(draft, name, tied)]
 
 
 def clock_columns(draft: Draft) -> list[str]:
@@ -116,21 +115,29 @@ def clock_columns(draft: Draft) -> list[str]:
     return [*filter(None, [request.order]), *counters, *plots]
 
 
-def slot_columns(draft: Draft, suspects: set[str]) -> list[str]:
+def slot_columns(draft: Draft, tied: set[str]) -> list[str]:
     """The columns that stay where they are while whole rows are dealt over them."""
-    table, spare = draft.table, draft.study.spare
-    schedule = [name for name in draft.request.nuisance if is_schedule(draft, name, suspects)]
-    own_wells = [name for name in schedule if name not in suspects and _is_own_well(draft, name)]
-    slots = [name for name in schedule if name not in own_wells]
-    times = [name for name in spare if hint(name) in ("period", "order")]
-    if has_identities(draft):
-        times = [name for name in times if any(_settles(table, slot, name) for slot in slots)]
-    slots += times
-    # Well A1 of every plate cannot go along to another plate, where A1 is taken.
-    places = [name for name in spare if hint(name) == "place"]
-    if places and table.duplicated(places).any() and not table.duplicated([*slots, *places]).any():
-        slots += places
+    schedule = [name for name in draft.request.nuisance if is_schedule(draft, name, tied)]
+    slots = [name for name in schedule if name in tied or not _is_own_well(draft, name)]
+    slots += _spare_times(draft, slots)
+    slots += _reused_places(draft, slots)
     return [*dict.fromkeys([*clock_columns(draft), *slots])]
+
+
+def _spare_times(draft: Draft, slots: list[str]) -> list[str]:
+    """A named sample's date is its own, unless it only restates one of the slots."""
+    times = [name for name in draft.study.spare if hint(name) in ("period", "order")]
+    if not has_identities(draft):
+        return times
+    return [name for name in times if any(_settles(draft.table, slot, name) for slot in slots)]
+
+
+def _reused_places(draft: Draft, slots: list[str]) -> list[str]:
+    """Well A1 of every plate cannot go along to another plate, where A1 is taken."""
+    table, places = draft.table, [name for name in draft.study.spare if hint(name) == "place"]
+    if places and table.duplicated(places).any() and not table.duplicated([*slots, *places]).any():
+        return places
+    return []
 
 
 def _settles(table: pd.DataFrame, block: str, name: str) -> bool:

@@ -7,20 +7,25 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.critic.coding import first_rows
 from labtrio.domain.designs.exchange import MAX_RUNS, optimal_runs
 from labtrio.domain.designs.model import column_count
 from labtrio.schema.words import counted, listed
 from labtrio.skills.repair import movable
-from labtrio.skills.repair.dealing import Dealer
+from labtrio.skills.repair.appending import appended, fresh_labels
+from labtrio.skills.repair.randomising import Randomiser
 from labtrio.skills.repair.request import TIES, Draft
 from labtrio.skills.repair.settings import space_of, written
-from labtrio.skills.repair.slots import appended, fresh_labels
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.terms import model_terms
 
-_DEALS, _GROWTHS = 8, 12
-_MOST_COEFFICIENTS = 130
+_RANDOMISATIONS = 8  # at one size; the second half may split a subject's samples over blocks
+_ENLARGEMENTS = 12  # each adds a quarter or more, so these reach well past `_is_hopeless`
+_MOST_COEFFICIENTS = 130  # the interactions of 15 factors; beyond, an optimal search takes too long
+_MOST_RUNS_TO_SEARCH = MAX_RUNS // 8  # likewise, as a repair may search several times
 _SMALL_REPLICATE = 12  # runs; a plan with no more grows by whole copies, whatever its pattern
+_FEW_TREATMENTS = 8  # so few are added all together
+_ORTHOGONAL_STEP = 4  # two-level orthogonal arrays come in multiples of four runs
 
 Attempt = tuple[Draft, list[str]]
 """A plan, and what was done to reach it."""
@@ -38,6 +43,7 @@ def repair_plan(start: Draft, rng: np.random.Generator) -> Attempt:
 
 
 def _badness(draft: Draft) -> tuple[int, int, int, float]:
+    """In order of weight: blockers, ties, faults of any kind, and the power that is lacking."""
     powers = [each.evidence["power"] for each in draft.faults if each.code == "underpowered"]
     weakest = min(cast(dict[str, float], powers[0]).values()) if powers else 1.0
     blockers = sum(each.severity == "blocker" for each in draft.faults)
@@ -45,55 +51,64 @@ def _badness(draft: Draft) -> tuple[int, int, int, float]:
 
 
 def _attempts(start: Draft, rng: np.random.Generator) -> Iterator[Attempt]:
-    dealer = Dealer({name for each in start.faults if each.code in TIES for name in each.columns}, rng)
+    randomiser = Randomiser(
+        {name for each in start.faults if each.code in TIES for name in each.columns}, rng
+    )
     nuisance = set(start.study.layout.nuisance)
     if all(each.code == "run_order" and nuisance.isdisjoint(each.columns) for each in start.faults):
-        for _ in range(_DEALS // 2):
-            yield Draft(dealer.reorder(start), start.request), ["Randomised the run order."]
+        for _ in range(_RANDOMISATIONS // 2):
+            yield Draft(randomiser.reorder(start), start.request), ["Randomised the run order."]
     absent = [each.columns[0] for each in start.faults if each.code == "no_control"]
     done = [f"Added control runs for {listed(absent)}."] if absent else []
-    for draft, actions in _growing(start, _with_controls(start, absent), dealer):
+    for draft, actions in _growing(start, _with_controls(start, absent), randomiser):
         yield draft, done + actions
 
 
-def _growing(start: Draft, basis: Draft, dealer: Dealer) -> Iterator[Attempt]:
-    """Deals of the plan as it is, and then of ever larger ones."""
+def _growing(start: Draft, basis: Draft, randomiser: Randomiser) -> Iterator[Attempt]:
+    """Randomisations of the plan as it is, and then of ever larger ones."""
     n, size = start.study.layout.n, basis.study.layout.n
-    room, recombine = n + start.request.max_runs, _among_factors(basis)
-    for _ in range(_GROWTHS if size <= room else 0):
-        for attempt, actions in _deals(basis, size, recombine, dealer):
-            if size == room or not (start.has("aliased") and _cramped(attempt)):
+    most, recombine = n + start.request.max_runs, _needs_recombining(basis)
+    if size > most:
+        return
+    for _ in range(_ENLARGEMENTS):
+        for attempt, actions in _randomised(basis, size, recombine, randomiser):
+            if size == most or not (start.has("aliased") and _short_of_interactions(attempt)):
                 yield attempt, actions
-        if _among_factors(attempt) and not recombine:  # a tie to time or to a block was hiding it
+        if _needs_recombining(attempt) and not recombine:  # a tie to time or to a block was hiding it
             recombine = True
             continue
-        hopeless = not attempt.has("underpowered", "no_error_df", "aliased") and size > 4 * n + 24
         step = _step(basis, recombine)
-        larger = min(ceil(_runs_wanted(attempt) / step), room // step) * step
-        if hopeless or size == room or larger <= size > n:
+        larger = min(ceil(_runs_wanted(attempt) / step), most // step) * step
+        cannot_grow = size == most or (larger <= size and size > n)
+        if cannot_grow or _is_hopeless(attempt, size, n):
             return
-        size = larger if larger > size else room  # where not one replicate fits, a part of one has to do
+        size = larger if larger > size else most  # where not one replicate fits, a part of one has to do
 
 
-def _deals(basis: Draft, size: int, recombine: bool, dealer: Dealer) -> Iterator[Attempt]:
-    """Deals at one size, until one has no tie that dealing could remove."""
+def _is_hopeless(attempt: Draft, size: int, first_size: int) -> bool:
+    """A tie that outlasts four times the runs is not due to their number."""
+    return size > 4 * first_size + 24 and not attempt.has("underpowered", "no_error_df", "aliased")
+
+
+def _randomised(basis: Draft, size: int, recombine: bool, randomiser: Randomiser) -> Iterator[Attempt]:
+    """Attempts at one size, until one has no tie that randomising could remove."""
     request, draft, actions = basis.request, basis, []
     if size > basis.study.layout.n:
-        draft = Draft(_enlarged(basis, size, dealer.suspects), request)
+        draft = Draft(_enlarged(basis, size, randomiser.tied), request)
         actions.append(f"Enlarged the plan to {counted(len(draft.table), 'run')}.")
-    if recombine and not (table := _recombined(draft, dealer)).equals(draft.table):
+    if recombine and not (table := _recombined(draft, randomiser)).equals(draft.table):
         draft = Draft(table, request)
         actions.append("Chose new combinations of the same settings.")
     nuisance = basis.study.layout.nuisance
     over = listed(nuisance if nuisance and movable.is_sample_list(basis) else [*nuisance, "the run order"])
-    for deal in range(_DEALS):
-        attempt = Draft(dealer.redeal(draft, split_units=deal >= _DEALS // 2), request)
+    for turn in range(_RANDOMISATIONS):
+        attempt = Draft(randomiser.reblock(draft, split_units=turn >= _RANDOMISATIONS // 2), request)
         yield attempt, [*actions, f"Dealt the treatments at random and evenly over {over}."]
-        if not attempt.has(*TIES) or _among_factors(attempt):
+        if not attempt.has(*TIES) or _needs_recombining(attempt):
             return
 
 
-def _among_factors(draft: Draft) -> bool:
+def _needs_recombining(draft: Draft) -> bool:
     factors = set(draft.request.factors)
     return any(each.code in TIES and factors >= set(each.columns) for each in draft.faults)
 
@@ -104,20 +119,18 @@ def _coefficients(draft: Draft) -> int:
     return 1 + layout.width(terms)
 
 
-def _cramped(draft: Draft) -> bool:
-    """Aliases that are only smeared over several terms would pass, and leave the bias where it was."""
-    limited = any(each.code == "interactions_limited" for each in draft.findings)
+def _short_of_interactions(draft: Draft) -> bool:
+    """Aliases that are only spread over several terms would pass, and leave the bias where it was."""
     affordable = _coefficients(draft) <= min(_MOST_COEFFICIENTS, draft.request.max_runs)
-    return limited and affordable and _searchable(draft)
+    return draft.lacks_interactions and affordable and _searchable(draft)
 
 
 def _searchable(draft: Draft) -> bool:
     """An optimal search would drop the inner values of a factor with many, and knows nothing of units."""
     layout = draft.study.layout
-    few = all(
-        layout.columns[name].categorical or len(layout.columns[name].levels) <= 3 for name in layout.factors
-    )
-    return few and _all_free(draft) and layout.n <= MAX_RUNS // 8
+    amounts = [layout.columns[name] for name in layout.factors if name not in layout.categorical]
+    few_levels = all(len(column.levels) <= 3 for column in amounts)
+    return few_levels and _all_free(draft) and layout.n <= _MOST_RUNS_TO_SEARCH
 
 
 def _all_free(draft: Draft) -> bool:
@@ -126,15 +139,28 @@ def _all_free(draft: Draft) -> bool:
     return not (layout.unit or layout.mixtures or draft.request.observed)
 
 
-def _recombined(draft: Draft, dealer: Dealer) -> pd.DataFrame:
-    layout, request, rng = draft.study.layout, draft.request, dealer.rng
-    blends = [set(mixture.weights) for mixture in layout.mixtures]
-    limited = any(not any(set(each.names) <= blend for blend in blends) for each in request.constraints)
-    if not (_searchable(draft) or (limited and _all_free(draft) and layout.n <= MAX_RUNS)):
-        return draft.table if limited else dealer.re_pair(draft)
-    space = space_of(draft)
+def _is_limited(draft: Draft) -> bool:
+    """Whether a constraint could be broken by new combinations of settings, each blend being kept whole."""
+    blends = [set(mixture.weights) for mixture in draft.study.layout.mixtures]
+    return any(not any(set(each.names) <= blend for blend in blends) for each in draft.request.constraints)
+
+
+def _recombined(draft: Draft, randomiser: Randomiser) -> pd.DataFrame:
+    """Shuffling the factors against one another is the mildest way, but it knows nothing of constraints."""
+    if _searchable(draft):
+        return _optimal(draft, randomiser.rng)
+    if not _is_limited(draft):
+        return randomiser.recombine(draft)
+    if _all_free(draft) and draft.study.layout.n <= MAX_RUNS:
+        return _optimal(draft, randomiser.rng)
+    return draft.table
+
+
+def _optimal(draft: Draft, rng: np.random.Generator) -> pd.DataFrame:
+    """The plan with the settings of a D-optimal design, for interactions too if the runs allow."""
+    layout, space = draft.study.layout, space_of(draft)
     terms = model_terms(space.names, "quadratic", layout.categorical)
-    if request.model == "full":
+    if draft.request.model == "full":
         terms = list(dict.fromkeys(terms + model_terms(space.names, "full")))
     if column_count(space, terms) > min(layout.n, _MOST_COEFFICIENTS):
         terms = [term for term in terms if len(set(term)) == 1]
@@ -145,14 +171,14 @@ def _recombined(draft: Draft, dealer: Dealer) -> pd.DataFrame:
 
 
 def _runs_wanted(draft: Draft) -> int:
-    """Enough for what the findings ask."""
+    """Enough for what the findings ask. Against a tie, which asks no number, a quarter more."""
     layout = draft.study.layout
     wanted = [layout.n + max(2, layout.n // 4) if draft.has(*TIES) else layout.n + 2]
     for finding in draft.faults:
         if finding.code == "underpowered":
             needed = finding.evidence["runs_needed"]
             wanted.append(needed if isinstance(needed, int) else 10**9)
-    if (draft.has("aliased") or _cramped(draft)) and _coefficients(draft) <= _MOST_COEFFICIENTS:
+    if (draft.has("aliased") or _short_of_interactions(draft)) and _coefficients(draft) <= _MOST_COEFFICIENTS:
         wanted.append(_coefficients(draft) + sum(layout.columns[name].width for name in layout.nuisance))
     return max(wanted)
 
@@ -162,31 +188,31 @@ def _step(draft: Draft, recombine: bool) -> int:
     layout = draft.study.layout
     if layout.unit:
         whole = int(layout.cells(draft.study.whole_unit_factors).max()) + 1
-        return round(layout.n / len(layout.columns[layout.unit].levels)) * whole
+        return draft.rows_a_unit * whole
     counts = np.bincount(layout.cells(layout.factors))
     replicate = layout.n // gcd(*counts.tolist())
     if recombine:
-        return replicate if replicate <= min(8, layout.n / 2) else 4
+        return replicate if replicate <= min(_FEW_TREATMENTS, layout.n / 2) else _ORTHOGONAL_STEP
     designed = all(layout.columns[name].counts.min() > 1 for name in layout.factors)
     balanced = counts.min() == counts.max() and (designed or len(layout.factors) == 1)
     if balanced or replicate <= max(_SMALL_REPLICATE, layout.n / 2):
         return replicate
-    return len(counts) if len(counts) <= 8 else 4
+    return len(counts) if len(counts) <= _FEW_TREATMENTS else _ORTHOGONAL_STEP
 
 
-def _enlarged(draft: Draft, size: int, suspects: set[str]) -> pd.DataFrame:
+def _enlarged(draft: Draft, size: int, tied: set[str]) -> pd.DataFrame:
     """Further copies of the plan's places, in new blocks and units, with its treatments in proportion."""
     layout, timing, request = draft.study.layout, draft.study.timing, draft.request
     rows = np.lexsort((timing.times.codes, timing.blocks)) if timing else np.arange(layout.n)
     if layout.unit:
         units = layout.columns[layout.unit].codes
-        kinds = layout.cells(draft.study.whole_unit_factors)[np.unique(units, return_index=True)[1]]
+        kinds = layout.cells(draft.study.whole_unit_factors)[first_rows(units)]
         rows = turns = np.lexsort((units, _turns(kinds)[units]))
     else:
         turns = np.argsort(_turns(layout.cells(layout.factors)), kind="stable")
     copy, place = np.divmod(np.arange(size - layout.n), layout.n)
     extra = _copied(draft, turns[place], copy)
-    schedule = [name for name in request.nuisance if movable.is_schedule(draft, name, suspects)]
+    schedule = [name for name in request.nuisance if movable.is_schedule(draft, name, tied)]
     extra[schedule] = _copied(draft, rows[place], copy)[schedule]
     return appended(draft, extra)
 

@@ -63,6 +63,16 @@ class Draft:
     def has(self, *codes: str) -> bool:
         return any(each.code in codes for each in self.faults)
 
+    @property
+    def lacks_interactions(self) -> bool:
+        """Whether the runs are too few to estimate every two-factor interaction."""
+        return any(each.code == "interactions_limited" for each in self.findings)
+
+    @property
+    def rows_a_unit(self) -> int:
+        layout = self.study.layout
+        return round(layout.n / len(layout.columns[str(layout.unit)].levels))
+
     def extended(self, table: pd.DataFrame) -> "Draft":
         """These finished runs and more, as a design: without the lost runs, and with no results."""
         lost = sorted(set(self.study.planned.rows.tolist()) - set(self.study.layout.rows.tolist()))

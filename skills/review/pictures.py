@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from labtrio.domain.critic.replication import TARGET_POWER
+from labtrio.domain.critic.checks.power import TARGET_POWER
 from labtrio.formats.figures import BLUE, GREY, ORANGE, RED
 from labtrio.formats.page import Picture
 from labtrio.formats.plots import panels, short

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import labtrio
-from labtrio.domain.critic.chance import normal_tail, permutation_tail
+from labtrio.domain.critic.permutation import normal_tail, permutation_tail
 
 
 def basis(values):

@@ -1,4 +1,4 @@
-"""Deal a plan's rows out again over its blocks and times, or its treatments over its subjects."""
+"""Randomise a plan again: its rows over its blocks and times, or its treatments over its subjects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.critic.overlap import of_cells, ranks
+from labtrio.domain.critic.coding import first_rows, per_unit, ranks
 from labtrio.domain.study.names import hint
 from labtrio.skills.repair import movable
 from labtrio.skills.repair.request import Draft
-from labtrio.skills.repair.shuffle import assignment, features
+from labtrio.skills.repair.swaps import assignment, features
 from labtrio.stats.column import Column
 from labtrio.stats.layout import Layout
 from labtrio.stats.matrix import Array, Codes
@@ -20,54 +20,54 @@ _MOST_PLACES = 16  # in a block; with more, no treatment is likely to keep its p
 
 
 @dataclass(frozen=True)
-class Dealer:
-    """`suspects` are the columns that the review found to be tied, which are balanced with most care."""
+class Randomiser:
+    """`tied` are the columns that the review found to be tied, which are balanced with most care."""
 
-    suspects: set[str]
+    tied: set[str]
     rng: np.random.Generator
 
     def reorder(self, draft: Draft) -> pd.DataFrame:
         """The same runs in a new order within each block."""
         blocks = draft.study.timing.block_names if draft.study.timing else ()
-        if movable.only_treatments_to_deal(draft, self.suspects):
+        if movable.only_treatments_to_deal(draft, self.tied):
             return self._reassign(draft, list(draft.study.layout.factors), blocks)
         return self._reschedule(draft, movable.clock_columns(draft), blocks)
 
-    def redeal(self, draft: Draft, split_units: bool) -> pd.DataFrame:
+    def reblock(self, draft: Draft, split_units: bool) -> pd.DataFrame:
         """Subjects get other treatments only where moving them to other times and places cannot do."""
         request, layout = draft.request, draft.study.layout
         assignable = [name for name in layout.factors if name not in request.observed]
-        tied_traits = self.suspects.intersection(movable.traits(draft, self.suspects))
-        if assignable and (tied_traits or movable.only_treatments_to_deal(draft, self.suspects)):
+        tied_traits = self.tied.intersection(movable.traits(draft, self.tied))
+        if assignable and (tied_traits or movable.only_treatments_to_deal(draft, self.tied)):
             table = self._reassign(draft, assignable)
             if len(assignable) == len(layout.factors):
                 return table
             draft = Draft(table, request)
-        slots = movable.slot_columns(draft, self.suspects)
+        slots = movable.slot_columns(draft, self.tied)
         replicates = [name for name in slots if self._is_sound_replicate(draft, name)]
         if split_units and layout.unit and movable.has_identities(draft) and not request.hard_to_change:
             return self._move_rows(draft, layout.factors, np.arange(layout.n), replicates, slots)
         return self._reschedule(draft, slots, replicates)
 
-    def re_pair(self, draft: Draft) -> pd.DataFrame:
+    def recombine(self, draft: Draft) -> pd.DataFrame:
         """Combine the assigned factors' settings anew. Each keeps its values, and each blend stays whole."""
         layout = draft.study.layout
         groups = [[name] for name in layout.factors if name not in layout.components]
         groups += [list(mixture.weights) for mixture in layout.mixtures]
         free = [names for names in groups if names[0] not in draft.request.observed]
-        for names in (free[1:] if free == groups else free) * 2:
-            layout, cells = draft.study.layout, _cells(draft, names[0])
-            others = [
-                column for name, column in layout.columns.items() if name in {*layout.factors} - {*names}
-            ]
-            own = features([layout.columns[name] for name in names], cells, ())
-            strata = _strata(layout, _units_around(draft, names[0]), cells)
-            chosen = assignment(own, features(others, cells, layout.factors), strata, self.rng)
-            draft = Draft(_moved(draft, names, _first_rows(cells)[chosen][cells]), draft.request)
+        moving = free[1:] if free == groups else free  # if all are free, one may as well stay
+        for names in moving * 2:  # the second round balances the first factors against the last
+            layout, units = draft.study.layout, _units(draft, names[0])
+            fellows = set(layout.factors) - set(names)
+            others = [column for name, column in layout.columns.items() if name in fellows]
+            own = features([layout.columns[name] for name in names], units, ())
+            strata = _strata(layout, _units_around(draft, names[0]), units)
+            chosen = assignment(own, features(others, units, layout.factors), strata, self.rng)
+            draft = Draft(_moved(draft, names, first_rows(units)[chosen][units]), draft.request)
         return draft.table
 
     def _is_sound_replicate(self, draft: Draft, name: str) -> bool:
-        return hint(name) == "replicate" and name in draft.study.layout.nuisance and name not in self.suspects
+        return hint(name) == "replicate" and name in draft.study.layout.nuisance and name not in self.tied
 
     def _reassign(self, draft: Draft, assignable: list[str], blocks: Sequence[str] = ()) -> pd.DataFrame:
         """Each stratum of the observed factors keeps its treatments, so that the plan stays as balanced."""
@@ -75,34 +75,34 @@ class Dealer:
         kept = [*blocks, *(name for name in layout.factors if name not in assignable)]
         kept += [name for name in layout.nuisance if self._is_sound_replicate(draft, name)]
         staying = [layout.columns[name] for name in layout.nuisance]
-        for names in _by_stratum(draft, assignable):
-            cells = _cells(draft, names[0])
-            strata = _strata(layout, [*kept, *_units_around(draft, names[0])], cells)
-            chosen = self._assignment(draft, names, staying, cells, strata)
-            draft = Draft(_moved(draft, names, _first_rows(cells)[chosen][cells]), draft.request)
+        for names in draft.study.by_stratum(assignable):
+            units = _units(draft, names[0])
+            strata = _strata(layout, [*kept, *_units_around(draft, names[0])], units)
+            chosen = self._assignment(draft, names, staying, units, strata)
+            draft = Draft(_moved(draft, names, first_rows(units)[chosen][units]), draft.request)
         return draft.table
 
     def _reschedule(self, draft: Draft, slots: list[str], blocks: Sequence[str]) -> pd.DataFrame:
         """Whole units change places, and then the rows within each unit. None leaves its `blocks`."""
-        for names in _by_stratum(draft, draft.study.layout.factors):
+        for names in draft.study.by_stratum(draft.study.layout.factors):
             within = [*blocks, *_units_around(draft, names[0])]
-            draft = Draft(
-                self._move_rows(draft, names, _cells(draft, names[0]), within, slots), draft.request
-            )
+            table = self._move_rows(draft, names, _units(draft, names[0]), within, slots)
+            draft = Draft(table, draft.request)
         return draft.table
 
     def _move_rows(
-        self, draft: Draft, factors: Sequence[str], cells: Codes, within: Sequence[str], slots: list[str]
+        self, draft: Draft, factors: Sequence[str], units: Codes, within: Sequence[str], slots: list[str]
     ) -> pd.DataFrame:
-        """Cells of equal size change places row for row, with every column but the slots."""
-        layout, sizes = draft.study.layout, np.bincount(cells)
-        strata = np.unique(_strata(layout, within, cells) * (sizes.max() + 1) + sizes, return_inverse=True)[1]
+        """Units of equal size change places row for row, with every column but the slots."""
+        layout, sizes = draft.study.layout, np.bincount(units)
+        by_stratum_and_size = _strata(layout, within, units) * (sizes.max() + 1) + sizes
+        strata = np.unique(by_stratum_and_size, return_inverse=True)[1]
         staying = [layout.columns[name] for name in layout.nuisance if name in slots]
         carried = [layout.columns[name] for name in layout.nuisance if name not in slots]
-        chosen = self._assignment(draft, factors, staying, cells, strata, carried)
-        by_cell, starts = np.argsort(cells, kind="stable"), sizes.cumsum() - sizes
-        place_in_cell = np.argsort(by_cell) - starts[cells]
-        source = by_cell[starts[chosen[cells]] + place_in_cell]
+        chosen = self._assignment(draft, factors, staying, units, strata, carried)
+        by_unit, starts = np.argsort(units, kind="stable"), sizes.cumsum() - sizes
+        place_in_unit = np.argsort(by_unit) - starts[units]
+        source = by_unit[starts[chosen[units]] + place_in_unit]
         return _moved(draft, [name for name in draft.table.columns if name not in slots], source)
 
     def _assignment(
@@ -110,21 +110,15 @@ class Dealer:
         draft: Draft,
         factors: Sequence[str],
         staying: list[Column],
-        cells: Codes,
+        units: Codes,
         strata: Codes,
         carried: Sequence[Column] = (),
     ) -> Codes:
         """What the rows carry along is spread too, or adjusting for it would bring a drift back in."""
-        treatments = features([draft.study.layout.columns[name] for name in factors], cells, self.suspects)
-        treatments = np.hstack([treatments, _CARRIED * features(carried, cells, ())])
-        places = features(staying, cells, self.suspects, _clock(draft))
+        treatments = features([draft.study.layout.columns[name] for name in factors], units, self.tied)
+        treatments = np.hstack([treatments, _CARRIED * features(carried, units, ())])
+        places = features(staying, units, self.tied, _clock(draft))
         return assignment(treatments, places, strata, self.rng)
-
-
-def _by_stratum(draft: Draft, factors: Sequence[str]) -> list[list[str]]:
-    """The factors of whole units, and then the others."""
-    whole = [name for name in factors if name in draft.study.whole_unit_factors]
-    return [names for names in (whole, [name for name in factors if name not in whole]) if names]
 
 
 def _units_around(draft: Draft, factor: str) -> list[str]:
@@ -133,17 +127,14 @@ def _units_around(draft: Draft, factor: str) -> list[str]:
     return [unit] if unit and factor not in draft.study.whole_unit_factors else []
 
 
-def _cells(draft: Draft, factor: str) -> Codes:
-    cells = draft.study.cells(factor)
-    return np.arange(draft.study.layout.n) if cells is None else cells
+def _units(draft: Draft, factor: str) -> Codes:
+    """What the factor was assigned to: groups of rows, or else each row."""
+    units = draft.study.assigned_units(factor)
+    return np.arange(draft.study.layout.n) if units is None else units
 
 
-def _strata(layout: Layout, names: Sequence[str], cells: Codes) -> Codes:
-    return of_cells(layout.cells(names), cells)
-
-
-def _first_rows(cells: Codes) -> Codes:
-    return np.unique(cells, return_index=True)[1]
+def _strata(layout: Layout, names: Sequence[str], units: Codes) -> Codes:
+    return per_unit(layout.cells(names), units)
 
 
 def _clock(draft: Draft) -> list[Array]:

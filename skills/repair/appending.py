@@ -64,10 +64,14 @@ def _free_wells(table: pd.DataFrame, extra: pd.DataFrame, name: str, blocks: lis
     blocks = [block for block in blocks if block in extra.columns and hint(block) != "replicate"]
     if name in extra.columns and not pd.concat([table, extra]).duplicated([*blocks, name]).any():
         return extra[name]
-    digits = 2 if table[name].astype(str).str.fullmatch(r".0\d").any() else 1
-    small, large = (product("ABCDEFGHIJKLMNOP"[:rows], range(1, rows * 3 // 2 + 1)) for rows in (8, 16))
-    wells = dict.fromkeys(f"{row}{column:0{digits}}" for row, column in (*small, *large))
+    wells = _well_names(digits=2 if table[name].astype(str).str.fullmatch(r".0\d").any() else 1)
     taken = set() if blocks else set(table[name].astype(str).str.upper())
     free = np.array([well for well in wells if well not in taken], dtype=object)
     places = extra.groupby(blocks).cumcount().to_numpy() if blocks else np.arange(len(extra))
     return pd.Series(free[places % len(free)] if len(free) else None, index=extra.index)
+
+
+def _well_names(digits: int) -> list[str]:
+    """Those of a plate of 96, row by row, and then the rest of a plate of 384."""
+    small, large = product("ABCDEFGH", range(1, 13)), product("ABCDEFGHIJKLMNOP", range(1, 25))
+    return list(dict.fromkeys(f"{row}{column:0{digits}}" for row, column in (*small, *large)))

@@ -1,0 +1,240 @@
+"""Tests of the order within blocks, and of patterns that only neighbouring runs show."""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import comb, exp, lgamma, log, perm, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaincc, ndtr
+
+from labtrio.domain.critic.associations import Association, Family, Pattern, Test
+from labtrio.domain.critic.balance import MOST_CELLS
+from labtrio.domain.critic.canonical import Canonical, main_effects
+from labtrio.domain.critic.coding import Part, coded_parts, first_rows, per_unit, ranks
+from labtrio.domain.critic.permutation import log_arrangements
+from labtrio.domain.critic.reviewed import ReviewedStudy
+from labtrio.domain.critic.timing import Timing
+from labtrio.stats.column import Column
+from labtrio.stats.matrix import Array, Codes
+
+# A perfect pattern is rare under any randomisation, so these thresholds add next to no false alarms.
+_SORTED_ALPHA = 0.005
+_SORTED_ALONE_ALPHA = 0.1001  # lets a lone factor's AAABBB count, although one shuffle in ten gives it
+_ALL_ALIKE_ALPHA, _MOST_ALIKE_ALPHA = 0.01, 0.0005
+_MOST_ALIKE = 0.75  # of the blocks, so that a swap or a lost run in a few does not hide a copied order
+
+_LEAST_TIMED = 0.8  # the share of runs that must have a time of their own for their order to be known
+_FEWEST_RUNS = 4
+_MOST_PLACES, _MOST_PLACES_A_RUN = 64, 0.6  # for a test place by place, which needs several runs at each
+_NEARLY_SYMMETRIC = 0.02  # a skewness under which the gamma tail is the normal one
+
+
+@dataclass(frozen=True)
+class _Sequence:
+    """One row for each thing that was randomised, block by block and in run order."""
+
+    name: str
+    factors: list[Column]
+    blocks: Codes
+    times: Codes
+    lost_before: Codes
+
+    @property
+    def has_blocks(self) -> bool:
+        return bool(self.blocks.any())
+
+    @property
+    def places(self) -> Codes:
+        return np.arange(len(self.blocks)) - np.searchsorted(self.blocks, self.blocks) + self.lost_before
+
+
+def add_order_tests(study: ReviewedStudy, factors: list[str], family: Family) -> None:
+    if not (timing := study.timing):
+        return
+    for names in study.by_stratum(factors):
+        every = _sequence(study, timing, names)
+        runs = _without_shared_times(every)
+        if len(runs.blocks) < _LEAST_TIMED * len(every.blocks):
+            study.unchecked.append(f"The order of the runs that share one value of {timing.name}.")
+            continue
+        if len(runs.blocks) < _FEWEST_RUNS:
+            continue
+        if runs.has_blocks:
+            _test_places(runs, family)
+            family.candidates += _identical_blocks(runs)
+        for column in runs.factors:
+            if column.name not in study.question.hard_to_change:
+                _test_streaks(runs, column, family)
+        family.candidates += _sorted_order(runs, alone=len(factors) == 1)
+
+
+def _sequence(study: ReviewedStudy, timing: Timing, names: list[str]) -> _Sequence:
+    units = study.assigned_units(names[0])
+    if units is None:
+        rows, times, blocks = np.arange(study.layout.n), timing.times.codes, timing.blocks
+        lost = study.lost_before(timing)
+    else:
+        rows = first_rows(units)
+        times, blocks = per_unit(timing.times.codes, units), per_unit(timing.blocks, units)
+        lost = np.zeros_like(rows)
+        if blocks.max() + 1 == len(blocks):  # each unit is a block, so only their own order is left
+            blocks = np.zeros_like(blocks)
+    order = np.lexsort((times, blocks))
+    factors = [study.layout.columns[name].take(rows[order]) for name in names]
+    return _Sequence(timing.name, factors, blocks[order], times[order], lost[order])
+
+
+def _without_shared_times(runs: _Sequence) -> _Sequence:
+    keys = runs.blocks * (runs.times.max() + 1) + runs.times
+    if np.diff(keys).all():
+        return runs
+    _, moments, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    alone = np.flatnonzero(counts[moments] == 1)
+    blocks = np.unique(runs.blocks[alone], return_inverse=True)[1]
+    factors = [column.take(alone) for column in runs.factors]
+    return _Sequence(runs.name, factors, blocks, runs.times[alone], runs.lost_before[alone])
+
+
+def _test_places(runs: _Sequence, family: Family) -> None:
+    """Whether a factor trends within the blocks, is humped within them, or keeps to some places."""
+    places = runs.places
+    sizes = places[np.cumsum(np.bincount(runs.blocks)) - 1] + 1
+    line = ((2 * places + 1) / sizes[runs.blocks] - 1)[:, None]
+    clocks: dict[Pattern, Array] = {"trend": line, "hump": line**2}
+    if 3 < sizes.max() <= min(_MOST_PLACES, _MOST_PLACES_A_RUN * len(places), MOST_CELLS / len(places)):
+        clocks["repeats"] = np.eye(sizes.max())[places]
+    parts: dict[Part, Array] = {(runs.name, pattern): clock for pattern, clock in clocks.items()}
+    tests = []
+    for column in runs.factors:
+        if len(column.levels) > 1:
+            parts |= coded_parts(column, ordered=False)
+            factor = main_effects(column.name)
+            for pattern in clocks:
+                tests.append(
+                    Test(pattern, factor, main_effects((runs.name, pattern)), (column.name,), (runs.name,))
+                )
+    family.test(Canonical(parts, map(main_effects, parts), strata=runs.blocks), tests, within_blocks=True)
+
+
+def _perfect(runs: _Sequence, factor: str, pattern: Pattern, p: float) -> Association:
+    return Association((factor,), (runs.name,), pattern, 1.0, 1.0, p, runs.has_blocks)
+
+
+def _identical_blocks(runs: _Sequence) -> list[Association]:
+    """By the exact chance that so many blocks share one sequence of treatments."""
+    treatments = np.unique([column.codes for column in runs.factors], axis=1, return_inverse=True)[1].ravel()
+    blocks = np.split(treatments, np.flatnonzero(np.diff(runs.blocks)) + 1)
+    [(commonest, alike)] = Counter(block.tobytes() for block in blocks).most_common(1)
+    if alike < max(2, _MOST_ALIKE * len(blocks)):
+        return []
+    log_orders = log_arrangements(np.frombuffer(commonest, dtype=treatments.dtype))
+    p = exp(min(log(comb(len(blocks), alike)) - (alike - 1) * log_orders, 0))
+    if p > (_ALL_ALIKE_ALPHA if alike == len(blocks) else _MOST_ALIKE_ALPHA):
+        return []
+    return [_perfect(runs, column.name, "identical", p) for column in runs.factors]
+
+
+class _Likeness(NamedTuple):
+    """How alike neighbouring runs are. The arrays have each block's sum over its ordered pairs of runs."""
+
+    observed: float
+    most: float  # what a perfectly streaky order would have
+    total: NDArray[Any]  # of their likeness
+    squares: NDArray[Any]  # of its square
+    row_squares: NDArray[Any]  # of the square of each run's likeness to all the others
+    third_moment: float = 0.0
+    step: float = 0.0  # between the values that `observed` can take
+
+
+def _test_streaks(runs: _Sequence, column: Column, family: Family) -> None:
+    """Mantel's (1967) test of whether neighbours are alike. For two levels it is the runs test."""
+    is_discrete = column.categorical or len(column.levels) <= 2
+    likeness = _matching_levels(column, runs.blocks) if is_discrete else _rank_products(column, runs.blocks)
+    mean, variance = _mantel_moments(likeness, np.bincount(runs.blocks).astype(float))
+    if variance < 1e-12 * likeness.most**2 or likeness.most < 1e-9:
+        return
+    gain = likeness.observed - mean
+    z = (gain - likeness.step / 2) / sqrt(variance)  # with a continuity correction
+    skew = max(likeness.third_moment, 0) / variance**1.5
+    if skew < _NEARLY_SYMMETRIC:
+        p = ndtr(-z)
+    else:  # Pearson's type III, as matches of a rare level have a long tail
+        p = gammaincc(4 / skew**2, max(4 / skew**2 + 2 * z / skew, 0))
+    correlation = min(max(gain / likeness.most, 0), 1)
+    family.add(
+        Association((column.name,), (runs.name,), "streaks", correlation, correlation, p, runs.has_blocks)
+    )
+
+
+def _matching_levels(column: Column, blocks: Codes) -> _Likeness:
+    """Two runs are alike if they have one level, and the more so the rarer it is."""
+    n, weight, codes = len(blocks), 1 / column.counts, column.codes
+    are_neighbours = np.diff(blocks) == 0
+    cells, counts = np.unique(blocks * len(weight) + codes, return_counts=True)
+    block, level = np.divmod(cells, len(weight))
+    pairs = counts * (counts - 1)
+    match = (column.counts / n) * (column.counts - 1) / (n - 1)  # the chance of a pair at each level
+    return _Likeness(
+        observed=float(weight[codes[1:]] @ (are_neighbours & (np.diff(codes) == 0))),
+        most=len(weight) - 1.0,
+        total=np.bincount(block, pairs * weight[level]),
+        squares=np.bincount(block, pairs * weight[level] ** 2),
+        row_squares=np.bincount(block, pairs * (weight[level] ** 2 * (counts - 1))),
+        third_moment=are_neighbours.sum() * (match @ (weight - 1 / n) ** 3 - (1 - match.sum()) / n**3),
+        step=float(match @ weight / max(match.sum(), 1e-12)),
+    )
+
+
+def _rank_products(column: Column, blocks: Codes) -> _Likeness:
+    """The serial correlation of the ranks, centred in each block (Wald and Wolfowitz 1943)."""
+    x = ranks(column)[:, 0]
+    x = x - (np.bincount(blocks, x) / np.bincount(blocks))[blocks]
+    total, fourth_powers = -np.bincount(blocks, x**2), np.bincount(blocks, x**4)
+    observed = float((x[1:] * x[:-1]) @ (np.diff(blocks) == 0))
+    return _Likeness(observed, float(x @ x), total, total**2 - fourth_powers, fourth_powers)
+
+
+def _mantel_moments(likeness: _Likeness, sizes: Array) -> tuple[float, float]:
+    """The exact mean and variance of the observed likeness, over shuffles within blocks of these sizes."""
+
+    def averaged(sums: Array, runs: int) -> Array:
+        ways = np.prod([sizes - each for each in range(runs)], axis=0)  # to pick so many runs in order
+        return np.asarray(sums / np.where(ways > 0, ways, np.inf))
+
+    total, squares, row_squares = likeness.total, likeness.squares, likeness.row_squares
+    pairs, triples = 2 * (sizes - 1), 2 * (sizes - 2)  # of neighbours, read in either direction
+    mean = averaged(pairs * total, 2)
+    same_pair = averaged(2 * pairs * squares, 2)
+    touching = averaged(4 * triples * (row_squares - squares), 3)
+    apart = averaged((pairs**2 - 2 * pairs - 4 * triples) * (total**2 + 2 * squares - 4 * row_squares), 4)
+    return float(mean.sum()) / 2, float((same_pair + touching + apart - mean**2).sum()) / 4
+
+
+def _sorted_order(runs: _Sequence, alone: bool) -> list[Association]:
+    """Runs sorted by one factor, then by another within it, and so on, as a table of a design is printed."""
+    groups, keys, surprise = runs.blocks, list[str](), 0.0
+    while others := [column for column in runs.factors if column.name not in keys]:
+        gains = [_surprise_if_sorted(column, groups) for column in others]
+        best = int(np.round(gains, 6).argmax())
+        if gains[best] <= 1e-9:
+            break
+        starts_group = (np.diff(groups) != 0) | (np.diff(others[best].codes) != 0)
+        groups = np.cumsum(np.append(0, starts_group))
+        keys.append(others[best].name)
+        surprise += gains[best]
+    p = exp(-surprise) * perm(len(runs.factors), len(keys))
+    alpha = _SORTED_ALONE_ALPHA if alone and not runs.has_blocks else _SORTED_ALPHA
+    return [_perfect(runs, keys[0], "sorted", p)] if keys and p <= alpha else []
+
+
+def _surprise_if_sorted(column: Column, groups: Codes) -> float:
+    """Minus the log of the chance, if the levels come in one and the same order in every group; else 0."""
+    codes, log_orders = column.codes, log(2)  # an amount sorts up or down, and a category in any order
+    if column.categorical:
+        codes = np.argsort(np.argsort(first_rows(codes)))[codes]
+        log_orders = lgamma(len(column.levels) + 1)
+    steps = np.diff(codes)[np.diff(groups) == 0]
+    is_sorted = (steps >= 0).all() or (steps <= 0).all()
+    return log_arrangements(codes, groups) - log_orders if is_sorted else 0.0
