@@ -224,6 +224,16 @@ def equalities(constraints: Iterable[Constraint]) -> list[Linear]:
     return [each for each in constraints if isinstance(each, Linear) and each.equals is not None]
 
 
+def linked_names(constraints: Iterable[Constraint]) -> list[set[str]]:
+    """The factors that the constraints name, in groups that none of them reaches across."""
+    groups: list[set[str]] = []
+    for constraint in constraints:
+        touched = [group for group in groups if not group.isdisjoint(constraint.names)]
+        groups = [group for group in groups if group not in touched]
+        groups.append(set(constraint.names).union(*touched))
+    return groups
+
+
 def check_constraints(factors: Mapping[str, Factor], constraints: Sequence[Constraint]) -> None:
     """Raise ValueError, for a model validator, unless each constraint suits these factors."""
     for index, constraint in enumerate(constraints):

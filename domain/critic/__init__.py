@@ -11,6 +11,7 @@ from labtrio.domain.critic.checks.after_treatment import adjusted_consequences
 from labtrio.domain.critic.checks.change_point import residual_shift
 from labtrio.domain.critic.checks.claims import unsupported_claims
 from labtrio.domain.critic.checks.confounding import confounding
+from labtrio.domain.critic.checks.constraints import broken_constraints
 from labtrio.domain.critic.checks.controls import constant_factors, missing_controls
 from labtrio.domain.critic.checks.lost_runs import add_loss_tests, lost_runs
 from labtrio.domain.critic.checks.power import power
@@ -45,6 +46,7 @@ def failed_randomisation(study: ReviewedStudy) -> list[Finding]:
 
 CHECKS: tuple[Check, ...] = (
     failed_randomisation,
+    broken_constraints,
     error_df,
     power,
     tied_spare_columns,

@@ -19,8 +19,10 @@ def why_harmless(study: ReviewedStudy, cause: Cause) -> str:
         return "but too weakly to matter much"
     if cause.kind == "time":
         return "as a factor that is hard to change will" if _is_split_plot(study, cause) else ""
+    if study.constrains(cause.columns):
+        return "as their constraint requires"
     if cause.kind == "factors":
-        return "as their constraint requires" if study.constrains(cause.columns) else ""
+        return ""
     if all(_is_square_or_crossover(study, tie) for tie in cause.ties):
         return "but only with their combination, as in any Latin square or crossover"
     if len(cause.factors) > 1 and all(_is_blocked_composite(study, tie) for tie in cause.ties):

@@ -15,6 +15,7 @@ from labtrio.domain.study.blocks import without_row_labels
 from labtrio.domain.study.results import lost_runs
 from labtrio.formats.reading.censoring import results_in
 from labtrio.formats.table import require_columns
+from labtrio.schema.constraints import linked_names
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.words import counted, listed
 from labtrio.stats.column import Column
@@ -78,8 +79,8 @@ class ReviewedStudy(Study):
         return [names for names in (whole, [name for name in factors if name not in whole]) if names]
 
     def constrains(self, names: Collection[str]) -> bool:
-        """Whether a stated constraint ties all these columns together."""
-        return any(set(names) <= set(each.names) for each in self.question.constraints)
+        """Whether the stated constraints tie all these columns together, directly or through others."""
+        return any(set(names) <= group for group in linked_names(self.question.constraints))
 
     def assigned_units(self, factor: str) -> Codes | None:
         """The groups of rows to which the factor was assigned as one; None where each row stands alone."""
@@ -177,6 +178,7 @@ def _timing(layout: Layout, question: Question, times: Array, unchecked: list[st
 
 def _refuse_bad_roles(table: pd.DataFrame, question: Question) -> None:
     require_columns(table, (*question.nuisance, *question.after_treatment, question.order, question.response))
+    require_columns(table, [name for each in question.constraints for name in each.names])
     others = (*question.factors, *question.nuisance, question.unit, question.order)
     if question.response is not None and question.response in others:
         raise LabtrioError(f"column {question.response!r} is given twice; each column can play one role")

@@ -29,7 +29,7 @@ def variables(story: Story) -> Iterator[str]:
     if spec.fixed:
         yield f"We held {joined(f'{name} at {amount(value)}' for name, value in spec.fixed.items())}."
     if spec.constraints:
-        yield f"Settings had to satisfy {joined(spec.constraints, '; ')}."
+        yield f"The settings were constrained: {joined(spec.constraints, '; ')}."
     aimed = objectives(spec.responses)
     responses = [_response(name, each, name in aimed) for name, each in spec.responses.items()]
     yield f"We measured {joined(responses)}."

@@ -23,7 +23,9 @@ from labtrio.skills.repair.request import TIES, Draft, Input
 
 __all__ = ["Input", "Output", "run"]
 
+_NEED_RESULTS = ("lost_runs", "residual_shift", "ruled_out")  # or need to know which runs have them
 _BEYOND_REDESIGN = {
+    "ruled_out": "only a plan with no results yet is given other settings",
     "pseudoreplication": "it is removed by the analysis, not by other runs",
     "after_treatment": "it is removed by the analysis, not by other runs",
     "lost_runs": "other runs cannot say what the lost ones would have given",
@@ -58,6 +60,7 @@ def run(request: Input) -> Output:
     remaining, faults = _review_again(start, draft, table)
     unrepaired = [each for each in faults if not (finished and is_history(start, each))]
     unsettled = any(each.severity == "blocker" or start.without_role(each) for each in remaining)
+    unsettled |= any(each.code == "ruled_out" for each in remaining)
     return Output(
         table=table,
         kind="finished" if finished else "plan",
@@ -73,8 +76,9 @@ def _review_again(start: Draft, draft: Draft, table: pd.DataFrame) -> tuple[list
     """The blockers and warnings of the repaired table, and those of them that a redesign could remove."""
     if start.study.y is not None and len(table) > len(start.table):
         draft = start.extended(table)  # the new runs have no results yet, and are not lost
-        of_results = [each for each in start.findings if each.code in ("lost_runs", "residual_shift")]
-        return alarming(draft.findings + of_results), draft.faults
+        findings = [each for each in draft.findings if each.code not in _NEED_RESULTS]
+        findings += [each for each in start.findings if each.code in _NEED_RESULTS]
+        return alarming(findings), [each for each in draft.faults if each.code not in _NEED_RESULTS]
     if not table.equals(draft.table):
         draft = Draft(table, start.request)
     return alarming(draft.findings), draft.faults
@@ -134,7 +138,7 @@ def _why_it_stays(start: Draft, finding: Finding, faults: list[Finding], asked: 
     elif start.study.y is not None and is_history(start, finding):
         partners = listed(name for name in finding.columns if name not in request.factors)
         why = f"runs already made keep their {partners}; the effects can be separated, so fit {partners} too"
-    elif observed and finding.code in TIES:
+    elif observed and finding.code in (*TIES, "ruled_out"):
         why = _cannot_assign(start, finding, observed, asked)
     else:
         limits = " within the constraints" if request.constraints else ""
@@ -146,6 +150,8 @@ def _why_it_stays(start: Draft, finding: Finding, faults: list[Finding], asked: 
 def _cannot_assign(start: Draft, finding: Finding, observed: list[str], asked: Input) -> str:
     if set(observed) <= set(asked.observed):
         return f"{listed(observed)} is observed, so it cannot be assigned"
+    if results := movable.unnamed_results(start):
+        return f"{results[0]} seems to hold results, so no setting is changed; name it as the response"
     remedy = "if you choose it, name it as assigned"
     blocks = start.study.layout.categorical.intersection(start.request.nuisance)
     if block := next((name for name in finding.columns if name in blocks), None):

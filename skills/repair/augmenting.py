@@ -10,11 +10,12 @@ import pandas as pd
 
 from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.designs.order import run_order
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted, listed
 from labtrio.skills.repair.appending import appended, fresh_labels
 from labtrio.skills.repair.request import TIES, Draft
-from labtrio.skills.repair.settings import space_of, spellings, varying, with_blends, written
+from labtrio.skills.repair.settings import allowed, space_of, spellings, varying, with_blends, written
 from labtrio.stats.column import Column
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array, Codes
@@ -30,7 +31,9 @@ _LATER = "\0later"  # a column of its own for the new runs, under a name that no
 
 
 def is_history(draft: Draft, finding: Finding) -> bool:
-    """Whether it is a partial tie to times that are over, which later runs cannot loosen."""
+    """Whether later runs cannot remove it: a partial tie to times that are over, or a ruled-out run."""
+    if finding.code == "ruled_out":
+        return True
     past = {*draft.closed, draft.request.order}
     exact = finding.severity == "blocker" or "count" in finding.evidence
     return finding.code in TIES and not exact and bool(past & set(finding.columns))
@@ -101,7 +104,9 @@ def _candidates(draft: Draft, rng: np.random.Generator) -> pd.DataFrame:
         if finding.code == "no_control":
             name = finding.columns[0]
             rows = pd.concat([rows, rows.assign(**{name: request.control[name]})])
-    rows = rows.drop_duplicates().reset_index(drop=True)
+    rows = rows[allowed(draft, rows)].drop_duplicates().reset_index(drop=True)
+    if rows.empty:
+        raise LabtrioError("the constraints rule out every combination of the settings that the table has")
     for name in draft.closed:
         rows[name] = fresh_labels(draft.table[name], np.zeros(len(rows), dtype=np.intp))
     return rows
@@ -171,6 +176,8 @@ def _nonlinear_terms(finding: Finding, partners: list[Column]) -> list[Term]:
 def _sheet(draft: Draft, extra: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """The table with these runs after it, in new units and a random order."""
     extra, plots = _in_units(draft, extra.reset_index(drop=True))
+    if extra.empty:
+        return draft.table
     if unit := draft.request.unit:
         extra[unit] = fresh_labels(draft.table[unit], plots)
     names = draft.request.factors
@@ -195,4 +202,5 @@ def _in_units(draft: Draft, extra: pd.DataFrame) -> tuple[pd.DataFrame, Codes]:
     plots = runs.repeat(size)
     extra = extra.loc[plots].reset_index(drop=True)
     extra[inner] = treatments.iloc[np.arange(len(extra)) % len(treatments)].reset_index(drop=True)
-    return extra, plots
+    kept = allowed(draft, extra)
+    return extra[kept].reset_index(drop=True), plots[kept]

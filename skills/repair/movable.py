@@ -17,6 +17,7 @@ from labtrio.domain.study.names import (
     names_equipment,
 )
 from labtrio.domain.study.spare import is_row_number
+from labtrio.schema.constraints import linked_names
 from labtrio.skills.repair.request import Draft
 
 
@@ -36,8 +37,13 @@ def _has_names(draft: Draft) -> bool:
 def only_treatments_to_deal(draft: Draft, tied: set[str]) -> bool:
     """Whether no row has a name or a well to keep, and new treatments would also balance traits or plots."""
     wells = [name for name in (*draft.study.spare, *draft.request.nuisance) if _is_own_well(draft, name)]
-    free = not (draft.request.observed or wells or _has_names(draft))
+    free = not (draft.request.observed or wells or _has_names(draft) or _strata_are_linked(draft))
     return free and bool(traits(draft, tied) or draft.study.layout.unit)
+
+
+def _strata_are_linked(draft: Draft) -> bool:
+    """Whether a constraint ties a whole unit's factor to an inner one, so that neither can be dealt alone."""
+    return any(len(draft.study.by_stratum(each.names)) > 1 for each in draft.request.constraints)
 
 
 def _is_own_well(draft: Draft, name: str) -> bool:
@@ -67,6 +73,12 @@ def is_sample_list(draft: Draft) -> bool:
     return row_names(draft) is not None and not clock_columns(draft)
 
 
+def unnamed_results(draft: Draft) -> list[str]:
+    """Filled columns with a name such as "yield", in what was given as a plan."""
+    names = [] if draft.request.response else [name for name in draft.study.spare if hint(name) == "response"]
+    return [name for name in names if draft.table[name].nunique() > 1]
+
+
 def unassignable(draft: Draft) -> list[str]:
     """The factors that every row keeps.
 
@@ -77,11 +89,12 @@ def unassignable(draft: Draft) -> list[str]:
     kept = set(request.observed)
     # Where each of a subject's samples has a name already, the subject has been treated.
     collected = bool(request.unit and names_a_subject(request.unit) and row_names(draft))
+    is_over = collected or bool(unnamed_results(draft))
     for name in set(request.factors) - chosen:
         cells = draft.table[name]
-        if collected or looks_observed(cells) or (identities and not looks_assigned(cells)):
+        if is_over or looks_observed(cells) or (identities and not looks_assigned(cells)):
             kept.add(name)
-    linked = [set(each.names) for each in request.constraints]
+    linked = linked_names(request.constraints)
     linked += [set(each.weights) for each in draft.study.planned.mixtures]
     for names in linked:
         if kept & names:

@@ -15,7 +15,7 @@ from labtrio.skills.repair import movable
 from labtrio.skills.repair.appending import appended, fresh_labels
 from labtrio.skills.repair.randomising import Randomiser
 from labtrio.skills.repair.request import TIES, Draft
-from labtrio.skills.repair.settings import space_of, written
+from labtrio.skills.repair.settings import allowed, space_of, written
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.terms import model_terms
 
@@ -42,12 +42,14 @@ def repair_plan(start: Draft, rng: np.random.Generator) -> Attempt:
     return best
 
 
-def _badness(draft: Draft) -> tuple[int, int, int, float]:
-    """In order of weight: blockers, ties, faults of any kind, and the power that is lacking."""
+def _badness(draft: Draft) -> tuple[float, ...]:
+    """In order of weight: ruled-out runs, blockers, ties, faults of any kind, and the lack of power."""
     powers = [each.evidence["power"] for each in draft.faults if each.code == "underpowered"]
     weakest = min(cast(dict[str, float], powers[0]).values()) if powers else 1.0
     blockers = sum(each.severity == "blocker" for each in draft.faults)
-    return blockers, sum(each.code in TIES for each in draft.faults), len(draft.faults), -weakest
+    ruled_out = sum(cast(int, each.evidence["count"]) for each in draft.faults if each.code == "ruled_out")
+    ties = sum(each.code in TIES for each in draft.faults)
+    return ruled_out, blockers, ties, len(draft.faults), -weakest
 
 
 def _attempts(start: Draft, rng: np.random.Generator) -> Iterator[Attempt]:
@@ -110,7 +112,8 @@ def _randomised(basis: Draft, size: int, recombine: bool, randomiser: Randomiser
 
 def _needs_recombining(draft: Draft) -> bool:
     factors = set(draft.request.factors)
-    return any(each.code in TIES and factors >= set(each.columns) for each in draft.faults)
+    among_factors = any(each.code in TIES and factors >= set(each.columns) for each in draft.faults)
+    return among_factors or draft.has("ruled_out")
 
 
 def _coefficients(draft: Draft) -> int:
@@ -227,7 +230,8 @@ def _with_controls(draft: Draft, names: list[str]) -> Draft:
     for name in names:
         rows = np.flatnonzero(draft.study.layout.columns[name].codes == 0)
         extra = _copied(draft, rows, np.zeros_like(rows)).assign(**{name: draft.request.control[name]})
-        draft = Draft(appended(draft, extra), draft.request)
+        if (kept := allowed(draft, extra)).any():
+            draft = Draft(appended(draft, extra[kept]), draft.request)
     return draft
 
 

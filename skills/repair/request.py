@@ -53,6 +53,7 @@ class Draft:
             each
             for each in alarming(self.findings)
             if (each.code in REDESIGNABLE and not self.without_role(each))
+            or (each.code == "ruled_out" and self.study.y is None)
             or (each.code == "no_control" and each.columns[0] in self.request.control)
         ]
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.critic.checks.constraints import breaks
 from labtrio.domain.space import Space
-from labtrio.schema.constraints import equalities
+from labtrio.schema.constraints import Constraint
 from labtrio.schema.factors import Factor
 from labtrio.skills.repair.request import Draft
+from labtrio.stats.matrix import Mask
 
 
 def spellings(draft: Draft, name: str) -> pd.Series:
@@ -21,10 +23,24 @@ def space_of(draft: Draft) -> Space:
     layout, factors = draft.study.planned, {}
     for name in varying(draft):
         column = layout.columns[name]
-        levels = map(str, range(len(column.levels))) if column.categorical else column.levels.tolist()
-        factors[name] = Factor(levels=tuple(levels))
-    numeric = {name for name in factors if not layout.columns[name].categorical}
-    return Space(factors, [each for each in draft.request.constraints if numeric >= set(each.names)])
+        levels = column.labels if column.categorical else column.levels.tolist()
+        factors[name] = Factor.model_construct(levels=tuple(levels))  # labels may differ only in case
+    return Space(factors, [each for each in draft.request.constraints if _suits(each, factors)])
+
+
+def _suits(constraint: Constraint, factors: dict[str, Factor]) -> bool:
+    """Any other constraint is kept by dropping the runs, or the attempts, that break it."""
+    usable = {name for name, each in factors.items() if not (each.categorical and constraint.needs_numbers)}
+    return usable >= set(constraint.names)
+
+
+def allowed(draft: Draft, runs: pd.DataFrame) -> Mask:
+    """Which of these new runs keep to every constraint."""
+    broken = np.zeros(len(runs), dtype=bool)
+    for constraint in draft.request.constraints:
+        if set(constraint.names) <= set(runs.columns):
+            broken |= breaks(constraint, runs)
+    return ~broken
 
 
 def varying(draft: Draft) -> list[str]:
@@ -35,22 +51,19 @@ def varying(draft: Draft) -> list[str]:
 
 
 def with_blends(draft: Draft, rows: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """These settings, each with one of the table's blends that keeps it within the limits."""
+    """These settings, each with one of the table's blends."""
     planned = draft.study.planned
     for mixture in planned.mixtures:
         blends = draft.table[list(mixture.weights)].iloc[planned.rows].drop_duplicates()
         rows = rows.join(blends.iloc[rng.integers(len(blends), size=len(rows))].set_index(rows.index))
-    for limit in draft.request.constraints:
-        if not equalities([limit]) and planned.components & {*limit.names} and {*limit.names} <= {*rows}:
-            rows = rows[limit.excess({name: rows[name].to_numpy() for name in limit.names}) == 0]
-    return rows.reset_index(drop=True)
+    return rows
 
 
 def written(draft: Draft, space: Space, points: np.ndarray) -> pd.DataFrame:
     """Points of the space as rows for the table."""
     columns = {}
-    for name, values in space.decode(points).items():
+    for index, (name, values) in enumerate(space.decode(points).items()):
         column = draft.study.planned.columns[str(name)]
-        codes = values.astype(int) if column.categorical else np.searchsorted(column.levels, values)
-        columns[name] = spellings(draft, str(name)).array.take(np.asarray(codes))
+        codes = points[:, index].round() if column.categorical else np.searchsorted(column.levels, values)
+        columns[name] = spellings(draft, str(name)).array.take(np.asarray(codes, dtype=np.intp))
     return pd.DataFrame(columns)

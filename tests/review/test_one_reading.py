@@ -206,3 +206,11 @@ def test_a_flag_of_one_value_is_refused_if_given_twice(command, tmp_path, words,
     (tmp_path / "t.csv").write_text("a,y,z\n1,2,3\n2,3,5\n1,4,4\n2,9,1\n")
     done = command(*words.split())
     assert done.returncode == 2 and f"{flag} takes one value" in done.stderr
+
+
+def test_review_and_power_assume_the_same_scatter_between_units():
+    table = pd.DataFrame({"mouse": np.arange(60) // 10, "dose": np.arange(60) // 30})
+    roles = {"factors": ["dose"], "unit": "mouse", "effect": 1.5, "sd": 1}
+    [finding] = [each for each in labtrio.review(table, **roles).findings if each.code == "underpowered"]
+    power = labtrio.power(table, **roles).terms["dose"].power
+    assert finding.evidence["power"]["dose"] == pytest.approx(power, abs=1e-3) and power < 0.3

@@ -84,6 +84,7 @@ def test_centre_points_grow_into_a_surface(response, alarms):
     table = pd.DataFrame([*product([-1, 1], repeat=2), (0, 0), (0, 0)], columns=["A", "B"]).assign(
         y=[3, 1, 4, 1, 5, 9]
     )
+    table = table if response else table.drop(columns="y")
     roles = {"factors": ["A", "B"], "model": "quadratic"}
     fixed = repair(table, response=response, **roles).table
     assert alarms(fixed, **roles) == [] and len(fixed) <= 8

@@ -153,3 +153,11 @@ def test_names_in_any_language_protect_their_rows(names):
     assert refused.table.equals(table) and "name that as closed" in refused.why[0]
     moved = repair(table, closed=["Platte"], **roles)
     assert moved.passes and rows_of(moved.table, ["Probe", "Befund"]) == rows_of(table, ["Probe", "Befund"])
+
+
+def test_results_that_nobody_named_keep_their_settings():
+    table = pd.DataFrame(
+        {"temp": [60, 80] * 4, "time": [1, 2] * 4, "yield": [51, 72, 50, 75, 49, 71, 53, 74]}
+    )
+    result = repair(table, factors=["temp", "time"])
+    assert result.table.equals(table) and "name it as the response" in result.why[0]

@@ -129,7 +129,10 @@ def _aliased_interactions(study: ReviewedStudy, factors: list[str]) -> list[Find
     gram = model.within if estimability.block else model.total
     if gram.identified[estimability.span(pairs)].all():
         return []
-    if aliases := _exact_aliases(estimability, pairs):
+    aliases = _exact_aliases(estimability, pairs)
+    # Where a constraint rules the missing combinations out, nobody needs to know what they would give.
+    aliases = [each for each in aliases if not study.constrains(set(each.pair).union(*each.same_as))]
+    if aliases:
         return [_aliased(study, aliases)]
     return [_complex_aliasing(study, estimability, pairs) or _too_few(study)]
 
@@ -137,7 +140,7 @@ def _aliased_interactions(study: ReviewedStudy, factors: list[str]) -> list[Find
 def _exact_aliases(estimability: _Estimability, pairs: list[Term]) -> list[_Alias]:
     model, layout = estimability.model, estimability.model.layout
     groupings = {(name,) for name in (*layout.factors, *layout.categorical)}
-    mains = [term for term in estimability.terms if term in groupings]
+    mains: list[Term] = [term for term in estimability.terms if term in groupings]
     products, spans, weights = estimability.whitened(pairs, mains)
     spare_df = layout.n - (len(model.sizes) if estimability.block else 1) - len(estimability.span(mains))
     aliases: list[_Alias] = []

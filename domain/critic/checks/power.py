@@ -25,12 +25,15 @@ def power(study: ReviewedStudy) -> list[Finding]:
 
 
 def _unit_sd_ratio(study: ReviewedStudy) -> float:
+    """By default 1, as in the `power` skill. With 0, more readings would do as well as more units."""
     question = study.question
-    if question.sd and question.unit_sd is None and study.whole_unit_factors:
+    if question.sd and question.unit_sd is not None:
+        return question.unit_sd / question.sd
+    if study.whole_unit_factors:
         study.unchecked.append(
-            f"Power allows for no variation between values of {question.unit}: give unit_sd."
+            f"Power takes one {question.unit} to differ from the next by one sd: give sd and unit_sd."
         )
-    return (question.unit_sd or 0.0) / question.sd if question.sd else 0.0
+    return 1.0
 
 
 def _underpowered(n: int, terms: dict[Term, Sensitivity], effect: float, sd: float) -> list[Finding]:
