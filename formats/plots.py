@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from labtrio.formats.figures import BLUE, GREY, ORANGE, render
+from labtrio.formats.figures import BLUE, GREY, ORANGE, RED, render
 from labtrio.formats.page import Picture, printable
 
 Values = NDArray[Any]
@@ -43,11 +43,17 @@ def thinned(count: int) -> Values:
     return np.unique(np.linspace(0, count - 1, min(count, _MAX_POINTS)).round().astype(int))
 
 
-def against(name: str, x: Values, labels: Sequence[str] | None, response: str, y: Values) -> Panel:
-    """Boxes if `x` holds positions in `labels`, or else a scatter plot."""
+def against(
+    name: str, x: Values, labels: Sequence[str] | None, response: str, y: Values, sides: Values | None = None
+) -> Panel:
+    """Boxes if `x` holds positions in `labels`, or else a scatter plot.
+
+    `sides` is +1 or -1 for a result that lies above or below the value given, and 0 for a measured one.
+    """
+    sides = np.zeros(len(y)) if sides is None else sides
     if labels is None:
-        return partial(_scatter, name, x, response, y)
-    return partial(_boxes, name, x, labels, response, y)
+        return partial(_scatter, name, x, response, y, sides)
+    return partial(_boxes, name, x, labels, response, y, sides)
 
 
 def histogram(name: str, values: Values) -> Panel:
@@ -60,14 +66,26 @@ def histogram(name: str, values: Values) -> Panel:
     return draw
 
 
-def _scatter(name: str, x: Values, response: str, y: Values, axes: Axes) -> None:
+def _points(x: Values, y: Values, sides: Values, size: float, axes: Axes) -> None:
+    """Dots, and for a censored result a triangle at its limit that points to where it lies."""
+    axes.plot(x[sides == 0], y[sides == 0], "o", markersize=size, alpha=0.6, markeredgewidth=0, color=BLUE)
+    for side, marker in ((1, "^"), (-1, "v")):
+        if (beyond := sides == side).any():
+            axes.plot(x[beyond], y[beyond], marker, markersize=2 * size, markeredgewidth=0, color=RED)
+
+
+def _scatter(name: str, x: Values, response: str, y: Values, sides: Values, axes: Axes) -> None:
     order = np.argsort(y, kind="stable")[thinned(len(y))]  # by size, so that the extremes are among them
-    axes.plot(x[order], y[order], "o", markersize=3.5, alpha=0.6, markeredgewidth=0)
+    _points(x[order], y[order], sides[order], 3.5, axes)
     axes.set(xlabel=short(name), ylabel=short(response))
 
 
-def _boxes(name: str, codes: Values, labels: Sequence[str], response: str, y: Values, axes: Axes) -> None:
-    groups = [y[codes == level] for level in range(len(labels))]
+def _boxes(
+    name: str, codes: Values, labels: Sequence[str], response: str, y: Values, sides: Values, axes: Axes
+) -> None:
+    # The quartiles of a group with censored results are not known, so it gets no box.
+    has_box = np.bincount(codes, sides != 0, len(labels)) == 0
+    groups = [y[(codes == level) & has_box[level]] for level in range(len(labels))]
     grey = {"color": GREY}
     axes.boxplot(
         groups,
@@ -80,9 +98,7 @@ def _boxes(name: str, codes: Values, labels: Sequence[str], response: str, y: Va
     )
     shown = np.argsort(y, kind="stable")[thinned(len(y))]
     jitter = 0.36 * (np.arange(len(shown)) * _GOLDEN_STEP % 1 - 0.5)
-    axes.plot(
-        codes[shown] + 1 + jitter, y[shown], "o", markersize=3, alpha=0.6, markeredgewidth=0, color=BLUE
-    )
+    _points(codes[shown] + 1 + jitter, y[shown], sides[shown], 3, axes)
     ticks = [short(label, 16) for label in labels]
     crowded = max(map(len, ticks)) * len(ticks) > 28
     axes.set_xticks(

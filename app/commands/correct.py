@@ -26,6 +26,11 @@ def command(
 
     if odd := [each for each in changes if "=" not in each]:
         raise click.UsageError(f"{odd[0]!r} should be NAME=VALUE")
+    pairs = [each.rpartition("=")[::2] for each in changes]
+    cells = dict(pairs)
+    for name, value in pairs:
+        if value != cells[name]:
+            raise click.UsageError(f"{name} takes one value, and was given {value} and {cells[name]}")
     campaign = Campaign.open(folder, None if as_json else narrate)
-    campaign.correct(run, dict(each.rpartition("=")[::2] for each in changes), reason, reading)
+    campaign.correct(run, cells, reason, reading)
     emit(status := campaign.status(), as_json, status.page)

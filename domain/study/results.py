@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from labtrio.formats.reading.censoring import Censored, censored, results_in
+from labtrio.formats.reading.censoring import Censored, censored, refuse_two_meanings, results_in
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.words import counted, first_few
 from labtrio.stats.column import read_column, row_name
@@ -46,6 +46,7 @@ class Results:
 def read_results(table: pd.DataFrame, name: str) -> Results:
     """A censored cell that gives no number lies beyond every result that was measured."""
     cells = results_in(table, name)
+    refuse_two_meanings(cells)
     limits = _limits(cells)
     measured = pd.DataFrame({name: cells.mask(cells.index.isin(list(limits))) if limits else cells})
     measured.attrs = {"lines": table.attrs.get("lines", ())}
@@ -69,7 +70,9 @@ def read_results(table: pd.DataFrame, name: str) -> Results:
 def _limits(cells: pd.Series) -> dict[int, Censored]:
     if cells.dtype.kind in "iufbM":
         return {}
-    return {row: limit for row, cell in enumerate(cells.tolist()) if (limit := censored(cell))}
+    return {
+        row: limit for row, cell in enumerate(cells.tolist()) if (limit := censored(cell, str(cells.name)))
+    }
 
 
 def _two_outcomes(table: pd.DataFrame, cells: pd.Series) -> Results:

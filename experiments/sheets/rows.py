@@ -1,7 +1,6 @@
 """One row of a sheet as people fill it in, with errors that name the row and the column."""
 
 import math
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -10,7 +9,14 @@ import pandas as pd
 
 from labtrio.experiments.sheets.cells import fitting_levels, folded, label, same
 from labtrio.experiments.sheets.columns import MISHAP, column_names, own_names, refuse_near_misses
-from labtrio.formats.reading.censoring import Censored, censored, with_censored_words
+from labtrio.formats.reading.censoring import (
+    ASK_WHICH,
+    Censored,
+    censored,
+    has_two_meanings,
+    is_cycle_number,
+    with_censored_words,
+)
 from labtrio.formats.table import to_records
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
@@ -33,8 +39,12 @@ STATUSES: dict[str, Status] = {
 _PASSES = dict.fromkeys(("pass", "passed", "yes", "true"), 1.0) | dict.fromkeys(
     ("fail", "failed", "no", "false"), 0.0
 )
-_NO_MISHAP = ("0", "false", "no", "n", "none", "n/a", "-", "ok")
-_CYCLE_NUMBER = re.compile(r"\bc[qtp]\b")
+_WORDS_FOR_NO = (
+    "0 - – — / false no n none n/a ok nein kein keine falsch non aucun faux não nao nenhum falso ninguno "
+    "nee geen nej nei ei nie ne nem hayır yok tidak không нет ні όχι لا नहीं "
+    "否 无 無 没有 沒有 不 正常 なし いいえ 없음 아니오"
+)
+_NO_MISHAP = frozenset(_WORDS_FOR_NO.casefold().split())
 
 
 @dataclass(frozen=True)
@@ -145,6 +155,8 @@ class Row:
         return values, sides
 
     def _result(self, name: str) -> float:
+        if has_two_meanings(self.cells[name]):
+            self.refuse(name, f"it says {self.cells[name]!r}, {ASK_WHICH}")
         response, word = self.spec.responses[name], folded(self.text(name))
         value = _PASSES[word] if response.kind == "pass-fail" and word in _PASSES else self.number(name)
         if (reason := response.impossible(value)) and not self.mishap():
@@ -156,7 +168,7 @@ class Row:
         word = folded(self.text(name))
         if not word[0].isalpha() or word == "tntc":
             return limit.side
-        if _CYCLE_NUMBER.search(folded(name)):
+        if is_cycle_number(name):
             return "above"
         return "below" if self.spec.responses[name].goal == "maximize" else limit.side
 

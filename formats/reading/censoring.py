@@ -7,12 +7,17 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from labtrio.formats.reading.numbers import Number, number
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.responses import Side
 
 # A well that never amplifies has a Cq above the last cycle. An analyte that is not seen is below the limit.
 _TOO_HIGH = ("undetermined", "undet", "undet.", "no cq", "no ct", "no amplification", "tntc")
 _TOO_LOW = ("not detected", "undetected", "bdl", "blq", "bql", "bloq")
 _WORDS: dict[str, Side] = {**dict.fromkeys(_TOO_HIGH, "above"), **dict.fromkeys(_TOO_LOW, "below")}
+# Lab reports write these for "not detected", and others for "not determined". Only their author knows.
+_TWO_MEANINGS = ("ND", "N.D.", "N.D")
+ASK_WHICH = "which can mean two things; write 'not detected', or leave the cell empty if it was not measured"
+_CYCLE_NUMBER = re.compile(r"(?<![a-z])c[qtp](?![a-z])")
 _SIGNS: dict[str, Side] = {**dict.fromkeys(">≥＞", "above"), **dict.fromkeys("<≤＜", "below")}
 _LIMIT_SIGN = re.compile(f"^[{''.join(_SIGNS)}][= ]*")
 _NAMED_LIMIT = re.compile(r"[lu]?l?o[dq]|m?dl|max|min", re.IGNORECASE)
@@ -25,13 +30,13 @@ class Censored(NamedTuple):
     limit: float | None
 
 
-def censored(cell: Any) -> Censored | None:
-    """What one cell says, if it speaks of a limit."""
+def censored(cell: Any, column: str = "") -> Censored | None:
+    """What one cell of this column says, if it speaks of a limit."""
     if not isinstance(cell, str):
         return None
     text = cell.strip().casefold()
     if text in _WORDS:
-        return Censored(_WORDS[text], None)
+        return Censored("above" if is_cycle_number(column) else _WORDS[text], None)
     if not (side := _SIGNS.get(text[:1])):
         return None
     limit = text[1:].lstrip("= ")
@@ -39,6 +44,28 @@ def censored(cell: Any) -> Censored | None:
         return Censored(side, None)
     found = number(limit)
     return Censored(side, found.value(".")) if found else None
+
+
+def is_cycle_number(name: str) -> bool:
+    """Whether the column holds a Cq, which is higher the less there is to detect."""
+    return bool(_CYCLE_NUMBER.search(name.casefold()))
+
+
+def has_two_meanings(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip() in _TWO_MEANINGS
+
+
+def refuse_two_meanings(results: pd.Series) -> None:
+    """Among numbers, "ND" is either the lowest result or none at all, and a wrong guess biases the answer."""
+    cells = [] if results.dtype.kind in "iufbM" else results.dropna().unique().tolist()
+    word = next(filter(has_two_meanings, cells), None)
+    if word and any(number(str(cell)) for cell in cells):
+        raise LabtrioError(f"{results.name} has {word!r}, {ASK_WHICH}")
+
+
+def may_be_a_result(word: Any) -> bool:
+    """Whether a word that reads as missing has to be remembered."""
+    return bool(censored(word)) or has_two_meanings(word)
 
 
 def with_censored_words(table: pd.DataFrame) -> pd.DataFrame:

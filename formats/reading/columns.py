@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.formats.reading import dates
-from labtrio.formats.reading.censoring import censored
+from labtrio.formats.reading.censoring import may_be_a_result
 from labtrio.formats.reading.grid import ERROR, Cells, Lines, is_gap
 from labtrio.formats.reading.numbers import LARGEST_EXACT, Number, is_code, number
 from labtrio.formats.reading.plain import plain_numbers
@@ -101,7 +101,7 @@ def _censored_words(column: _Column) -> dict[int, str]:
     """By row, the words that read as missing although they report a result."""
     if column.codes is None:
         return {}
-    words = [index for index, cell in enumerate(column.distinct) if is_gap(cell) and censored(cell)]
+    words = [index for index, cell in enumerate(column.distinct) if is_gap(cell) and may_be_a_result(cell)]
     rows = np.flatnonzero(np.isin(column.codes, words))
     return {int(row): column.distinct[column.codes[row]] for row in rows}
 

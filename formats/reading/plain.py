@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labtrio.formats.reading.censoring import censored
+from labtrio.formats.reading.censoring import may_be_a_result
 from labtrio.formats.reading.grid import Cells, is_gap, is_word
 from labtrio.formats.reading.numbers import LARGEST_EXACT
 
@@ -77,7 +77,7 @@ def _with_points(given: str) -> str | None:
 
 def _is_simply_missing(word: str) -> bool:
     """A cell that says "None" may name a group, and one that says "Undetermined" is a result."""
-    return is_gap(word) and word.strip().lower() != "none" and not censored(word)
+    return is_gap(word) and word.strip().lower() != "none" and not may_be_a_result(word)
 
 
 def _floats(cells: Cells, given: str, text: str) -> NDArray[np.float64] | None:

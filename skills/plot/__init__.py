@@ -3,12 +3,15 @@
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.study.results import read_results
 from labtrio.formats.page import Picture
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen, Typed
 from labtrio.schema.roles import Roles
 from labtrio.stats.layout import lay_out
 from labtrio.stats.summary import group_labels
+
+_TRIANGLES = "a triangle marks the limit and points beyond it, and such a group has no box"
 
 
 class Input(Typed):
@@ -32,6 +35,10 @@ def run(request: Input) -> Output:
 
     table, response = request.table, request.response
     require_columns(table, [response, *request.factors, *request.nuisance, *request.categorical])
+    results = read_results(table, response)
+    limits = f" {results.named(table)}: {_TRIANGLES}." if results.words else ""
+    if results.words:
+        table = table.assign(**{response: results.values})
     figures, skipped = [], []
     for kind, names in (("factor", request.factors), ("nuisance variable", request.nuisance)):
         drawings = []
@@ -40,9 +47,12 @@ def run(request: Input) -> Output:
             column = pair.columns[name]
             if (labels := group_labels(column)) or not column.categorical:
                 x = column.codes if labels else column.values
-                drawings.append(against(name, x, labels, response, np.asarray(pair.y)))
+                drawings.append(
+                    against(name, x, labels, response, np.asarray(pair.y), results.sides[pair.rows])
+                )
             else:
                 skipped.append(name)
         if drawings:
-            figures.append(panels(kind.split()[0], f"{response} against each {kind}, unadjusted.", drawings))
+            caption = f"{response} against each {kind}, unadjusted.{limits}"
+            figures.append(panels(kind.split()[0], caption, drawings))
     return Output(figures=figures, rows=len(table), skipped=skipped)

@@ -44,16 +44,20 @@ _OBSERVATIONS = """
 _OUTCOME_VERBS = "failed dropped rose fell"  # results only when said of a word above
 _BESIDE_A_MISHAP = frozenset(f"{_SMALL_WORDS} {_OBJECTS} {_EQUIPMENT}".split())
 _HARMLESS = frozenset(f"{_SMALL_WORDS} {_STAGES} {_OBSERVATIONS} {_OUTCOME_VERBS}".split())
+_NOTHING_TO_SAY = ("-", "--", "–", "—", "/", "n/a", "na", "none", "nothing", "无")
+# "Contamination 2%" and "balance error 0.1" may be measurements, where "tube 3 broke" only names the tube.
+_AMOUNT = re.compile(r"\d\s*%|\d[.,]\d|\b0\b|(?:contamination|error|spill\w*)\W+\d")
 _DENIABLE = re.compile(r"\b(?:bubbles?|problems?|issues?|fail|leaks?|check|observed|found|detected)\b")
 
 
 def meaning(note: str) -> Meaning:
     """The gravest thing that any clause of the note says."""
-    clauses = _clauses(note)
+    clauses = [] if note.strip().casefold() in _NOTHING_TO_SAY else _clauses(note)
     mishaps = [clause for clause in clauses if _affirms(_MISHAP, clause)]
     if mishaps:
         # Other words, or a later clause, may take it back: "contamination, none seen".
         plain = mishaps[-1] == clauses[-1] and _words(_MISHAP.sub(" ", clauses[-1])) <= _BESIDE_A_MISHAP
+        plain = plain and not _AMOUNT.search(clauses[-1])
         deliberate = any(_affirms(_TREATMENT, clause) for clause in clauses)
         return "mishap" if plain and not deliberate else "possible mishap"
     if any(_affirms(_TREATMENT, clause) for clause in clauses):

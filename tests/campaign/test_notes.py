@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from labtrio import load_skill
+from labtrio import LabtrioError, load_skill
 
 
 def advice_on(note):
@@ -12,14 +12,28 @@ def advice_on(note):
 
 
 @pytest.mark.parametrize(
-    "note", ["Glue failed", "spilled half of it", "no bubbles, but the pipette tip leaked", "do not use"]
+    "note",
+    [
+        "Glue failed",
+        "spilled half of it",
+        "no bubbles, but the pipette tip leaked",
+        "do not use",
+        "run 3 spilled",
+    ],
 )
 def test_a_note_that_is_plainly_a_mishap_sets_its_reading_aside(note):
     assert advice_on(note) == [("exclude", "knowledge")]
 
 
 @pytest.mark.parametrize(
-    "note", ["contamination, none seen", "spill tray replaced", "deliberately contaminated"]
+    "note",
+    [
+        "contamination, none seen",
+        "spill tray replaced",
+        "deliberately contaminated",
+        "contamination 2%",
+        "spillover 5",
+    ],
 )
 def test_a_note_that_may_be_a_mishap_holds_its_reading_for_a_person(note):
     assert advice_on(note) == [("query", "knowledge")]
@@ -49,6 +63,8 @@ def test_a_note_that_is_not_understood_is_put_to_a_person(note):
     "note",
     [
         "",
+        "-",
+        "n/a",
         "coating cracked",
         "coating cracked and failed",
         "viscosity dropped",
@@ -72,7 +88,7 @@ def test_harmless_notes_leave_their_results_in(primer):
 
 
 def test_any_mark_under_mishap_sets_a_reading_aside_and_its_run_is_repeated(primer):
-    sheet = primer.filled().assign(mishap=["样品洒了", "x", "no", "", "0", "", "", ""])
+    sheet = primer.filled().assign(mishap=["样品洒了", "x", "no", "", "0", "Nein", "否", ""])
     receipt = primer.record(sheet.assign(status=[*[""] * 7, "Mishap"]))
     assert receipt.set_aside[0] == 'run 1: it is marked as a mishap: "样品洒了".'
     assert receipt.set_aside == primer.campaign.status().set_aside
@@ -107,3 +123,10 @@ def test_whatever_the_model_does_not_see_is_in_the_receipt_and_the_status(primer
     unseen = {f"run {number}" for number in range(1, 9) if not primer.run(number).values}
     assert unseen == {each.partition(":")[0] for each in primer.campaign.status().set_aside}
     assert unseen <= {each.partition(":")[0] for each in (*receipt.set_aside, *receipt.queries)}
+
+
+def test_a_result_that_can_mean_two_things_is_asked_about(primer):
+    sheet = primer.filled().astype({"strength": object})
+    sheet.loc[1, "strength"] = "ND"
+    with pytest.raises(LabtrioError, match=r"line 3.*can mean two things"):
+        primer.record(sheet)

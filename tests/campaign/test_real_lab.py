@@ -235,6 +235,8 @@ def test_the_commands_from_init_to_report(command, tmp_path):
         11,
         12,
     ]
+    twice = command("correct", "lab", 2, "strength=9.5", "strength=5.9", "--reason", "misread")
+    assert twice.returncode == 2 and "given 9.5 and 5.9" in twice.stderr
     assert command("correct", "lab", 2, "strength=9.5", "--reason", "misread").returncode == 0
     assert command("report", "lab").returncode == 0
     assert command("replay", "lab").returncode == 0
