@@ -49,7 +49,7 @@ def map_jobs(
     return [json.loads(results[key]) for key in keys]
 
 
-def stored(function: Function, jobs: Sequence[Any], store: Path) -> int:
+def stored(function: Function, jobs: Sequence[Any], store: Path | None) -> int:
     """How many of these jobs would not be run again."""
     with _opened(store) as saved:
         return len(_found([_key(function, job) for job in jobs], saved))

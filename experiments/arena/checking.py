@@ -42,9 +42,13 @@ def checked_sheet(rows: list[Row], world: World, done: int) -> list[Row]:
             raise LabtrioError(f"row {number} of the sheet: {error}") from None
     for column in ("run", *placed):
         cells = [row[column] for row in checked if column in row]
-        if None in cells or len(set(cells)) < len(cells):
+        if not all(map(_is_label, cells)) or len(set(cells)) < len(cells):
             raise LabtrioError(f"each row needs a {column} of its own; or leave that column out")
     return checked
+
+
+def _is_label(cell: Any) -> bool:
+    return isinstance(cell, str) or math.isfinite(_number(cell))
 
 
 def checked_settings(settings: Any, world: World) -> dict[str, Level]:

@@ -32,7 +32,7 @@ class Referee:
         self.truth = truth_of(self.world)
         self._told = Brief.of(self.world, self.truth.smallest, self.journal.seed)
         self.last_move = time.monotonic()
-        self._folder, self._errors = folder, list[Errors]()
+        self.folder, self._errors = folder, list[Errors]()
         self._turn = threading.Lock()  # a model's tool calls can arrive together
         if folder and (folder / FILE).exists():
             raise LabtrioError(f"{folder} already holds an episode; choose another folder")
@@ -134,6 +134,6 @@ class Referee:
 
     def _record(self, **changes: Any) -> None:
         journal = self.journal.but(**changes)
-        if self._folder:
-            journal.save(self._folder)
+        if self.folder:
+            journal.save(self.folder)
         self.journal, self.last_move = journal, time.monotonic()

@@ -1,7 +1,7 @@
 """Means over worlds with their standard errors, and differences between agents that are paired by world."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Self
 
@@ -48,23 +48,36 @@ class Summary(Frozen):
         scores = [each.final_score for each in journals]
         figures = ("errors", "regret", "right", "wrong", "missed")
         codes = [code for score in scores for code in score.flaws]
-        found: dict[str, list[float]] = defaultdict(list)
-        for mark in (mark for score in scores for mark in score.marks):
-            if mark.outcome in ("right", "missed"):
-                found["interaction" if mark.other else mark.truth[0]].append(mark.outcome == "right")
-        by_kind = defaultdict(list)
-        for journal in journals:
-            for kind in (journal.debrief.level, *journal.debrief.features) if journal.debrief else ():
-                by_kind[kind].append(journal.final_score.errors)
         return cls(
             episodes=len(scores),
             lost=sum(bool(score.lost) for score in scores),
             flawed=Mean.of([bool(score.flaws) for score in scores]),
             flaws={code: codes.count(code) for code in sorted(set(codes))},
-            found={shape: Mean.of(found[shape]) for shape in sorted(found)},
-            errors_by_kind={kind: Mean.of(by_kind[kind]) for kind in sorted(by_kind)},
+            found=_means(_answers(scores)),
+            errors_by_kind=_means(_errors_by_kind(journals)),
             **{name: Mean.of([getattr(score, name) for score in scores]) for name in figures},
         )
+
+
+def _answers(scores: Sequence[Score]) -> Iterator[tuple[str, float]]:
+    """Each true answer's shape, and whether it was given."""
+    for mark in (mark for score in scores for mark in score.marks):
+        if mark.truth and mark.outcome in ("right", "missed"):
+            yield "interaction" if mark.other else mark.truth[0], mark.outcome == "right"
+
+
+def _errors_by_kind(journals: Sequence[Journal]) -> Iterator[tuple[str, float]]:
+    for journal in journals:
+        assert journal.debrief
+        for kind in (f"level: {journal.debrief.level}", *journal.debrief.features):
+            yield kind, journal.final_score.errors
+
+
+def _means(labelled: Iterable[tuple[str, float]]) -> dict[str, Mean]:
+    groups = defaultdict(list)
+    for label, value in labelled:
+        groups[label].append(value)
+    return {label: Mean.of(groups[label]) for label in sorted(groups)}
 
 
 class Comparison(Frozen):

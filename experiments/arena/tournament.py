@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,7 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.simulators.registry import source_digest
 
 TIMEOUT, LONGEST_TIMEOUT = 60.0, 1e6  # seconds
+REPORT = "arena.html"
 _FLOORS = ("agents", "arbitration", "domain", "experiments", "schema", "simulators", "skills", "stats")
 
 Entrant = str | Agent
@@ -46,40 +48,40 @@ def run_arena(
     """
     if not 0 < timeout <= LONGEST_TIMEOUT:
         raise LabtrioError(f"timeout = {timeout:g} should be above 0 and at most {LONGEST_TIMEOUT:g} seconds")
-    entrants = _labelled([agents] if isinstance(agents, str) or callable(agents) else agents)
+    entrants = _labelled(agents)
     names, folder = world_names(worlds), Path(out) if out else None
     for name in filter(is_own, names):
         load_world(name)  # so that a broken one stops everything now
-    # A stored episode stands for this very agent, in this very world, under this very code.
-    versions = {name: f"{_own_code()} {world_digest(name)}" for name in names}
+    store = folder / "episodes.sqlite" if folder else None
     played: dict[str, list[Journal]] = {}
     resumed = 0
     for label, agent in entrants.items():
         if callable(agent):
             played[label] = [_play_here(agent, name, seed, timeout) for name in names]
             continue
-        shared = {"agent": agent, "code": _agent_code(agent), "seed": seed, "timeout": timeout}
-        jobs = [shared | {"world": name, "version": versions[name]} for name in names]
-        store = folder / "episodes.sqlite" if folder else None
-        resumed += stored(_play, jobs, store) if store else 0
-        try:
+        jobs = _jobs(agent, names, seed, timeout)
+        resumed += stored(_play, jobs, store)
+        with closing(_seats):
             done = map_jobs(_play, jobs, label=label, store=store, workers=workers, scheduler=scheduler)
-        finally:
-            _seats.vacate()
         played[label] = [Journal.model_validate(each) for each in done]
-    standings = Standings.of(played).but(resumed=resumed)
-    return publish(standings, played, folder, shown) if folder else standings
+    standings = Standings.of(played)
+    if folder:
+        _save_journals(played, folder)
+        arena_page(standings, played, shown).save(folder / REPORT)
+    return standings.but(resumed=resumed, report=str(folder / REPORT) if folder else None)
 
 
-def publish(
-    standings: Standings, played: Mapping[str, Sequence[Journal]], folder: Path, shown: int = SHOWN
-) -> Standings:
+def _jobs(agent: str, worlds: Sequence[str], seed: int, timeout: float) -> list[dict[str, Any]]:
+    """A stored episode stands for this very agent, in this very world, under this very code."""
+    code = None if agent in BUILT_IN else source_digest(agent, Path())
+    shared = {"agent": agent, "code": code, "labtrio": _own_code(), "seed": seed, "timeout": timeout}
+    return [shared | {"world": name, "lab": world_digest(name)} for name in worlds]
+
+
+def _save_journals(played: Mapping[str, Sequence[Journal]], folder: Path) -> None:
     for label, journals in played.items():
         for journal in journals:
             journal.save(folder / _file_name(label) / episode_folder(journal.world, journal.seed))
-    report = folder / "arena.html"
-    arena_page(standings.but(resumed=0), played, shown).save(report)
-    return standings.but(report=str(report))
 
 
 def episode_folder(world: str, seed: int) -> str:
@@ -92,9 +94,9 @@ def _file_name(label: str) -> str:
     return re.sub(r"[^\w-]+", "-", label).strip("-")[-100:]
 
 
-def _labelled(agents: Sequence[Entrant]) -> dict[str, Entrant]:
+def _labelled(agents: Entrant | Sequence[Entrant]) -> dict[str, Entrant]:
     labelled: dict[str, Entrant] = {}
-    for agent in agents:
+    for agent in [agents] if isinstance(agents, str) or callable(agents) else agents:
         label = str(getattr(agent, "__name__", type(agent).__name__) if callable(agent) else agent)
         if _file_name(label) in map(_file_name, labelled):
             label += f" ({len(labelled) + 1})"
@@ -114,10 +116,6 @@ def _own_code() -> str:
     return digest.hexdigest()[:16]
 
 
-def _agent_code(agent: str) -> str | None:
-    return None if agent in BUILT_IN else source_digest(agent, Path())
-
-
 def _play_here(agent: Agent, world: str, seed: int, timeout: float) -> Journal:
     referee = Referee(world, seed)
     play_in_thread(agent, referee, timeout)
@@ -132,11 +130,11 @@ class _Seats(threading.local):
 
     def of(self, agent: str, code: str | None) -> Seat:
         if not (self.seat and self.seat.alive and self.taken_by == (agent, code)):
-            self.vacate()
+            self.close()
             self.seat, self.taken_by = Seat(agent), (agent, code)
         return self.seat
 
-    def vacate(self) -> None:
+    def close(self) -> None:
         if self.seat:
             self.seat.close()
         self.seat = None

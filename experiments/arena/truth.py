@@ -50,7 +50,9 @@ class Truth:
     def _extreme(self, sign: int) -> Array:
         points, merits = self._sample
         starts = points[np.argsort(-sign * merits, kind="stable")[:BACKGROUNDS]]
-        return maximise(lambda at: sign * self.merit(at), starts, self.space, stream(0, "extreme"), rounds=20)
+        return maximise(
+            lambda at: sign * self.merit(at), starts, self.space, stream(0, "extreme"), rounds=16, tries=24
+        )
 
     @cached_property
     def best(self) -> Array:

@@ -11,6 +11,7 @@ from pathlib import Path
 from labtrio.formats.toml_file import read_toml
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.lab import stream
 from labtrio.schema.spec import Spec
 from labtrio.simulators.registry import BUILT_IN, CAMPAIGNS, load_lab, source_digest
 from labtrio.simulators.worlds import World
@@ -90,7 +91,9 @@ def _shipped_world(name: str) -> World:
 
 def _own_world(name: str) -> LabWorld:
     spec, lab, folder = _own_campaign(name)
-    return LabWorld(load_lab(lab, folder), spec, folder)
+    world = LabWorld(load_lab(lab, folder), spec, folder)
+    world.truth(world.space.sample(2, stream(0, "trial")))  # a lab that cannot be scored is refused at once
+    return world
 
 
 def _own_campaign(name: str) -> tuple[Spec, str, Path]:

@@ -1,6 +1,7 @@
 """A simulated lab, built in or a user's own, as a world."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,12 @@ import pandas as pd
 from labtrio.domain.space import Space
 from labtrio.formats.table import as_table, require_columns
 from labtrio.schema.errors import LabtrioError, described
-from labtrio.schema.lab import Batch, Lab, LabResult, stream
+from labtrio.schema.lab import Batch, Lab, LabResult
 from labtrio.schema.spec import Spec
 from labtrio.simulators.nuisance import Nuisance
 from labtrio.simulators.worlds import Errors
+from labtrio.simulators.worlds.averaging import Average
 from labtrio.stats.matrix import Array
-
-DAYS_FOR_TRUTH = 64  # averaged for a lab with no `truth` method, which leaves an eighth of its noise
-_BATCHES_CYCLED = 8  # those days take these batch numbers in turn, to meet every operator and some lots
 
 
 class LabWorld:
@@ -35,13 +34,19 @@ class LabWorld:
         self.observed = tuple(name for name in recorded if name != spec.primary)
 
     def truth(self, points: Array) -> Array:
-        settings = self.space.decode(points).assign(**self.spec.fixed)
-        if stated := getattr(self._lab, "truth", None):
-            expected = self._asked(stated, settings)
-            values = expected[self.spec.primary] if isinstance(expected, pd.DataFrame | dict) else expected
-        else:
-            values = self._mean_over_days(settings)
-        return np.asarray(values, dtype=float)
+        if not (stated := getattr(self._lab, "truth", None)):
+            return self._average(points)
+        expected = self._asked(stated, self._settings(points))
+        if isinstance(expected, pd.DataFrame | dict):
+            require_columns(as_table(expected), [self.spec.primary])
+            expected = expected[self.spec.primary]
+        if np.shape(expected) != (len(points),):
+            raise LabtrioError("the lab's truth(settings) should give one number for each row")
+        return np.asarray(expected, dtype=float)
+
+    @cached_property
+    def _average(self) -> Average:
+        return Average(self._measure, self.space, self.spec.batch)
 
     def run(self, sheet: pd.DataFrame, batch: Batch, done: int) -> tuple[pd.DataFrame, Errors]:
         record = self._record(sheet.assign(**self.spec.fixed), batch)
@@ -55,18 +60,17 @@ class LabWorld:
             offset, drift = _level_and_trend(total)
         return record, Errors(drift, offset, np.zeros(len(sheet)), total - offset - drift)
 
-    def _mean_over_days(self, settings: pd.DataFrame) -> pd.Series:
-        """In a new order each day, so that drift averages out."""
-        sheet = settings.assign(run=np.arange(len(settings)) + 1)[["run", *settings.columns]]
-        days = []
-        for day in range(DAYS_FOR_TRUTH):
-            shuffled = sheet.iloc[stream(day, "truth").permutation(len(sheet))].reset_index(drop=True)
-            record = self._record(shuffled, Batch(-1 - day, day % _BATCHES_CYCLED + 1))
-            days.append(self._run_means(record, sheet))
-        return pd.DataFrame(days).mean()
+    def _settings(self, points: Array) -> pd.DataFrame:
+        distinct, rows = np.unique(points, axis=0, return_inverse=True)
+        return self.space.decode(distinct).take(rows).reset_index(drop=True).assign(**self.spec.fixed)
+
+    def _measure(self, points: Array, batch: Batch) -> Array:
+        sheet = self._settings(points)
+        sheet.insert(0, "run", np.arange(len(sheet)) + 1)
+        return self._run_means(self._record(sheet, batch), sheet)
 
     def _record(self, sheet: pd.DataFrame, batch: Batch) -> pd.DataFrame:
-        result = self._asked(self._lab.run, sheet, batch)
+        result = self._asked(self._lab.run, sheet.copy(), batch)
         record = as_table(result.readings if isinstance(result, LabResult) else result)
         require_columns(record, ["run", self.spec.primary])
         return record
