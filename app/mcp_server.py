@@ -1,4 +1,4 @@
-"""The skills and a campaign's steps over the Model Context Protocol, on standard input and output."""
+"""The skills, campaigns and the arena over the Model Context Protocol, on standard input and output."""
 
 import asyncio
 import os
@@ -6,17 +6,17 @@ import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
-from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from labtrio.agents.models import SETTINGS, configured
+from labtrio.agents.models import SETTINGS
+from labtrio.experiments.arena.worlds import is_own, load_world, world_names
+from labtrio.experiments.library.bulk import compact
 from labtrio.experiments.library.paths import Fence
-from labtrio.experiments.library.tools import Tool, campaign_tools, skill_tool
-from labtrio.formats.json_schema import portable
-from labtrio.schema.errors import LabtrioError, described, missing_extra, unknown
-from labtrio.skills import left_out, library
+from labtrio.experiments.library.toolbox import Offer, Toolbox
+from labtrio.schema.errors import LabtrioError, described, missing_extra
+from labtrio.skills import left_out
 
 with missing_extra("mcp"):
     from mcp import types
@@ -25,27 +25,21 @@ with missing_extra("mcp"):
 
 _INSTRUCTIONS = (
     "Tools for planning, checking and analysing experiments. Paths start at {root} and cannot leave it. "
-    "A table is a file's path or a list of rows. For a whole campaign: campaign_create, then campaign_ask "
-    "and campaign_tell until it is finished, then campaign_status."
+    "A table is a file's path or a list of rows. Factors as an object look like "
+    '{{"temp": {{"low": 60, "high": 90}}, "base": {{"levels": ["A", "B"]}}}}, and responses like '
+    '{{"yield": {{"goal": "maximize"}}}}. tool_find finds a tool, tool_help gives all its inputs with '
+    "examples, and tool_run runs one that is not listed. Long fields of a result are named under in_files. "
+    "For a whole campaign: campaign_create, then campaign_ask and campaign_tell until it is finished, "
+    "then campaign_status."
 )
+_TEST = "A test of your experiments. Call arena_start, arena_run and arena_submit, until no brief is left."
 
 
-class _Toolbox:
-    """The tools. Their calls take turns in one thread, so that pings are still answered."""
+class _Answers:
+    """The calls take turns in one thread, so that pings are still answered."""
 
-    def __init__(self, fence: Fence) -> None:
-        self.fence, self.models = fence, configured()
-        self._worker = ThreadPoolExecutor(1)
-
-    @cached_property
-    def _tools(self) -> dict[str, Tool]:
-        found = campaign_tools(self.fence)
-        for skill in library().values():
-            try:
-                found.append(skill_tool(skill, self.fence, self.models))
-            except LabtrioError as error:
-                print(error, file=sys.stderr)
-        return {tool.name: tool for tool in found}
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox, self._worker = toolbox, ThreadPoolExecutor(1)
 
     async def list_tools(self, context: Any, params: Any) -> types.ListToolsResult:
         return await asyncio.wrap_future(self._worker.submit(self._listing))
@@ -56,25 +50,20 @@ class _Toolbox:
         )
 
     def _listing(self) -> types.ListToolsResult:
-        tools = [
-            types.Tool(name=tool.name, description=tool.description, input_schema=portable(tool.schema))
-            for tool in self._tools.values()
-        ]
-        return types.ListToolsResult(tools=tools)
+        return types.ListToolsResult(
+            tools=[types.Tool.model_validate(each) for each in self._toolbox.listing]
+        )
 
     def _answer(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         try:
-            if name not in self._tools:
-                raise LabtrioError(unknown("tool", name, self._tools))
-            result = self._tools[name].call(arguments)
+            result = self._toolbox.call(name, arguments)
         except (LabtrioError, OSError) as error:
             return _tool_error(str(error))
         except Exception as error:  # the protocol would tell the client only "Internal server error"
             traceback.print_exc()
             return _tool_error(f"{name} failed with {described(error)}")
         return types.CallToolResult(
-            content=[types.TextContent(text=result.model_dump_json())],
-            structured_content=result.model_dump(mode="json"),
+            content=[types.TextContent(text=compact(result))], structured_content=result
         )
 
 
@@ -82,23 +71,28 @@ def _tool_error(message: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
 
 
-def serve(folder: Path) -> None:
-    toolbox = _Toolbox(Fence(folder))
+def serve(folder: Path, offer: Offer = "all", arena: str | None = None, seed: int = 0) -> None:
+    worlds = world_names(arena) if arena else None
+    for name in filter(is_own, worlds or ()):
+        load_world(name)  # so that a broken one is reported to the person, and not to the agent
+    toolbox = Toolbox(Fence(folder), offer, worlds, seed)
     for fault in left_out():
         print(fault, file=sys.stderr)
     if toolbox.models:  # a relative name must not come to mean a file in the served folder
         os.environ[SETTINGS] = str(Path(os.environ[SETTINGS]).resolve())
     os.chdir(toolbox.fence.root)
-    asyncio.run(_listen(toolbox))
+    asyncio.run(
+        _listen(_Answers(toolbox), _TEST if worlds else _INSTRUCTIONS.format(root=toolbox.fence.root))
+    )
 
 
-async def _listen(toolbox: _Toolbox) -> None:
+async def _listen(answers: _Answers, instructions: str) -> None:
     server = Server(
         "labtrio",
         version=version("labtrio"),
-        instructions=_INSTRUCTIONS.format(root=toolbox.fence.root),
-        on_list_tools=toolbox.list_tools,
-        on_call_tool=toolbox.call_tool,
+        instructions=instructions,
+        on_list_tools=answers.list_tools,
+        on_call_tool=answers.call_tool,
     )
     async with stdio_server() as (reading, writing):
         with redirect_stdout(sys.stderr):  # a skill's buffered prints would reach the wire at exit

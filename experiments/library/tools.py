@@ -1,66 +1,104 @@
-"""Skills and campaigns as tools for another agent, with every file kept under one folder."""
+"""A skill or a function as a tool for another agent, with every file kept under one folder."""
 
-import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from inspect import getdoc
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_type_hints
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from labtrio.agents.models import configured
-from labtrio.experiments.campaign import Campaign
+from labtrio.experiments.library import flat_tables
+from labtrio.experiments.library.checking import examples
 from labtrio.experiments.library.exporting import chosen
-from labtrio.experiments.library.paths import Fence, map_paths
+from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.running import run_skill
-from labtrio.experiments.library.schemas import Shape
-from labtrio.experiments.sources import load_spec
-from labtrio.formats.table import Table
-from labtrio.schema.base import Frozen, Typed, validated
+from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.spec import Spec
 from labtrio.skills import Skill
 
 if TYPE_CHECKING:
     from labtrio.agents.models.asking import Models
     from labtrio.agents.tools import SkillTool
 
+Effect = Literal["reads", "adds", "may replace"]
+_OUTPUT_PATHS = {"out", "report", "folder"}
+
 
 @dataclass(frozen=True)
 class Tool:
+    """`effect` is what it does to files. A result that is needed `whole` is never shortened."""
+
     name: str
     description: str
     schema: dict[str, Any]
+    output_schema: dict[str, Any]
     work: Callable[[dict[str, Any]], BaseModel]
     fence: Fence
+    effect: Effect = "reads"
+    uses_network: bool = False
+    whole: bool = False
+    guide: str = ""
+    examples: Sequence[dict[str, Any]] = ()
+
+    @classmethod
+    def of(
+        cls, function: Callable[[Any], BaseModel], fence: Fence, effect: Effect, whole: bool = False
+    ) -> "Tool":
+        """From a function's name, docstring and annotations. Its one parameter is a pydantic model."""
+        request, result = get_type_hints(function).values()
+        description, _, guide = (getdoc(function) or "").partition("\n\n")
+        return cls(
+            function.__name__,
+            description,
+            request.model_json_schema(),
+            result.model_json_schema(mode="serialization"),
+            lambda arguments: function(validated(request, arguments)),
+            fence,
+            effect,
+            whole=whole,
+            guide=guide,
+        )
 
     def call(self, arguments: dict[str, Any]) -> BaseModel:
         return self.work(self.fence.inputs(arguments, self.schema))
 
 
-class InFolder(Typed):
-    folder: str = Field(min_length=1, description="The campaign's folder.")
-
-
-class Create(InFolder):
-    spec: Spec | None = Field(None, description="The keys of a campaign file.")
-    file: str | None = Field(None, description="A campaign file, in place of `spec`.")
-    seed: int = 0
-
-
-class Tell(InFolder):
-    results: Table = Field(description="Rows with `run` and the responses. All null marks a lost run.")
-
-
-class Batch(Frozen):
-    finished: bool
-    runs: Table
-
-
 def skill_tool(skill: Skill, fence: Fence, models: "Models | None") -> Tool:
-    work = partial(run_skill, skill, models=models, own_code=False)
-    return Tool(skill.name, skill.card.description, skill.input_schema, work, fence)
+    takes_runs = flat_tables.suits(skill)
+
+    def work(arguments: dict[str, Any]) -> BaseModel:
+        inputs = flat_tables.as_observations(arguments) if takes_runs else arguments
+        return run_skill(skill, inputs, models, own_code=False)
+
+    shown = []
+    with suppress(LabtrioError):  # a user's skill works without examples
+        shown = [each.input for each in examples(skill) if not each.error]
+    return Tool(
+        skill.name,
+        skill.card.description,
+        flat_tables.widened(skill.input_schema) if takes_runs else skill.input_schema,
+        skill.output_schema,
+        work,
+        fence,
+        _effect(skill),
+        uses_network=_uses_network(skill) or bool(models and "model" in skill.services),
+        guide=skill.guide,
+        examples=[flat_tables.EXAMPLE] * (skill.name == "recommend") + shown,
+    )
+
+
+def _effect(skill: Skill) -> Effect:
+    """Nothing is promised of a user's own skill. A page takes the place of an earlier page."""
+    if skill.built_in and not _OUTPUT_PATHS & skill.input.model_fields.keys():
+        return "reads"
+    return "may replace"
+
+
+def _uses_network(skill: Skill) -> bool:
+    return not skill.built_in or getattr(skill.card.metadata, "network", None) == "yes"
 
 
 def autogen_tools(names: Sequence[str] = (), folder: str | Path = ".") -> list["SkillTool"]:
@@ -69,50 +107,3 @@ def autogen_tools(names: Sequence[str] = (), folder: str | Path = ".") -> list["
 
     fence, models = Fence(folder), configured()
     return [SkillTool(skill, skill_tool(skill, fence, models).call) for skill in chosen(names)]
-
-
-def campaign_tools(fence: Fence) -> list[Tool]:
-    """A campaign's `lab` is never loaded here: the caller does the runs."""
-
-    def create(arguments: dict[str, Any]) -> BaseModel:
-        request = validated(Create, arguments)
-        if not (source := request.spec or request.file) or (request.spec and request.file):
-            raise LabtrioError("give spec or file, and not both")
-        spec, start = load_spec(source)
-        inside = map_paths(
-            spec.model_dump(mode="json", exclude_unset=True),
-            Shape.of(Spec.model_json_schema()),
-            lambda path: fence.path(start / path),
-        )
-        return Campaign.create(inside, request.folder, request.seed).status()
-
-    def opened(folder: str) -> Campaign:
-        """A campaign begun elsewhere may have a notebook anywhere, and would write to it."""
-        campaign = Campaign.open(folder)
-        with campaign.record.journal.reading() as pages:
-            noted = pages.about("notebook")
-        if notebook := campaign.spec.notebook:
-            fence.path(Path(noted or campaign.directory / notebook))
-        return campaign
-
-    def ask(arguments: dict[str, Any]) -> BaseModel:
-        runs = opened(validated(InFolder, arguments).folder).ask()
-        return Batch(finished=runs.empty, runs=runs)
-
-    def tell(arguments: dict[str, Any]) -> BaseModel:
-        request = validated(Tell, arguments)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # the receipt has the queries
-            return opened(request.folder).tell(request.results)
-
-    def status(arguments: dict[str, Any]) -> BaseModel:
-        return Campaign.open(validated(InFolder, arguments).folder).status()
-
-    return [
-        Tool(f"campaign_{work.__name__}", description, request.model_json_schema(), work, fence)
-        for work, request, description in (
-            (create, Create, "Start a campaign that searches for the best settings within a budget of runs."),
-            (ask, InFolder, "The runs to do now, in order, as the critic approved them. None once finished."),
-            (tell, Tell, "Record the results of runs, in any order and any number of parts."),
-            (status, InFolder, "Progress, the best settings so far, verdicts and limits."),
-        )
-    ]

@@ -9,10 +9,11 @@ from mcp import ClientSession, StdioServerParameters, stdio_client
 
 import labtrio
 from labtrio import Campaign, LabtrioError
+from labtrio.experiments.library.campaign_tools import campaign_tools
 from labtrio.experiments.library.checking import examples
 from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.schemas import Shape
-from labtrio.experiments.library.tools import campaign_tools, skill_tool
+from labtrio.experiments.library.tools import skill_tool
 from labtrio.formats.json_schema import portable
 from labtrio.skills import library
 
@@ -70,10 +71,14 @@ def test_the_official_client_runs_skills_and_a_whole_campaign(root, own_skill):
 
             await client.initialize()
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {
-                *library(),
-                *(f"campaign_{each}" for each in ("create", "ask", "tell", "status")),
+            families = {
+                "campaign": "create ask tell status run report correct withdraw",
+                "arena": "start run submit",
+                "tool": "find help run",
+                "result": "read",
             }
+            others = {f"{family}_{step}" for family, steps in families.items() for step in steps.split()}
+            assert names == {*library(), *others}
             assert (await call("describe", table="data.csv"))["rows"] == 3
             assert await call("beer", absorbance=1) == {"concentration": 0.5}  # it prints
             assert "did you mean 'table'" in await call("describe", tabel="data.csv")
