@@ -1,12 +1,14 @@
 """The critic's benchmark: what it finds, how often it cries wolf, whether its repairs work, and its worth."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from labtrio.benchmarks.critic import planning
-from labtrio.benchmarks.critic.cases import make_case, recipes
+from labtrio.benchmarks.critic.cases import Recipe, make_case, recipes
 from labtrio.benchmarks.critic.critics import BUILT_IN, MODELS, load_critic
 from labtrio.benchmarks.critic.detection import Score, judge, score
 from labtrio.benchmarks.critic.flaws import FLAWS
@@ -21,6 +23,8 @@ from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.lab import stream
 
 PARTS = ("detection", "power", "repair", "worth")
+_PLANS_A_REPEAT = 40  # for the power warnings
+_CAMPAIGNS_A_REPEAT = 4  # of each habit and source, half of them with a real effect
 _BEYOND_A_PLAN = ("lost_runs", "shift", "hidden")
 
 
@@ -47,36 +51,50 @@ def run_benchmark(
     **where: Any,
 ) -> Results:
     """`repeats` is the number of studies for each kind, strength and size. `where` goes to `map_jobs`."""
-    names, found = list(dict.fromkeys([*BUILT_IN, *critics])), dict[str, Any]()
+    names = list(dict.fromkeys([*BUILT_IN, *critics]))
     for name in names:
         load_critic(name)
     if set(critics) & set(MODELS):  # the cap on a model's cost is counted in one process
         where |= {"workers": 1, "scheduler": None}
-    studies = [recipe.model_dump() for recipe in recipes(seed, repeats, _known(kinds))]
+    studies = list(recipes(seed, repeats, _known(kinds)))
+    run: Callable[..., list[Any]] = partial(map_jobs, **where)
+    found: dict[str, Any] = {}
     if "detection" in parts:
-        rows = map_jobs(
-            judge, [{"recipe": each, "critics": names} for each in studies], label="studies", **where
-        )
-        found |= {"studies": len(rows), "unscored": sum(not row["scored"] for row in rows)}
-        found["critics"] = {name: score(rows, name) for name in names}
+        found |= _detection(studies, names, run)
     if "power" in parts:
-        jobs = [{"seed": seed, "repeat": repeat} for repeat in range(40 * repeats)]
-        found["power"] = planning.power_score(map_jobs(planning.judge_power, jobs, label="power", **where))
+        jobs = [{"seed": seed, "repeat": repeat} for repeat in range(_PLANS_A_REPEAT * repeats)]
+        found["power"] = planning.power_score(run(planning.judge_power, jobs, label="power"))
     if "repair" in parts:
-        plans = [each for each in studies if each["strength"] in (0.8, 0.95) and each["runs"] <= 64]
-        plans = [each for each in plans if each["kind"] not in _BEYOND_A_PLAN and each["repeat"] % 4 == 0]
-        found["repair"] = planning.repair_score(
-            map_jobs(planning.judge_repair, plans, label="repairs", **where)
-        )
+        plans = [each.model_dump() for each in studies if _is_to_be_repaired(each)]
+        found["repair"] = planning.repair_score(run(planning.judge_repair, plans, label="repairs"))
     if "worth" in parts:
-        campaigns = [
-            {"seed": seed, "habit": habit, "source": source, "repeat": repeat}
-            for habit in HABITS
-            for source in WORLDS
-            for repeat in range(4 * repeats)
-        ]
-        found["worth"] = worth_score(map_jobs(campaign, campaigns, label="campaigns", **where))
+        found["worth"] = worth_score(run(campaign, _campaigns(seed, repeats), label="campaigns"))
     return Results(seed=seed, repeats=repeats, **found)
+
+
+def _detection(
+    studies: Sequence[Recipe], critics: list[str], run: Callable[..., list[Any]]
+) -> dict[str, Any]:
+    jobs = [{"recipe": each.model_dump(), "critics": critics} for each in studies]
+    rows = run(judge, jobs, label="studies")
+    return {
+        "studies": len(rows),
+        "unscored": sum(not row["scored"] for row in rows),
+        "critics": {name: score(rows, name) for name in critics},
+    }
+
+
+def _is_to_be_repaired(recipe: Recipe) -> bool:
+    """Strong flaws that a plan already shows. A repair needs no results, so one source in four will do."""
+    is_strong = recipe.strength in (0.8, 0.95)
+    return is_strong and recipe.runs <= 64 and recipe.kind not in _BEYOND_A_PLAN and recipe.repeat % 4 == 0
+
+
+def _campaigns(seed: int, repeats: int) -> list[dict[str, Any]]:
+    return [
+        {"seed": seed, "habit": habit, "source": source, "repeat": repeat}
+        for habit, source, repeat in product(HABITS, WORLDS, range(_CAMPAIGNS_A_REPEAT * repeats))
+    ]
 
 
 def export_cases(folder: Path, seed: int, repeats: int, kinds: Sequence[str] = ()) -> Results:

@@ -77,9 +77,9 @@ def make_case(recipe: Recipe) -> Case:
     dose = unit_range(draft.table["A"])
     signal = draft.effect * (dose - 0.5)
     y = world.measure(signal, draft.lurking, Batch(int(rng.integers(2**31)), 1))
-    table = draft.table.assign(
-        y=np.where(draft.lost if draft.lost is not None else False, np.nan, y.round(4))
-    )
+    if draft.lost is not None:
+        y = np.where(draft.lost, np.nan, y)
+    table = draft.table.assign(y=y.round(4))
     table = table.iloc[rng.permutation(len(table))].reset_index(drop=True)
     if not recipe.strength:
         return Case(table, draft.roles, Answer(flawed=False, scored=True))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from runpy import run_path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -74,16 +74,23 @@ def load_critic(name: str) -> Critic:
     return critic
 
 
-def findings(
-    name: str, table: pd.DataFrame, roles: dict[str, Any]
-) -> list[tuple[str | None, set[str], bool]]:
-    """Each finding's code and columns, and whether it is an alarm as opposed to a note."""
+class Said(NamedTuple):
+    """What is scored of a finding. Anything but a note is an alarm."""
+
+    code: str | None
+    columns: set[str]
+    is_alarm: bool
+
+
+def findings(name: str, table: pd.DataFrame, roles: dict[str, Any]) -> list[Said]:
     critic = load_critic(name)
     try:
         found = [
             each if isinstance(each, Mapping) else vars(each) for each in critic(table.copy(), dict(roles))
         ]
-        return [(each.get("code"), set(each["columns"]), each.get("severity") != "note") for each in found]
+        return [
+            Said(each.get("code"), set(each["columns"]), each.get("severity") != "note") for each in found
+        ]
     except Exception as error:
         raise _failure(name, error) from error
 

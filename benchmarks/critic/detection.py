@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
-from labtrio.benchmarks.critic.cases import Recipe, make_case
+from labtrio.benchmarks.critic.cases import Case, Recipe, make_case
 from labtrio.benchmarks.critic.critics import findings
 from labtrio.benchmarks.critic.rates import Rate
 from labtrio.schema.base import Frozen
 
 Row = dict[str, Any]
 TARGET_SIZES = range(32, 65)
+RELIABLE_RECALL = 0.8
 
 
 class Cell(Frozen):
@@ -46,59 +48,79 @@ class Score(Frozen):
 def judge(job: dict[str, Any]) -> Row:
     """One study, put to each of the job's critics."""
     recipe = Recipe(**job["recipe"])
-    case, row = make_case(recipe), job["recipe"] | {"source": recipe.source, "critics": {}}
-    answer = case.answer
-    for name in job["critics"]:
-        every = findings(name, case.table, case.roles)
-        raised = [(code, columns) for code, columns, alarm in every if alarm]
-        apt = [(code, columns) for code, columns in raised if answer.columns and answer.columns[0] in columns]
-        hits = [columns for code, columns in apt if code is None or code in answer.codes]
-        if recipe.kind == "shift":  # it biases nothing in a random order, so a note will do
-            hits += [columns for code, columns, _ in every if code in answer.codes]
-        row["critics"][name] = {
-            "alarms": len(raised),
-            "apt": len(apt),
-            "found": bool(hits),
-            "named": set(answer.columns) <= set().union(*hits),
-            "exact": set(answer.columns) == set().union(*hits) - {case.roles["response"]},
-            "codes": [code for code, _ in raised],
-        }
-    return dict(row | answer.model_dump(include={"flawed", "scored", "bias"}))
+    case = make_case(recipe)
+    verdicts = {name: _marked(name, case, recipe.kind) for name in job["critics"]}
+    truth = case.answer.model_dump(include={"flawed", "scored", "bias"})
+    return dict(job["recipe"] | {"source": recipe.source, "critics": verdicts} | truth)
+
+
+def _marked(critic: str, case: Case, kind: str) -> Row:
+    answer, every = case.answer, findings(critic, case.table, case.roles)
+    alarms = [each for each in every if each.is_alarm]
+    apt = [each for each in alarms if not each.columns.isdisjoint(answer.columns[:1])]
+    hits = [each for each in apt if each.code in (None, *answer.codes)]
+    if kind == "shift":  # it biases nothing in a random order, so a note will do
+        hits += [each for each in every if each.code in answer.codes]
+    blamed = {column for each in hits for column in each.columns}
+    return {
+        "alarms": len(alarms),
+        "apt": len(apt),
+        "found": bool(hits),
+        "named": set(answer.columns) <= blamed,
+        "exact": set(answer.columns) == blamed - {case.roles["response"]},
+        "codes": [each.code for each in alarms],
+    }
 
 
 def score(rows: Sequence[Row], critic: str) -> Score:
-    rows = [row | row["critics"][critic] for row in rows if row["scored"]]
-    sound = [row for row in rows if not row["flawed"]]
-    flawed = [row for row in rows if row["flawed"] and row["kind"] != "hidden"]
+    groups: dict[str, list[Row]] = {"sound": [], "flawed": [], "hidden": []}
+    for row in (each for each in rows if each["scored"]):
+        group = "sound" if not row["flawed"] else "hidden" if row["kind"] == "hidden" else "flawed"
+        groups[group].append(row | row["critics"][critic])
+    sound, flawed, hidden = groups.values()
     found = [row for row in flawed if row["found"]]
-    pooled = _rates([row for row in flawed if row["runs"] in TARGET_SIZES], "found", "kind", "strength")
-    cells = [Cell(kind=kind, strength=s, runs=None, recall=rate) for (kind, s), rate in pooled.items()]
-    cells += [
-        Cell(kind=kind, strength=strength, runs=runs, recall=rate)
-        for (kind, strength, runs), rate in _rates(flawed, "found", "kind", "strength", "runs").items()
-    ]
+    cells = _cells(flawed)
     return Score(
-        recall=Rate.of(row["found"] for row in flawed),
-        false_alarms=Rate.of(row["alarms"] for row in sound),
+        recall=_rate(flawed, "found"),
+        false_alarms=_rate(sound, "alarms"),
         precision=Rate.of(index < row["apt"] for row in sound + flawed for index in range(row["alarms"])),
-        named=Rate.of(row["named"] for row in found),
-        exact=Rate.of(row["exact"] for row in found),
-        hidden=Rate.of(row["alarms"] for row in rows if row["flawed"] and row["kind"] == "hidden"),
-        by_source={key[0]: rate for key, rate in _rates(flawed, "found", "source").items()},
-        false_alarms_by_kind={key[0]: rate for key, rate in _rates(sound, "alarms", "kind").items()},
-        false_alarms_by_size={key[0]: rate for key, rate in _rates(sound, "alarms", "runs").items()},
+        named=_rate(found, "named"),
+        exact=_rate(found, "exact"),
+        hidden=_rate(hidden, "alarms"),
+        by_source=_rates(flawed, "found", "source"),
+        false_alarms_by_kind=_rates(sound, "alarms", "kind"),
+        false_alarms_by_size=_rates(sound, "alarms", "runs"),
         cells=cells,
-        fails_below={
-            kind: min(
-                (s for (k, s), rate in pooled.items() if k == kind and (rate.value or 0) >= 0.8), default=None
-            )
-            for kind, _ in pooled
-        },
+        fails_below=_least_strengths(cells),
     )
 
 
-def _rates(rows: Sequence[Row], outcome: str, *keys: str) -> dict[tuple[Any, ...], Rate]:
+def _cells(flawed: Sequence[Row]) -> list[Cell]:
+    """Recall by kind and strength: first with the target sizes pooled, and then for each size."""
+    pooled = [row | {"runs": None} for row in flawed if row["runs"] in TARGET_SIZES]
+    rates = _rates([*pooled, *flawed], "found", "kind", "strength", "runs")
+    return [
+        Cell(kind=kind, strength=strength, runs=runs, recall=rate)
+        for (kind, strength, runs), rate in rates.items()
+    ]
+
+
+def _least_strengths(cells: Sequence[Cell]) -> dict[str, float | None]:
+    reliable: dict[str, list[float]] = {}
+    for cell in (each for each in cells if each.runs is None):
+        strengths = reliable.setdefault(cell.kind, [])
+        if (cell.recall.value or 0) >= RELIABLE_RECALL:
+            strengths.append(cell.strength)
+    return {kind: min(strengths, default=None) for kind, strengths in reliable.items()}
+
+
+def _rate(rows: Sequence[Row], outcome: str) -> Rate:
+    return Rate.of(row[outcome] for row in rows)
+
+
+def _rates(rows: Sequence[Row], outcome: str, *keys: str) -> dict[Any, Rate]:
+    """By the value of one key, or by the tuple of several."""
     groups = defaultdict(list)
     for row in rows:
-        groups[tuple(row[key] for key in keys)].append(row[outcome])
-    return {key: Rate.of(outcomes) for key, outcomes in groups.items()}
+        groups[itemgetter(*keys)(row)].append(row)
+    return {key: _rate(group, outcome) for key, group in groups.items()}

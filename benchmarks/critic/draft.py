@@ -11,7 +11,7 @@ from labtrio.stats.matrix import Array
 
 Rng = np.random.Generator
 Driver = Callable[[pd.DataFrame], Any]
-DRIVER_SDS = 1.5
+DRIVER_SDS = 1.5  # the effect of one SD of a confounder, in SDs of the noise
 
 
 @dataclass
@@ -25,9 +25,7 @@ class Draft:
     strength: float | None = None  # the correlation that the sheet really has
     effect: float = 1.0  # of A, from its lowest to its highest value
     lost: np.ndarray | None = None
-    driver: Driver | None = (
-        None  # what A was tied to, so that it can be worked out again for a repaired sheet
-    )
+    driver: Driver | None = None  # what A was tied to, to be worked out again for a repaired sheet
 
 
 def standard(values: Any) -> Array:
@@ -63,8 +61,10 @@ def tied_settings(driver: Array, strength: float, rng: Rng) -> tuple[Array, floa
     """
     n, driver = len(driver), standard(driver)
     weights = np.linspace(0, 1, 101)[:, None]
-    best = balanced(n, 2, rng), 9.0
-    for levels in (2, 2, 3, 3, n, n, n)[int(rng.choice([0, 0, 2, 4])) :]:
+    best = balanced(n, 2, rng), np.inf
+    attempts = (2, 2, 3, 3, n, n, n)  # numbers of levels; half of all studies start with two
+    for levels in attempts[int(rng.choice([0, 0, 2, 4])) :]:
+        # Each row mixes the driver with noise in another proportion, and is cut into levels by rank.
         latent = weights * driver + (1.001 - weights) * rng.normal(size=n)
         settings = (latent.argsort(axis=1).argsort(axis=1) * levels // n).astype(float)
         reached = settings @ driver / n / settings[0].std()

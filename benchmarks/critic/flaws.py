@@ -120,10 +120,10 @@ def _streaks(n: int, strength: float, rng: Rng) -> Draft:
     draft.lurking += standard(np.cumsum(rng.normal(size=n)))
     if strength:
         changes = max(round((n - 1) * (1 - strength) / 2), 1)
-        while (
-            not 0.3 < (settings := np.cumsum(np.append(0, rng.permutation(n - 1) < changes)) % 2).mean() < 0.7
-        ):
-            pass
+        settings = np.zeros(n)
+        while not 0.3 < settings.mean() < 0.7:  # until both settings are well used
+            switches = rng.permutation(n - 1) < changes
+            settings = np.cumsum(np.append(0, switches)) % 2
         draft.table["A"] = settings.astype(float)
         draft.columns = ["A", "order"]
         draft.strength = 1 - 2 * changes / (n - 1)
@@ -232,10 +232,10 @@ FLAWS = {
     "same_order": Flaw(_same_order, _TIMED),
     "lost_runs": Flaw(_lost_runs, ("lost_runs",), biasing=False),
     "shift": Flaw(_shift, ("residual_shift",), biasing=False),
-    "pseudoreplication": Flaw(_pseudoreplication, ("pseudoreplication",), False, False),
-    "no_error_df": Flaw(_no_error_df, ("no_error_df",), False, False),
-    "after_treatment": Flaw(_after_treatment, ("after_treatment",), False, False),
-    "no_control": Flaw(_no_control, ("no_control",), False, False),
-    "overreach": Flaw(_overreach, ("extrapolation",), False, False),
+    "pseudoreplication": Flaw(_pseudoreplication, ("pseudoreplication",), graded=False, biasing=False),
+    "no_error_df": Flaw(_no_error_df, ("no_error_df",), graded=False, biasing=False),
+    "after_treatment": Flaw(_after_treatment, ("after_treatment",), graded=False, biasing=False),
+    "no_control": Flaw(_no_control, ("no_control",), graded=False, biasing=False),
+    "overreach": Flaw(_overreach, ("extrapolation",), graded=False, biasing=False),
     "hidden": Flaw(_hidden, ()),
 }

@@ -1,6 +1,7 @@
 """Are the power warnings right, and do the repairs work? Both are judged without the critic's own numbers."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -41,34 +42,36 @@ class RepairScore(Frozen):
 def judge_power(job: dict[str, int]) -> dict[str, Any]:
     """A two-level plan with or without blocks, pairs or subsamples, whose true power is simulated."""
     rng = stream(job["seed"], "critic", "power", job["repeat"])
-    style, size = rng.choice(["plain", "uneven", "blocked", "paired", "nested"]), 2 * int(rng.integers(3, 33))
-    dose = np.arange(size) % (3 if style == "uneven" else 2) == 0
-    groups = (
-        np.arange(size) // (2 if style == "paired" else 6)
-        if style in ("blocked", "paired")
-        else np.zeros(size, int)
-    )
+    style = rng.choice(["plain", "uneven", "blocked", "paired", "nested"])
+    size = 2 * int(rng.integers(3, 33))
+    unit = np.arange(size)
+    dose = unit % (3 if style == "uneven" else 2) == 0
+    block = unit // {"paired": 2, "blocked": 6}.get(style, size)
     readings, unit_sd = (3, rng.uniform(0, 1.5)) if style == "nested" else (1, 0.0)
+    # From 1.5 to 4.5 standard errors, which puts the power on both sides of 0.8.
     effect = rng.uniform(1.5, 4.5) * 2 * np.hypot(unit_sd, readings**-0.5) / np.sqrt(size)
 
-    table = pd.DataFrame({"A": dose, "group": np.arange(size) if style == "nested" else groups}).astype(int)
-    roles: dict[str, Any] = {"factors": ["A"], "effect": effect, "sd": 1.0, "unit_sd": unit_sd}
-    roles |= (
-        {"unit": "group"}
-        if style in ("paired", "nested")
-        else {"nuisance": ["group"], "categorical": ["group"]}
-    )
-    review = load_skill("review").execute(roles | {"table": table.loc[table.index.repeat(readings)]})
+    table = pd.DataFrame({"A": dose, "group": unit if style == "nested" else block}).astype(int)
+    request: dict[str, Any] = {"factors": ["A"], "effect": effect, "sd": 1.0, "unit_sd": unit_sd}
+    if style in ("paired", "nested"):
+        request["unit"] = "group"
+    else:
+        request |= {"nuisance": ["group"], "categorical": ["group"]}
+    review = load_skill("review").execute(request | {"table": table.loc[table.index.repeat(readings)]})
 
-    matrix = np.column_stack([dose, np.eye(groups.max() + 1)[groups]])
-    noise = rng.normal(size=(size, _SIMULATED, readings)).mean(axis=2) + unit_sd * rng.normal(
-        size=(size, _SIMULATED)
-    )
-    coefficients, squares, *_ = np.linalg.lstsq(matrix, effect * dose[:, None] + noise)
-    df = size - matrix.shape[1]
-    errors = np.sqrt(squares / df * np.linalg.inv(matrix.T @ matrix)[0, 0])
-    power = float((np.abs(coefficients[0]) > stdtrit(df, 0.975) * errors).mean())
+    noise = rng.normal(size=(size, _SIMULATED, readings)).mean(axis=2)
+    noise += unit_sd * rng.normal(size=(size, _SIMULATED))
+    power = _share_significant(dose, block, effect * dose[:, None] + noise)
     return {"power": power, "flagged": any(each.code == "underpowered" for each in review.findings)}
+
+
+def _share_significant(dose: np.ndarray, block: np.ndarray, results: Array) -> float:
+    """By the t test within blocks, at 5%. Each column of `results` is one simulated experiment."""
+    matrix = np.column_stack([dose, np.eye(block.max() + 1)[block]])
+    coefficients, squares, *_ = np.linalg.lstsq(matrix, results)
+    df = len(matrix) - matrix.shape[1]
+    errors = np.sqrt(squares / df * np.linalg.inv(matrix.T @ matrix)[0, 0])
+    return float((np.abs(coefficients[0]) > stdtrit(df, 0.975) * errors).mean())
 
 
 def power_score(rows: Sequence[dict[str, Any]]) -> PowerScore:
@@ -86,9 +89,8 @@ def judge_repair(job: dict[str, Any]) -> dict[str, Any] | None:
     if not (repaired.actions or repaired.remaining):
         return None
     findings = load_skill("review").execute(roles | {"table": repaired.table}).findings
-    driver = (
-        draft.driver if draft.driver and draft.driver(draft.table).any() else lambda table: table["order"]
-    )
+    # A flaw that follows no column, such as streaks, is judged against a steady drift.
+    driver = draft.driver if draft.driver and draft.driver(draft.table).any() else itemgetter("order")
     return {
         "passed": all(each.severity == "note" for each in findings),
         "enlarged": repaired.added > 0,

@@ -49,25 +49,21 @@ class Bench:
         for day, runs in plan.sort_values("order").groupby("day"):
             a, b = runs["A"].to_numpy() - 0.5, runs["B"].to_numpy() - 0.5
             signal = a * (self.effect + 2 * self.interaction * b)
-            days.append(
-                runs.assign(
-                    y=self.world.measure(signal, self.other_effect * b, Batch(self.seed, int(str(day))))
-                )
-            )
+            y = self.world.measure(signal, self.other_effect * b, Batch(self.seed, int(str(day))))
+            days.append(runs.assign(y=y))
         return pd.concat(days, ignore_index=True)
 
 
 def campaign(job: dict[str, Any]) -> dict[str, Any]:
-    habit, rng = (
-        job["habit"],
-        stream(job["seed"], "critic", "worth", job["habit"], job["source"], job["repeat"]),
-    )
-    effect, (interaction, other_effect) = TRUE_EFFECT * (job["repeat"] % 2), rng.normal(size=2)
-    interaction *= 0.5 * (habit == "one factor at a time")
+    habit = job["habit"]
+    rng = stream(job["seed"], "critic", "worth", habit, job["source"], job["repeat"])
+    effect = TRUE_EFFECT * (job["repeat"] % 2)
+    interaction, other_effect = rng.normal(size=2)
+    interaction *= 0.5 * (habit == "one factor at a time")  # only that habit is blind to one
     bench = Bench(WORLDS[job["source"]], int(rng.integers(2**31)), effect, interaction, other_effect)
     truth, row = "supported" if effect else "refuted", dict(job)
-    for arm in ("off", "on"):
-        outcome, runs = _investigate(habit, bench, arm == "on")
+    for arm, investigate in (("off", _unadvised), ("on", _advised)):
+        outcome, runs = investigate(bench, *_habitual(habit, bench))
         row[arm] = {"right": outcome == truth, "wrong": outcome not in (truth, "inconclusive"), "runs": runs}
     return row
 
@@ -77,51 +73,44 @@ def _plan(a: Sequence[int], b: Sequence[int], days: Sequence[int], each: int) ->
     return plan.loc[plan.index.repeat(each)].assign(order=np.arange(len(a) * each) + 1).reset_index(drop=True)
 
 
-def _investigate(habit: str, bench: Bench, critic: bool) -> tuple[Outcome, int]:
-    """The verdict, and the runs that it took."""
-    history = None
-    if habit == "sorted order":
-        plan = _plan([0, 1], [0, 0], [1, 1], BUDGET // 2)
-    elif habit == "one treatment a day":
-        plan = _plan([0, 1], [0, 0], [1, 2], BUDGET // 2)
-    elif habit == "one factor at a time":
-        plan = _plan([0, 1, 0], [0, 0, 1], [1, 1, 1], BUDGET // 3)
-    elif habit == "n = 3":
-        plan = _plan([0, 1], [0, 0], [1, 1], 3)
-    else:  # B went up together with A, and the follow-up compares two days as before
-        history = bench.run(_plan([0, 1], [0, 1], [1, 2], 6))
-        plan = _plan([0, 1], [0, 0], [3, 4], BUDGET // 2)
-
-    factors = ["A", "B"] if plan["B"].any() else ["A"]
-    roles: dict[str, Any] = {
-        "factors": factors,
-        "nuisance": ["day"],
-        "categorical": ["day"],
-        "order": "order",
+def _habitual(habit: str, bench: Bench) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The plan that a habit leads to, and any results from before."""
+    if habit == "confounded history":  # B went up together with A, and the follow-up compares two days again
+        return _plan([0, 1], [0, 0], [3, 4], BUDGET // 2), bench.run(_plan([0, 1], [0, 1], [1, 2], 6))
+    plans = {
+        "sorted order": _plan([0, 1], [0, 0], [1, 1], BUDGET // 2),
+        "one treatment a day": _plan([0, 1], [0, 0], [1, 2], BUDGET // 2),
+        "one factor at a time": _plan([0, 1, 0], [0, 0, 1], [1, 1, 1], BUDGET // 3),
+        "n = 3": _plan([0, 1], [0, 0], [1, 1], 3),
     }
-    if not critic:
-        # A small study that settles nothing is done again on the next day, while the budget lasts.
-        for attempt in range(BUDGET // len(plan)):
-            results = pd.concat([history, bench.run(plan.assign(day=plan["day"] + attempt))])
-            if (outcome := _verdict(results, factors, [])) != "inconclusive":
-                break
-        return outcome, (attempt + 1) * len(plan)
+    return plans[habit], None
 
-    wishes = {
-        "table": plan,
-        "effect": SMALLEST,
-        "sd": 1.0,
-        "max_runs": BUDGET - len(plan),
-        "seed": bench.seed,
-    }
-    results = bench.run(load_skill("repair").execute(roles | wishes).table)
+
+def _factors(plan: pd.DataFrame) -> list[str]:
+    return ["A", "B"] if plan["B"].any() else ["A"]
+
+
+def _unadvised(bench: Bench, plan: pd.DataFrame, history: pd.DataFrame | None) -> tuple[Outcome, int]:
+    """The verdict and the runs taken. A study that settles nothing is done again while the budget lasts."""
+    for attempt in range(BUDGET // len(plan)):
+        results = pd.concat([history, bench.run(plan.assign(day=plan["day"] + attempt))])
+        if (outcome := _verdict(results, _factors(plan), [])) != "inconclusive":
+            break
+    return outcome, (attempt + 1) * len(plan)
+
+
+def _advised(bench: Bench, plan: pd.DataFrame, history: pd.DataFrame | None) -> tuple[Outcome, int]:
+    """The same, with the plan repaired first, and the history used only if it passes review."""
+    roles = {"factors": _factors(plan), "nuisance": ["day"], "categorical": ["day"], "order": "order"}
+    wishes = {"effect": SMALLEST, "sd": 1.0, "max_runs": BUDGET - len(plan), "seed": bench.seed}
+    results = bench.run(load_skill("repair").execute({"table": plan, **roles, **wishes}).table)
     runs = len(results)
     if history is not None:
-        past = load_skill("review").execute(
-            roles | {"table": history, "factors": ["A", "B"], "response": "y"}
-        )
-        results = results if past.blocked else pd.concat([history, results])
-    return _verdict(results, factors, (["day"] if results["day"].nunique() > 1 else [])), runs
+        past = {**roles, "table": history, "factors": ["A", "B"], "response": "y"}
+        if not load_skill("review").execute(past).blocked:
+            results = pd.concat([history, results])
+    nuisance = ["day"] if results["day"].nunique() > 1 else []
+    return _verdict(results, _factors(plan), nuisance), runs
 
 
 def _verdict(results: pd.DataFrame, factors: list[str], nuisance: list[str]) -> Outcome:

@@ -78,16 +78,21 @@ def measure(case: Case) -> Timing:
         return Timing(name=case.name, note=f"skipped: pip install {case.needs}")
     with tempfile.TemporaryDirectory() as folder:
         for program in filter(None, (case.prepare, _PROBE)):
-            done = subprocess.run(
-                [sys.executable, "-c", _COMMAND + program],
-                input=case.model_dump_json(),
-                capture_output=True,
-                encoding="utf-8",
-                cwd=folder,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"},
-            )
+            done = _run(program, case, folder)
             if done.returncode:
                 return Timing(name=case.name, note=f"failed: {done.stderr.strip().splitlines()[-1:]}")
     cpu, wall, peak, note = json.loads(done.stdout.splitlines()[-1])
     peak_mb = peak / (1e6 if sys.platform == "darwin" else 1e3)  # macOS counts bytes, Linux kilobytes
     return Timing(name=case.name, cpu_seconds=cpu, wall_seconds=wall, peak_mb=round(peak_mb), note=note)
+
+
+def _run(program: str, case: Case, folder: str) -> subprocess.CompletedProcess[str]:
+    """In a new Python on one thread, which reads the case from its standard input."""
+    return subprocess.run(
+        [sys.executable, "-c", _COMMAND + program],
+        input=case.model_dump_json(),
+        capture_output=True,
+        encoding="utf-8",
+        cwd=folder,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"},
+    )

@@ -118,7 +118,9 @@ _FILE = "pathlib.Path('given.pickle')"
 def _sizes(name: str, given: str, code: str) -> Iterator[Case]:
     for n in (1, 10, 100) if re.search(r"\bn\b", given) else (1,):
         prepare = f"{_IMPORTS}{_INPUTS}n = {n}\n{_FILE}.write_bytes(pickle.dumps({given}))"
-        setup = f"{_IMPORTS}{'' if 'command' in name else _INPUTS}given = pickle.loads({_FILE}.read_bytes())"
+        # A command's peak memory would count this process's, so nothing heavy is imported for one.
+        imports = _IMPORTS if name.startswith("command") else _IMPORTS + _INPUTS
+        setup = f"{imports}given = pickle.loads({_FILE}.read_bytes())"
         yield Case(name=f"growth: {name}, x{n}", prepare=prepare, setup=setup, code=code)
 
 
