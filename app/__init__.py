@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from labtrio.experiments.library.tools import autogen_tools
     from labtrio.experiments.workflows.engine import run_workflow
     from labtrio.formats.reading import read_table
-    from labtrio.functions import analyze, design, power, review
+    from labtrio.functions import analyze, design, power, review, sample_size
     from labtrio.schema.lab import Batch, Lab, LabResult
     from labtrio.skills import load_skill
 
@@ -41,6 +41,7 @@ __all__ = [
     "review",
     "run_arena",
     "run_workflow",
+    "sample_size",
 ]
 
 # Names load on first use, so that `labtrio --help` does not wait for numpy.
@@ -54,7 +55,7 @@ _HOMES = {
     "experiments.library.tools": ("autogen_tools",),
     "experiments.workflows.engine": ("run_workflow",),
     "formats.reading": ("read_table",),
-    "functions": ("analyze", "design", "power", "review"),
+    "functions": ("analyze", "design", "power", "review", "sample_size"),
     "schema.lab": ("Batch", "Lab", "LabResult"),
     "skills": ("load_skill",),
 }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from labtrio.skills.design import Output as Design
     from labtrio.skills.power import Output as Power
     from labtrio.skills.review import Output as Review
+    from labtrio.skills.size import Output as SampleSize
 
     TableLike = pd.DataFrame | str | PathLike[str]
 
@@ -32,18 +33,28 @@ def review(
     return cast("Review", load_skill("review").execute(inputs | roles))
 
 
-def analyze(table: TableLike, response: str, model: str = "auto", **roles: Any) -> Analysis:
+def analyze(table: TableLike, response: str | list[str], model: str = "auto", **roles: Any) -> Analysis:
     """Test each term and estimate its effect, by a method that suits the data."""
     inputs = {"table": table, "response": response, "model": model}
     return cast("Analysis", load_skill("analyze").execute(inputs | roles))
 
 
 def power(
-    table: TableLike, effect: float, sd: float, alpha: float = 0.05, model: str = "main", **roles: Any
+    table: TableLike,
+    effect: float,
+    sd: float | None = None,
+    alpha: float = 0.05,
+    model: str = "main",
+    **roles: Any,
 ) -> Power:
     """The chance that these runs detect `effect`, for each term."""
     inputs = {"table": table, "effect": effect, "sd": sd, "alpha": alpha, "model": model}
     return cast("Power", load_skill("power").execute(inputs | roles))
+
+
+def sample_size(effect: float | None = None, sd: float | None = None, **options: Any) -> SampleSize:
+    """How many runs each group needs, to detect an `effect` or to tell two `proportions` or `rates` apart."""
+    return cast("SampleSize", load_skill("size").execute({"effect": effect, "sd": sd} | options))
 
 
 def design(

@@ -9,6 +9,7 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import Spec
 from labtrio.skills import load_skill
 from labtrio.skills.design import Output
+from labtrio.skills.design.request import OWN_BLOCKS
 
 
 def design_for(spec: Spec, options: dict[str, Any]) -> Output:
@@ -32,5 +33,8 @@ def _in_batches(inputs: dict[str, Any], spec: Spec) -> Output:
     def design(**inputs: Any) -> Any:
         return load_skill("design").execute(inputs)
 
+    if inputs.get("strategy") in OWN_BLOCKS:
+        in_blocks = inputs["strategy"] == "incomplete-blocks" and "batch" in spec.model_fields_set
+        return cast("Output", design(**({"block_size": spec.batch} if in_blocks else {}) | inputs))
     as_given = "blocks" in inputs or "batch" not in spec.model_fields_set
     return cast("Output", design(**inputs) if as_given else in_batches(design, inputs, spec.batch))

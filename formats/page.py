@@ -36,6 +36,11 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
 class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -64,7 +69,7 @@ class Fold:
     blocks: Sequence["Block"]
 
 
-Block = Heading | Text | Bullets | Grid | Picture | Fold
+Block = Heading | Text | Bullets | Code | Grid | Picture | Fold
 
 
 def cell(value: object) -> str:
@@ -124,6 +129,8 @@ class Page:
                         console.print("- " + printable(item), soft_wrap=True)
                 case Fold():
                     console.print(printable(block.text), soft_wrap=True)
+                case Code():
+                    console.print("\n".join(map(printable, block.text.split("\n"))), soft_wrap=True)
                 case Grid():
                     console.print(_terminal_table(block))
 
@@ -176,6 +183,8 @@ def _markdown(block: Block) -> str:
             return _paragraph(block.text)
         case Bullets():
             return "\n".join(f"- {_paragraph(item)}" for item in block.items)
+        case Code():
+            return "\n".join(f"    {printable(line)}" for line in block.text.split("\n"))
         case Grid():
             rows = [block.header, ["---"] * len(block.header), *block.rows]
             return "\n".join("| " + " | ".join(_escaped(cell(value)) for value in row) + " |" for row in rows)

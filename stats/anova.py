@@ -1,172 +1,73 @@
-"""A response fitted to a linear model, and the type II test of each term in its own error stratum."""
+"""Least squares, for rows that are independent once any absorbed groups are taken out."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtrc
 
-from labtrio.stats.gram import Adjusted
-from labtrio.stats.linear import Between, Model
+from labtrio.stats.fitted import IDENTITY, Fitted, Link, Tested, f_test, quadratic_forms
+from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
 from labtrio.stats.terms import Term
 
 _ROUNDING = 1e-24  # residuals with less than this share of the response's sum of squares are an exact fit
-# The ratio only sets the weights, and tests stay right at any. Few units often put it at 0 by chance, and
-# weighting by size alone would then cost degrees of freedom.
-_MIN_RATIO, _MAX_RATIO = 0.5, 1e7
 
 
-@dataclass(frozen=True)
-class Tested:
-    """One line of the table. With `df` 0 the term cannot be estimated; with `df_error` 0, not tested.
+class Fit(Fitted):
+    """`residuals` and `ms_within` are those within the absorbed groups, where there are any.
 
-    `scores` are its coordinates in `adjusted.basis`, and `spread` is their covariance.
+    The intercept is then that of the average group. Where the model weights its rows, `y` is weighted alike.
     """
 
-    term: Term
-    adjusted: Adjusted
-    between: bool
-    scores: Array
-    spread: Array
-    ss: float
-    ms_error: float
-    df_error: float
-    F: float | None
-    p: float | None
-
-    @property
-    def df(self) -> int:
-        return self.adjusted.df
-
-    @cached_property
-    def to_coefficients(self) -> Array:
-        root = self.adjusted.root
-        return 1 / root if root.size == 1 else np.asarray(np.linalg.pinv(root), dtype=float)
-
-    @property
-    def coefficients(self) -> Array:
-        """In the coding of `Column.coded`, from the model without the interactions that hold the term."""
-        return self.to_coefficients @ self.scores
-
-    @property
-    def covariance(self) -> Array:
-        return self.to_coefficients @ self.spread @ self.to_coefficients.T
-
-
-def f_test(ss: float, df: float, ms_error: float, df_error: float) -> tuple[float | None, float | None]:
-    """F and p, or None where there is no error to judge by."""
-    if not (df and df_error and ms_error > 0):
-        return None, None
-    ratio = max(ss, 0.0) / df / ms_error
-    return ratio, float(fdtrc(df, df_error, ratio))
-
-
-class Fit:
-    """`residuals` and `ms_within` are those within units, where there are units."""
-
-    def __init__(self, model: Model, y: Array) -> None:
-        self.model, self.y = model, y
+    def __init__(self, model: Model, y: Array, link: Link = IDENTITY) -> None:
+        self.model, self.gram, self.y, self.link = model, model.within, y, link
         self._shifted = _less_shared_digits(y) if model.scale is None else y
         inside = model.centred(self._shifted)
         self._moments = model.transposed_times(inside)
-        self._slopes = model.within.inverse @ self._moments
-        self.residuals = inside - model.centred(model.times(self._slopes))
+        self.coefficients = self.gram.inverse @ self._moments
+        self.residuals = inside - model.centred(model.times(self.coefficients))
         self.ss_total = float(self._shifted.var() * len(y))
         self._nothing = _ROUNDING * float(self._shifted @ self._shifted + 1e-8 * (y @ y))
         self.ss_within = self._beyond_rounding(float(self.residuals @ self.residuals))
         self.ms_within = self.ss_within / model.df_within if model.df_within else 0.0
-        self._means = model.group_means(self._shifted)
-
-    def test(self, term: Term) -> Tested:
-        model = self.model
-        between = self.between if term in model.between_terms else None
-        adjusted = model.adjusted(term, between)
-        scores = adjusted.basis.T @ (self._pooled_moments(between.weights) if between else self._moments)
-        ms_error, df_error, unweight = self.ms_within, float(model.df_within), 1.0
-        if between and adjusted.df:
-            share = between.share(adjusted)
-            ms_error, df_error = model.error(share, self.ms_between, self.ms_within)
-            # A between-unit mean square that is small by chance must not pass for plenty of df.
-            df_error = min(df_error, model.error(share)[1])
-            unweight = 1 / max(1 - between.ratio * share * between.error_exposure, 1 / _MAX_RATIO**2)
-        ss = float(scores @ scores)
-        ratio, p = f_test(ss, adjusted.df, ms_error, df_error)
-        spread = ms_error * np.eye(adjusted.df)
-        return Tested(
-            term,
-            adjusted,
-            bool(between),
-            scores,
-            spread,
-            ss * unweight,
-            ms_error * unweight,
-            df_error,
-            ratio,
-            p,
-        )
-
-    @cached_property
-    def ss_absorbed(self) -> float:
-        """The absorbed units' or blocks' own sum of squares, after every term."""
-        return self._ss_between(0.0)
-
-    @cached_property
-    def between(self) -> Between:
-        """At the variance ratio that brings the two strata's mean squares level (Paule and Mandel)."""
-        model, ratio = self.model, _MIN_RATIO
-        if not (model.df_between and self.ms_within):
-            return model.between(1.0)
-        size = float(model.sizes.mean())
-        for _ in range(30):
-            excess = self._ss_between(ratio) / model.df_between / self.ms_within
-            previous, ratio = ratio, min(max((ratio + 1 / size) * excess - 1 / size, _MIN_RATIO), _MAX_RATIO)
-            if abs(ratio - previous) <= 1e-4 * ratio:
-                break
-        return model.between(ratio)
-
-    @cached_property
-    def ms_between(self) -> float:
-        """On the scale of the weighted fit."""
-        df = self.model.df_between
-        return self._ss_between(self.between.ratio) / df if df else 0.0
-
-    @cached_property
-    def unit_variance(self) -> float:
-        if not (self.model.has_units and self.between.error_exposure):
-            return 0.0
-        excess = (self.ms_between - self.ms_within) / self.between.error_exposure
-        return max(self.between.ratio * self.ms_within + excess, 0.0)
-
-    @cached_property
-    def coefficients(self) -> Array:
-        """Of the whole model. Only those that `identified` marks mean anything alone."""
-        if not self.model.between_terms:
-            return self._slopes
-        return self.between.gram.inverse @ self._pooled_moments(self.between.weights)
+        if model.absorbed:
+            self.coefficients[0] = (model.group_means(y) - model.means @ self.coefficients).mean()
+        else:
+            self.coefficients += self.gram.inverse @ self.gram.products[0] * (y[0] - self._shifted[0])
 
     @cached_property
     def covariance(self) -> Array:
-        if not self.model.between_terms:
-            return self.ms_within * self.model.within.inverse
-        between = self.between
-        excess = (self.ms_between - self.ms_within) / (between.error_exposure or np.inf)
-        inverse = between.gram.inverse
-        return self.ms_within * inverse + excess * inverse @ between.exposure @ inverse
+        model = self.model
+        if not model.absorbed:
+            return self.ms_within * self.gram.inverse
+        inside = model.within_groups(np.eye(model.width))
+        covariance = inside @ self.gram.inverse @ inside.T
+        covariance[0, 0] += (1 / model.sizes).mean() / len(model.sizes)
+        return self.ms_within * covariance
 
-    def _pooled_moments(self, weights: Array) -> Array:
-        pooled: Array = self._moments + (weights * self._means) @ self.model.means
-        return pooled
+    def scores(self, term: Term) -> Array:
+        """The term's coordinates in an orthonormal basis, so that their squares add up to its SS."""
+        return self.adjusted(term).basis.T @ self._moments
 
-    def _ss_between(self, ratio: float) -> float:
-        """What the weighted fit leaves, beyond the residuals within units."""
-        weights, gram = self.model.between_gram(ratio)
-        coefficients = gram.inverse @ self._pooled_moments(weights)
-        gap = coefficients - self._slopes
-        inside = gap @ self.model.within.products @ gap
-        return self._beyond_rounding(
-            float(weights @ (self._means - self.model.means @ coefficients) ** 2 + inside)
-        )
+    def test(self, term: Term) -> Tested:
+        scores = self.scores(term)
+        ss, df_error = float(scores @ scores), self.model.df_within
+        ratio, p = f_test(ss, len(scores), self.ms_within, df_error)
+        return Tested(len(scores), df_error, ratio, p, ss, self.ms_within)
+
+    def errors(self, rows: Array, term: Term | None) -> tuple[Array, Array]:
+        variances = quadratic_forms(rows, self.covariance).clip(min=0)
+        return np.sqrt(variances), np.full(len(rows), float(self.model.df_within))
+
+    def sd(self, term: Term) -> float:
+        return float(np.sqrt(self.ms_within))
+
+    @cached_property
+    def ss_absorbed(self) -> float:
+        """The absorbed groups' own sum of squares, after every term."""
+        model = self.model
+        ungrouped = model.total.inverse @ model.transposed_times(self._shifted)
+        between = self._shifted - model.times(ungrouped) - self.residuals
+        return self._beyond_rounding(float(between @ between))
 
     def _beyond_rounding(self, ss: float) -> float:
         return ss if ss > self._nothing else 0.0

@@ -1,12 +1,11 @@
 """The linear model of a layout, before any response: each term's degrees of freedom and error stratum.
 
 Terms are adjusted as in a type II table. A unit, or a block with many levels, is absorbed by taking out its
-means, so it never becomes a column for each level. A term that varies within the units is judged there. One
-that does not is judged by generalised least squares, against the variation between units.
+means, so it never becomes a column for each level. `within` has the cross-products after, `total` before.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -29,28 +28,12 @@ _ABSORB_ABOVE = 30  # levels
 _MOSTLY_BETWEEN = 0.05  # a term with less of its information within units belongs to the units
 
 
-@dataclass(frozen=True)
-class Between:
-    """Generalised least squares at one `ratio` of the variance between units to that within."""
-
-    ratio: float
-    weights: Array  # of each unit's mean
-    gram: Gram
-    exposure: Array  # cross-products that say how much unit variance a direction carries
-    error_exposure: float
-
-    def share(self, term: Adjusted) -> float:
-        """The weight of the between-unit mean square in the term's error; the rest is within units."""
-        carried = float(((self.exposure @ term.basis) * term.basis).sum()) / term.df
-        return round(carried / self.error_exposure, 9) if self.error_exposure else 1.0
-
-
 class Model:
     """The nuisance columns and `terms`. `scale` multiplies each row, for weighted least squares."""
 
     def __init__(self, layout: Layout, terms: Sequence[Term], scale: Array | None = None) -> None:
         self.layout, self.scale = layout, scale
-        self.absorbed = _to_absorb(layout, scale is not None)
+        self.absorbed = _to_absorb(layout) if scale is None else None
         self.has_units = self.absorbed is not None and self.absorbed.name == layout.unit
         nuisance = [(name,) for name in layout.nuisance if layout.columns[name] is not self.absorbed]
         self.factor_terms = list(terms)
@@ -94,6 +77,30 @@ class Model:
         for term, span in self.spans.items():
             matrix[:, span] = term_columns(term, coded)
         return matrix if self.scale is None or at else matrix * self.scale[rows, None]
+
+    def reference_rows(self, at: Mapping[str, Array]) -> Array:
+        """Rows at these coded settings, with other categories averaged and other numbers at their means."""
+        count = len(next(iter(at.values()))) if at else 1
+        coded = {}
+        for name in {name for term in self.terms for name in term}:
+            column = self.layout.columns[name]
+            typical = 0.0 if column.categorical else column.coded().mean()
+            coded[name] = at[name] if name in at else np.full((count, column.width), typical)
+        return np.hstack([np.ones((count, 1)), *(term_columns(term, coded) for term in self.terms)])
+
+    def within_groups(self, rows: Array) -> Array:
+        """Rows as departures from the average absorbed group, which takes the place of the intercept."""
+        return rows - rows[:, :1] * self.means.mean(axis=0) if self.absorbed else rows
+
+    def row_weights(self, rows: Array) -> Array:
+        """Each run's weight in the least-squares estimate of each `row @ coefficients`, one in a column."""
+        weights = self.times(self.within.inverse @ self.within_groups(rows).T)
+        if not self.absorbed:
+            return weights
+        in_intercept = 1 / (self.sizes * len(self.sizes))[self.absorbed.codes]
+        return np.column_stack([self.centred(column) for column in weights.T]) + np.outer(
+            in_intercept, rows[:, 0]
+        )
 
     def _giving_way(self, name: str) -> dict[str, float]:
         """How far each other component of its mixture falls as this factor rises, in coded units."""
@@ -185,6 +192,13 @@ class Model:
             parts.append(np.einsum("ij,ij->i", inside @ self.within.inverse, inside) + own)
         return np.concatenate(parts).clip(0, 1)
 
+    @cached_property
+    def typical_size(self) -> float:
+        """The rows in an absorbed group, as they count in its expected mean square after the terms."""
+        sums = self.means * self.sizes[:, None]
+        taken_by_terms = float(((sums @ self.total.inverse) * sums).sum())
+        return (self.layout.n - taken_by_terms) / self.df_between
+
     def above(self, term: Term) -> Mask:
         """The columns of the term and of the interactions that hold it. A square holds nothing."""
         mask = np.zeros(self.width, dtype=bool)
@@ -205,11 +219,9 @@ class Model:
     def _interactions(self) -> list[tuple[frozenset[str], slice]]:
         return [(frozenset(term), span) for term, span in self.spans.items() if len(set(term)) > 1]
 
-    def adjusted(self, term: Term, between: Between | None = None) -> Adjusted:
-        """The term within units, or over both strata if `between` is given."""
-        return self._adjust(term, between.gram if between else self.within)
-
-    def _adjust(self, term: Term, gram: Gram) -> Adjusted:
+    def adjusted(self, term: Term, gram: Gram | None = None) -> Adjusted:
+        """What is left of the term once the others are fitted; by default, within the absorbed groups."""
+        gram = gram or self.within
         if (term, gram) not in self._adjusted:
             adjust = self._adjust_component if self._lone_components(term) else self._adjust_factor
             self._adjusted[term, gram] = adjust(term, gram)
@@ -226,7 +238,7 @@ class Model:
 
     def overall(self, term: Term) -> Adjusted:
         """The term with all that the runs say of it. Comparisons between units count; between blocks, not."""
-        return self._adjust(term, self.total if self.has_units else self.within)
+        return self.adjusted(term, self.total if self.has_units else self.within)
 
     @cached_property
     def shortfalls(self) -> dict[Term, str]:
@@ -242,38 +254,14 @@ class Model:
     @cached_property
     def between_terms(self) -> list[Term]:
         """The terms that the comparisons within units say next to nothing about."""
-        if not self.has_units or self.scale is not None:  # weights blur the strata, so both are used
-            return self.terms if self.has_units else []
-        pairs = {term: (self.adjusted(term), self._adjust(term, self.total)) for term in self.terms}
+        if not self.has_units:
+            return []
+        pairs = {term: (self.adjusted(term), self.adjusted(term, self.total)) for term in self.terms}
         return [
             term
             for term, (inside, overall) in pairs.items()
             if inside.df < overall.df or (inside.root**2).sum() < _MOSTLY_BETWEEN * (overall.root**2).sum()
         ]
-
-    def between_gram(self, ratio: float) -> tuple[Array, Gram]:
-        weights = self.sizes / (1 + self.sizes * ratio)
-        products = self.within.products + (self.means.T * weights) @ self.means
-        return weights, Gram(products, products.diagonal())
-
-    def between(self, ratio: float) -> Between:
-        weights, gram = self.between_gram(ratio)
-        exposure = (self.means.T * weights**2) @ self.means
-        left = float(weights.sum() - (gram.inverse * exposure).sum())
-        return Between(ratio, weights, gram, exposure, left / self.df_between if self.df_between else 0.0)
-
-    def error(
-        self, share: float, between_square: float = 1.0, within_square: float = 1.0
-    ) -> tuple[float, float]:
-        """The mean square for a term with this `Between.share`, and its Satterthwaite df (0 for none)."""
-        parts = [(share * between_square, self.df_between), ((1 - share) * within_square, self.df_within)]
-        if share in (0, 1) or not self.df_within or sum(part for part, _ in parts) <= 0:
-            return (between_square, self.df_between) if share else (within_square, self.df_within)
-        if not self.df_between:
-            return 0.0, 0
-        square = sum(part for part, _ in parts)
-        # A difference of two mean squares can have next to no df, where no interval can be computed.
-        return square, max(square**2 / sum(part**2 / df for part, df in parts), 1.0)
 
     def why_not(self, term: Term, adjusted: Adjusted) -> str:
         """Why some or all of a term cannot be estimated."""
@@ -288,14 +276,16 @@ class Model:
             return f"{self.layout.n} rows are too few for {self.width} coefficients"
         if len(term) > 1 and set(partners) <= set(term):
             return f"some combinations of {' and '.join(dict.fromkeys(term))} were never run"
-        if self.absorbed and self._adjust(term, self.total).df > adjusted.df:
+        if self.absorbed and self.adjusted(term, self.total).df > adjusted.df:
             partners.append(self.absorbed.name)
         return f"it cannot be told apart from {first_few(partners, 4) or 'the overall mean'}"
 
 
-def _to_absorb(layout: Layout, units_only: bool) -> Column | None:
+def _to_absorb(layout: Layout) -> Column | None:
     if layout.unit and 1 < len(layout.columns[layout.unit].levels) < layout.n:
         return layout.columns[layout.unit]
+    if layout.groupings:  # a mixed model needs every block as columns
+        return None
     blocks = [layout.columns[name] for name in layout.nuisance if layout.columns[name].categorical]
     largest = max(blocks, key=lambda column: len(column.levels), default=None)
-    return largest if largest and len(largest.levels) > _ABSORB_ABOVE and not units_only else None
+    return largest if largest and len(largest.levels) > _ABSORB_ABOVE else None

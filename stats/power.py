@@ -9,8 +9,11 @@ import numpy as np
 from scipy.special import chdtr, chdtrc, chdtri, fdtri, ncfdtr
 
 from labtrio.stats.contrasts import term_contrasts
-from labtrio.stats.linear import Between, Model
-from labtrio.stats.strata import Stratum, strata_within_units
+from labtrio.stats.fitted import quadratic_forms
+from labtrio.stats.linear import Model
+from labtrio.stats.matrix import Array
+from labtrio.stats.mixed import Mixed, is_mixed
+from labtrio.stats.strata import units_of
 from labtrio.stats.terms import Term
 
 MAX_RUNS = 10**9
@@ -20,7 +23,8 @@ MAX_RUNS = 10**9
 class Sensitivity:
     """All that power depends on. A test's noncentrality is `information * (effect / sd) ** 2`.
 
-    More runs of the same kind come `step` at a time, and each adds `df_per_run` to the error.
+    More runs of the same kind come `step` at a time, and each adds `df_per_run` to the error. `pair` is the
+    one of the term's contrasts that is hardest to detect.
     """
 
     df: int
@@ -31,6 +35,7 @@ class Sensitivity:
     step: int
     df_per_run: float
     problem: str = ""
+    pair: int = 0
 
     @property
     def testable(self) -> bool:
@@ -79,46 +84,60 @@ class Sensitivity:
 
 
 def sensitivities(model: Model, unit_ratio: float = 1.0) -> dict[Term, Sensitivity]:
-    """For each factor term. `unit_ratio` is the SD between units over the SD within.
+    """For each factor term. `unit_ratio` is the SD between units, of each kind, over the SD within.
 
     Where it matters which two levels differ, the pair that is hardest to detect counts.
     """
-    pooled = model.between(unit_ratio**2) if model.between_terms else None
-    strata = {
-        term: each for each in strata_within_units(model) if not each.is_residual for term in each.terms
-    }
-    return {
-        term: _sensitivity(model, term, pooled if term in model.between_terms else None, strata.get(term))
-        for term in model.factor_terms
-    }
+    mixed = None
+    if is_mixed(model):
+        ratios = dict.fromkeys(("unit", "random"), unit_ratio**2)
+        mixed = Mixed(model, np.zeros(model.layout.n), ratios=ratios)
+    return {term: _sensitivity(model, term, mixed) for term in model.factor_terms}
 
 
-def _sensitivity(model: Model, term: Term, between: Between | None, stratum: Stratum | None) -> Sensitivity:
-    layout, adjusted = model.layout, model.adjusted(term, between)
-    df_error = stratum.df_error if stratum else float(model.df_within)
-    information = 0.0
+def _sensitivity(model: Model, term: Term, mixed: Mixed | None) -> Sensitivity:
+    layout, adjusted = model.layout, model.overall(term)
+    df_error, information = float(model.df_within), np.zeros(1)
     if adjusted.df:
         patterns = term_contrasts(layout, term).pattern @ adjusted.root.T
-        information = float((patterns**2).sum(axis=1).min())
-        df_error = model.error(between.share(adjusted))[1] if between else df_error
+        precision: Array = np.asarray(np.linalg.inv(mixed.spread(term))) if mixed else np.eye(adjusted.df)
+        information = quadratic_forms(patterns, precision).round(12)
+        df_error = mixed.test(term).df_error if mixed else df_error
+    units = units_of(model, term)
     problem = model.shortfalls.get(term, "")
     if not (df_error or problem):
-        problem = f"no degrees of freedom are left for error{' between units' if between else ''}"
+        problem = f"no degrees of freedom are left for error{' between units' if units else ''}"
     step = prod(layout.columns[name].width + 1 for name in term)
-    if model.has_units:
-        step = round(layout.n / len(model.sizes)) * (step if between else 1)
-    free = stratum.units * stratum.weights.shape[1] if stratum else _free_runs(model, bool(between))
+    if units:
+        step *= round(layout.n / units)
+    elif model.has_units:
+        step = round(layout.n / len(model.sizes))
+    df_per_run, pair = _added_df(model, term, units, mixed) / layout.n, int(information.argmin())
     return Sensitivity(
-        adjusted.df, df_error, round(information, 12), bool(between), layout.n, step, free / layout.n, problem
+        adjusted.df,
+        df_error,
+        float(information[pair]),
+        bool(units),
+        layout.n,
+        step,
+        df_per_run,
+        problem,
+        pair,
     )
 
 
-def _free_runs(model: Model, between: bool) -> float:
+def _added_df(model: Model, term: Term, units: int, mixed: Mixed | None) -> float:
     """The error df that one more copy of the design would add. It has new blocks, unless there is one."""
-    layout, units = model.layout, len(model.sizes)
+    layout = model.layout
     blocks = [len(layout.columns[name].levels) for name in layout.nuisance if name in layout.categorical]
     blocked = max((count for count in blocks if count > 1), default=0)
-    return max(units - blocked, units / 2) if between else layout.n - max(units, blocked)
+    if units:
+        return max(units - blocked, units / 2)
+    inner = [name for name in term if name not in layout.whole_unit_factors]
+    own_errors = [{*each.group, *each.slope} for each in mixed.sources] if mixed else []
+    if {layout.unit, *inner} in own_errors:
+        return len(model.sizes) * layout.width([tuple(inner)])
+    return layout.n - max(len(model.sizes), blocked)
 
 
 def f_power(df: float, df_error: float, noncentrality: float, alpha: float) -> float:

@@ -1,7 +1,10 @@
-"""Variances of small groups, which are too uncertain to be taken as they are."""
+"""Variances: of small groups, which are too uncertain to be taken as they are, and their intervals."""
+
+from itertools import product
+from math import sqrt
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri, fdtri
 
 from labtrio.stats.matrix import Array
 
@@ -32,3 +35,33 @@ def bartlett_p(variances: Array, df: Array) -> float:
     statistic = -df @ np.log(np.maximum(variances / pooled, 1e-12))
     correction = 1 + ((1 / df).sum() - 1 / df.sum()) / (3 * (len(df) - 1))
     return float(chdtrc(len(df) - 1, max(statistic, 0) / correction))
+
+
+def mean_squares(variances: Array, information: Array) -> tuple[Array, Array]:
+    """Estimated variances as sums of independent mean squares: each one's parts in a row, and their df.
+
+    The variances run from the largest groups down to the residual, and `information` is twice their Fisher
+    information. In a balanced design its Cholesky factor gives back the strata of the ANOVA.
+    """
+    scale = np.sqrt(information.diagonal())
+    root = np.linalg.cholesky(information / np.outer(scale, scale)).T * scale
+    root_df = root @ variances
+    return np.linalg.inv(root) * root_df, (root_df**2).clip(min=1)
+
+
+def variance_bounds(parts: Array, df: Array) -> tuple[float, float]:
+    """95% bounds on a sum of mean squares, some of them subtracted.
+
+    These are the modified large-sample bounds of Graybill and Wang (1980) and Ting and others (1990).
+    """
+    falls, rises = 1 - df / chdtri(df, 0.025), df / chdtri(df, 0.975) - 1
+    added = parts > 0
+    down = float(((parts * np.where(added, falls, rises)) ** 2).sum())
+    up = float(((parts * np.where(added, rises, falls)) ** 2).sum())
+    for plus, minus in product(np.flatnonzero(added), np.flatnonzero(parts < 0)):
+        upper, lower = fdtri(df[plus], df[minus], [0.975, 0.025])
+        size = -parts[plus] * parts[minus]
+        down += size * ((upper - 1) ** 2 - (falls[plus] * upper) ** 2 - rises[minus] ** 2) / upper
+        up += size * ((1 - lower) ** 2 - (rises[plus] * lower) ** 2 - falls[minus] ** 2) / lower
+    total = float(parts.sum())
+    return max(total - sqrt(max(down, 0)), 0.0), max(total + sqrt(max(up, 0)), 0.0)

@@ -91,11 +91,23 @@ report_option = click.option("--report", type=click.Path(dir_okay=False), help="
 def role_options(command: Command) -> Command:
     """The columns' roles, passed on under the names that the skills use."""
     for option in (
+        click.option("--transform", help="auto, log or none."),
+        click.option("--censored", help="A column that is true where the truth lies above the result."),
+        click.option("--frequency", help="The column of how many cases each row stands for."),
+        click.option("--exposure", help="The column of time or area over which a count was made."),
+        click.option("--trials", help="The column of attempts, where the response counts passes."),
+        click.option("--grade", "grades", multiple=True, help="A grade; repeat from lowest to highest."),
+        click.option("--kind", help="measurement, count, pass-fail or grade."),
+        click.option(
+            "--random", multiple=True, help="A grouping whose scatter is the question, as in a or a:b."
+        ),
         click.option("--categorical", multiple=True, help="A number column to read as categories."),
         click.option(
             "--covariate", "covariates", multiple=True, help="A nuisance to fit as a straight line."
         ),
-        click.option("--unit", help="The subject, plot or sample that several rows can share."),
+        click.option(
+            "--unit", multiple=True, help="What several rows share; repeat for each, largest first."
+        ),
         click.option("--nuisance", multiple=True, help="A block, day, operator or covariate."),
         click.option("--factor", "factors", multiple=True, help="A factor; repeat for each."),
     ):

@@ -10,11 +10,13 @@ from labtrio.commands._shared import emit, given, json_option, overwrite_option
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False))
 @click.option("--strategy", help="auto, full, fractional, orthogonal, plackett-burman, central-composite, "
-              "box-behnken, d-optimal or i-optimal.")  # fmt: skip
+              "box-behnken, d-optimal, i-optimal, definitive-screening, latin-square, crossover, "
+              "strip-plot or incomplete-blocks.")  # fmt: skip
 @click.option("--model", help="main, interactions, quadratic or full.")
 @click.option("--runs", type=int, help="Rows in all, with replicates and centre points.")
 @click.option("--resolution", type=int, help="The least that a fraction may have.")
 @click.option("--blocks", type=int, help="How many days or plates; by default, as the file's batch needs.")
+@click.option("--block-size", type=int, help="For incomplete blocks; by default the file's batch.")
 @click.option("--replicates", type=int, help="How often the design is run.")
 @click.option("--center-points", type=int, help="In all, shared among the blocks.")
 @click.option("--whole-plots", type=int, help="How often hard-to-change factors can be set.")

@@ -61,6 +61,7 @@ class ReviewedStudy(Study):
         question = self.question
         given = {*question.factors, *question.nuisance, *question.after_treatment}
         given |= {*filter(None, (question.unit, question.order, question.response))}
+        given |= {*question.about_results, *(name for group in self.planned.groupings for name in group)}
         return [name for name in self.table.columns if name not in given]
 
     def lost_before(self, timing: Timing) -> Codes:

@@ -49,9 +49,9 @@ def hadamard(runs: int) -> Codes | None:
     if (half := hadamard(runs // 2)) is not None:
         signs = np.kron([[1, 1], [1, -1]], np.insert(2 * half - 1, 0, 1, axis=1))
     elif _prime(runs - 1):
-        signs = _conference(runs - 1) + np.eye(runs, dtype=int)
+        signs = _paley(runs - 1, 1) + np.eye(runs, dtype=int)
     elif _prime(prime := runs // 2 - 1) and prime % 4 == 1:
-        signs = np.kron(_conference(prime), [[1, 1], [1, -1]]) + np.kron(
+        signs = np.kron(_paley(prime, 1), [[1, 1], [1, -1]]) + np.kron(
             np.eye(prime + 1, dtype=int), [[1, -1], [-1, -1]]
         )
     else:
@@ -63,11 +63,31 @@ def _prime(number: int) -> bool:
     return all(number % divisor for divisor in range(2, isqrt(number) + 1))
 
 
-def _conference(prime: int) -> Codes:
-    """Paley's matrix: whether the difference of row and column is a square modulo the prime."""
-    numbers = np.arange(prime)
-    character = np.where(np.isin(numbers, numbers**2 % prime), 1, -1) * (numbers > 0)
-    matrix = np.zeros((prime + 1, prime + 1), dtype=np.intp)
-    matrix[0, 1:], matrix[1:, 0] = 1, character[-1]
-    matrix[1:, 1:] = character[numbers[:, None] - numbers]
+@cache
+def conference(order: int) -> Codes | None:
+    """Orthogonal columns with 0 on the diagonal and ±1 elsewhere, where a construction is known."""
+    if order % 2:
+        return None
+    if _prime(order - 1):
+        return _paley(order - 1, 1)
+    if (root := isqrt(order - 1)) ** 2 == order - 1 and _prime(root):
+        return _paley(root, 2)
+    if order % 8 or (half := conference(order // 2)) is None:
+        return None
+    ones = np.eye(len(half), dtype=np.intp)  # doubling takes a skew matrix, which every fourth order has
+    return np.block([[half, half + ones], [half - ones, -half]])
+
+
+def _paley(prime: int, degree: int) -> Codes:
+    """Paley's matrix: whether row minus column is a square, in the field of `prime ** degree` numbers.
+
+    For degree 2, a number is `a + b * sqrt(c)`, where `c` is no square modulo the prime.
+    """
+    b, a = np.divmod(np.arange(prime**degree), prime)
+    c = min(set(range(prime)) - set((np.arange(prime) ** 2 % prime).tolist()))
+    squares = (a**2 + c * b**2) % prime + prime * (2 * a * b % prime)
+    character = np.where(np.isin(a + prime * b, squares), 1, -1) * (a + b > 0)
+    matrix = np.zeros((len(a) + 1, len(a) + 1), dtype=np.intp)
+    matrix[0, 1:], matrix[1:, 0] = 1, character[prime - 1]
+    matrix[1:, 1:] = character[(a[:, None] - a) % prime + prime * ((b[:, None] - b) % prime)]
     return matrix

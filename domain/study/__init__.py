@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from labtrio.domain.study.blocks import with_blocks, without_row_labels
+from labtrio.domain.study.cases import Cases, read_cases
 from labtrio.domain.study.guessing import unnamed_unit
 from labtrio.domain.study.mixtures import with_mixtures
-from labtrio.domain.study.names import hint
-from labtrio.domain.study.results import Results, read_results
+from labtrio.domain.study.results import Results, read_response
+from labtrio.domain.study.units import with_groupings
 from labtrio.formats.table import require_columns
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import StudyRoles
 from labtrio.stats.column import row_name
-from labtrio.stats.layout import Layout, lay_out
+from labtrio.stats.layout import Layout
+from labtrio.stats.matrix import Array
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Study:
     Its columns are settled as blocks, covariates, units and mixtures, so every model of it has the same
     error strata. `numbered` are the blocks whose labels are numbers. `off_total` gives, by position in the
     table, why a row that misses its mixture's total is left out. `assumed_unit` was found by its name.
+    A row that stands for several cases comes that many times in `planned`.
     """
 
     table: pd.DataFrame
@@ -33,6 +36,7 @@ class Study:
     numbered: frozenset[str]
     off_total: dict[int, str]
     assumed_unit: str | None
+    cases: Cases
 
     @cached_property
     def finished(self) -> Layout:
@@ -53,7 +57,7 @@ class Study:
             for row in np.flatnonzero(np.isnan(self.results.values)).tolist():
                 empty.setdefault(row, []).append(self.results.name)
         reasons = {row: f"no value for {', '.join(names)}" for row, names in empty.items()}
-        return dict(sorted((reasons | self.off_total).items()))
+        return dict(sorted((reasons | self.off_total | self.cases.unusable).items()))
 
     @property
     def assumptions(self) -> list[str]:
@@ -61,28 +65,28 @@ class Study:
         notes = [f"Left out {row_name(self.table, row)}: {why}." for row, why in self.off_total.items()]
         if self.assumed_unit:
             notes.append(f"Rows with the same {self.assumed_unit} are taken to be one unit.")
-        if not self.planned.unit:
-            notes += [
-                f"Rows are taken to be independent. If those of one {name} are not, give it as the unit."
-                for name in self.table.columns
-                if name not in self.planned.columns
-                and hint(name) == "unit"
-                and not self.table[name].is_unique
-            ]
         return notes
+
+    @property
+    def sizes(self) -> Array:
+        """The trials or the exposure of each finished run."""
+        return self.cases.sizes[self.finished.rows]
 
 
 def read_study(table: pd.DataFrame, roles: StudyRoles, response: str | None = None) -> Study:
     """Settle the roles from the settings alone, so that a plan and its results are read alike."""
     require_columns(table, [response])
     roles = roles.but(nuisance=[*roles.nuisance, *(n for n in roles.covariates if n not in roles.nuisance)])
-    if response is not None and response in (*roles.factors, *roles.nuisance, roles.unit):
-        raise LabtrioError(f"column {response!r} is given twice; each column can play one role")
-    layout = lay_out(table, roles)
-    assumed_unit = None if roles.unit else unnamed_unit(table, layout, response)
+    named = [*roles.factors, *roles.nuisance, roles.unit, *roles.other_units]
+    for name in filter(None, [response, *roles.about_results]):
+        if [*named, response, *roles.about_results].count(name) > 1:
+            raise LabtrioError(f"column {name!r} is given twice; each column can play one role")
+    layout = with_groupings(table, roles)
+    assumed_unit = None if layout.groupings else unnamed_unit(table, layout, response)
     if assumed_unit:
-        layout = lay_out(table, roles.but(unit=assumed_unit))
-    layout, off_total = with_mixtures(layout, roles.constraints)
+        layout = with_groupings(table, roles.but(unit=assumed_unit))
+    cases = read_cases(table, roles)
+    layout, off_total = with_mixtures(cases.expanded(layout), roles.constraints)
     layout, numbered = with_blocks(layout, roles.covariates)
-    results = read_results(table, response) if response else None
-    return Study(table, layout, results, numbered, off_total, assumed_unit)
+    results = read_response(table, response, roles) if response else None
+    return Study(table, layout, results, numbered, off_total, assumed_unit, cases)

@@ -52,9 +52,16 @@ def without_row_labels(layout: Layout) -> Layout:
     """A block or a unit that never holds two rows, such as a well, is only the noise by another name."""
     groups = layout.categorical.intersection([*layout.nuisance, layout.unit])
     labels = {name for name in groups if len(layout.columns[name].levels) == layout.n}
+    unit, others = layout.unit, layout.other_units
+    if unit in labels:  # the next larger unit is then the smallest
+        singles = [group for group in others if len(group) == 1]
+        unit = singles[-1][0] if singles else None
+        others = tuple(group for group in others if group != (unit,))
+    needed = {name for group in (*others, *layout.random) for name in group}
     return replace(
         layout,
-        columns={name: column for name, column in layout.columns.items() if name not in labels},
+        columns={name: column for name, column in layout.columns.items() if name not in labels - needed},
         nuisance=tuple(name for name in layout.nuisance if name not in labels),
-        unit=None if layout.unit in labels else layout.unit,
+        unit=unit,
+        other_units=others,
     )

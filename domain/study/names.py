@@ -33,6 +33,15 @@ _NUMBERING = {"no", "nr", "num", "number"}
 _BLOCKS = {"block", "blocks", "batch", "day", "plate", "lot", "operator", "machine", "instrument", "session"}
 _DATES = {"day", "date", "week", "month", "year"}
 _PLOTS = {"plot", "tank", "pot", "run", "block"}
+_PARTS = _set("part parts piece item sample specimen unit component")
+_TIMES = _DATES | _set(
+    "time timepoint visit period session hour hours minute minutes days weeks months age depth"
+)
+_MEASURED = _set(
+    "weight mass length height width thickness diameter depth temperature temp pressure concentration conc "
+    "strength hardness time duration speed voltage ph % percent "
+    "mg µg ug ng kg ml µl ul mm cm µm um nm ms ppm ppb"
+)
 _EQUIPMENT = _set(
     "oven furnace reactor incubator cycler sequencer scanner device station bench hood room array pool "
     "extraction prep assay"
@@ -86,6 +95,21 @@ def names_a_block(name: str) -> bool:
 
 def names_a_date(name: str) -> bool:
     return bool(set(words_of(name)[-1:]) & _DATES)
+
+
+def names_a_part(name: str) -> bool:
+    """Whether it names the things that a gauge study measures."""
+    return bool(set(words_of(name)[-1:]) & _PARTS)
+
+
+def names_a_time(name: str) -> bool:
+    """Whether its levels follow one another, so that nobody could have put them in a random order."""
+    return bool(set(words_of(name)) & _TIMES)
+
+
+def names_a_measurement(name: str) -> bool:
+    """Whether whole numbers under this name were rounded, and not counted."""
+    return bool(set(re.findall(r"[a-zµ%]+", name.casefold())) & _MEASURED)
 
 
 def names_a_plot(name: str) -> bool:

@@ -1,13 +1,16 @@
 """A column of results: the numbers, those known only by a limit, and why the others are missing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.study.cases import read_flags
+from labtrio.domain.study.grades import read_grades
 from labtrio.formats.reading.censoring import Censored, censored, refuse_two_meanings, results_in
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.roles import StudyRoles
 from labtrio.schema.words import counted, first_few
 from labtrio.stats.column import read_column, row_name
 from labtrio.stats.matrix import Array, Codes, Mask
@@ -22,7 +25,7 @@ class Results:
 
     `sides` is +1 where the truth lies above the value given, -1 where below, and 0 where it was measured.
     `words` has those censored cells as they were written. A response of two words becomes 0 and 1, and
-    `outcome` is then the word for 1.
+    `outcome` is then the word for 1. Words that are `grades` become their ranks, from 1.
     """
 
     name: str
@@ -30,6 +33,7 @@ class Results:
     sides: Codes
     words: dict[int, str]
     outcome: str | None = None
+    grades: tuple[str, ...] = ()
 
     def named(self, table: pd.DataFrame) -> str:
         """The start of a sentence that says which results are censored."""
@@ -41,6 +45,21 @@ class Results:
         """For a method that needs every result as a number."""
         if self.words:
             raise LabtrioError(f"{self.named(table)}; {remedy}")
+
+
+def read_response(table: pd.DataFrame, name: str, roles: StudyRoles) -> Results:
+    """The results, with the grades and the column of censoring that the roles name."""
+    if graded := read_grades(table, name, roles):
+        ranks = np.where(graded.codes < 0, np.nan, graded.codes + 1.0)
+        return Results(name, ranks, np.zeros(len(table), dtype=np.intp), {}, grades=tuple(graded.labels))
+    results = read_results(table, name)
+    if not roles.censored:
+        return results
+    flagged = read_flags(table, roles.censored) & ~np.isnan(results.values) & (results.sides == 0)
+    words = {row: f">{results.values[row]:g}" for row in np.flatnonzero(flagged).tolist()}
+    return replace(
+        results, sides=results.sides + flagged, words=dict(sorted((results.words | words).items()))
+    )
 
 
 def read_results(table: pd.DataFrame, name: str) -> Results:

@@ -1,135 +1,118 @@
 """Test each term and estimate its effect, by a method that suits the data."""
 
-from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-from pydantic import Field
-from scipy.special import expit
-
-from labtrio.domain.study import Study, read_study
-from labtrio.formats.table import Table
-from labtrio.schema.base import Level
-from labtrio.schema.errors import LabtrioError, unknown
-from labtrio.schema.roles import ModelName, StudyRoles
-from labtrio.skills.analyze import effects, wording
-from labtrio.skills.analyze.blends import pure_components
-from labtrio.skills.analyze.lines import Worked
-from labtrio.skills.analyze.methods import Asked, Runs, work
-from labtrio.skills.analyze.results import CensoredResult, Comparison, Dropped, TermResult
-from labtrio.skills.analyze.results import Output as Output
+from labtrio.skills.analyze import r_call, wording, writeup
+from labtrio.skills.analyze.components import Components
+from labtrio.skills.analyze.effects import term_results
+from labtrio.skills.analyze.levels import adjusted_means, comparisons
+from labtrio.skills.analyze.problem import Problem
+from labtrio.skills.analyze.request import Input
+from labtrio.skills.analyze.results import Analysis, CensoredResult, Dropped, Output
 from labtrio.skills.analyze.surface import lack_of_fit, stationary
-from labtrio.stats.column import level_label, row_name
-from labtrio.stats.magnitude import require_squarable
-from labtrio.stats.summary import MAX_GROUPS, has_groups, summarise, summarise_by
-from labtrio.stats.terms import term_name
+from labtrio.stats.column import row_name
+from labtrio.stats.multiplicity import adjusted_p
+from labtrio.stats.summary import has_groups, summarise, summarise_by
 
-_UNLINK: dict[str, Any] = {"logistic": expit, "counts": lambda logs: np.exp(logs.clip(max=700))}
-
-
-class Input(StudyRoles):
-    table: Table
-    response: str = Field(description="The column of results.")
-    model: ModelName | Literal["auto"] = Field(
-        "auto", description="'auto' is the fullest that the runs carry."
-    )
-    method: Asked | None = Field(
-        None, description="By default 'auto' for the model 'auto', else 'classical'."
-    )
-    trials: str | None = Field(None, description="The column of attempts, where the response counts passes.")
-    control: Level | None = Field(None, description="Compare each level with this one, not every pair.")
-    adjust: Literal["holm", "fdr", "none"] | None = Field(
-        None, description="How `p_adjusted` allows for many terms. By default 'holm', or 'none' if classical."
-    )
-    smallest_effect: float | None = Field(None, gt=0, description="Less than this is tiny; else 0.2 SD is.")
+__all__ = ["Input", "Output", "run"]
 
 
 def run(request: Input) -> Output:
-    study, runs = prepared(request)
-    layout, table = runs.layout, request.table
-    asked = request.method or ("auto" if request.model == "auto" or request.trials else "classical")
-    name, worked = work(runs, request.model, asked)
-    adjust = request.adjust or ("none" if asked == "classical" else "holm")
-    terms = _terms(worked, request.smallest_effect, adjust)
-    fitted = _of_the_fit(worked)
-    straight = [name for name in layout.nuisance if name not in {*layout.categorical, *request.covariates}]
-    cautions = wording.cautions(layout, worked.method, terms, fitted["lack_of_fit"], straight)
-    subject = f"the share of {layout.outcome}" if layout.outcome else request.response
-    factors = [layout.columns[name] for name in layout.factors]
+    problems = [Problem(request, name) for name in request.responses]
+    analyses = _with_adjusted_p([_analysis(problem) for problem in problems], request)
+    analyses = [_worded(problem, analysis) for problem, analysis in zip(problems, analyses, strict=True)]
+    if isinstance(request.response, str):
+        return Output(**dict(analyses[0]))
+    answer = [sentence for each in analyses for sentence in each.answer]
     return Output(
-        response=request.response,
-        answer=wording.answer(subject, terms, fitted["optimum"]),
-        model=name,
-        method=worked.method,
-        terms=terms,
-        not_estimable=[name for name, term in terms.items() if not term.estimable],
-        comparisons=_comparisons(worked, request.control),
-        evidence=worked.evidence,
-        rows=len(table),
-        n=layout.n,
-        dropped=[
-            Dropped(position=row, row=row_name(table, row), reason=why) for row, why in study.left_out.items()
-        ],
-        censored=_censored(study),
-        summary=summarise(runs.y),
-        groups={column.name: summarise_by(runs.y, column) for column in factors if has_groups(column)},
-        notes=[*worked.notes, *wording.reading(study), *cautions],
-        **fitted,
+        **dict(analyses[0].but(answer=answer)), responses={each.response: each for each in analyses}
     )
 
 
-def prepared(request: Input) -> tuple[Study, Runs]:
-    """The table as it was read, and the runs that have a result."""
-    if not request.factors:
-        raise LabtrioError("name at least one factor to analyse")
-    # The trials are read as one more covariate, so that a row without them is left out like any other.
-    covariates = [*request.covariates, *filter(None, [request.trials])]
-    study = read_study(request.table, request.but(covariates=covariates), request.response)
-    layout, results = study.finished, study.results
-    assert results and layout.y is not None
-    runs = Runs(layout, layout.y, None, results.sides[layout.rows])
-    require_squarable(request.response, runs.y)
-    if request.trials or request.method in ("welch", "huber", "logistic", "counts"):
-        results.refuse_censored(request.table, "leave out method and trials to have them counted as censored")
-    if request.trials:
-        return study, _as_shares(runs, request.trials, request)
-    classical = request.model != "auto" and request.method in (None, "classical")
-    if not (np.ptp(runs.y) or runs.sides.any() or classical):
-        raise LabtrioError(f"{request.response} is the same in every row, so there is nothing to analyse")
-    return study, runs
+def _analysis(problem: Problem) -> Analysis:
+    study, layout, response = problem.study, problem.layout, problem.response
+    factors = [layout.columns[name] for name in layout.factors]
+    fields = _of_curves(problem) if problem.request.model == "dose-response" else _of_terms(problem)
+    return Analysis(
+        response=response.name,
+        answer=[],
+        questions=problem.questions,
+        kind=response.kind,
+        transform="log" if response.logs else "none",
+        not_estimable=[name for name, term in fields["terms"].items() if not term.estimable],
+        rows=len(study.table),
+        n=layout.n,
+        dropped=[
+            Dropped(position=row, row=row_name(study.table, row), reason=why)
+            for row, why in study.left_out.items()
+        ],
+        censored=_censored(problem),
+        summary=summarise(response.values),
+        groups={
+            column.name: summarise_by(response.values, column) for column in factors if has_groups(column)
+        },
+        **fields,
+    )
 
 
-def _as_shares(runs: Runs, name: str, request: Input) -> Runs:
-    layout, columns = runs.layout, dict(runs.layout.columns)
-    if (attempts := columns.pop(name)).categorical:
-        raise LabtrioError(f"trials = {name!r} should be a column of numbers")
-    passes, trials = runs.y, attempts.values
-    for index in np.flatnonzero((passes < 0) | (passes > trials) | (trials <= 0))[:1]:
-        row = row_name(request.table, layout.rows[index])
-        raise LabtrioError(f"{row}: {passes[index]:g} passes out of {trials[index]:g} trials is impossible")
-    nuisance = tuple(each for each in layout.nuisance if each != name)
-    layout = replace(layout, columns=columns, nuisance=nuisance, y=passes / trials)
-    return Runs(layout, passes / trials, trials, runs.sides)
-
-
-def _of_the_fit(worked: Worked) -> dict[str, Any]:
-    """The output's fields that describe the fit as a whole. Expected values would flatter a censored one."""
-    fit, model = worked.fit, worked.fit.model
-    measured = worked.method not in (*_UNLINK, "censored")
-    flat = None if worked.method == "censored" else stationary(fit, _UNLINK.get(worked.method, np.asarray))
-    point, optimum = flat or (None, None)
+def _of_terms(problem: Problem) -> dict[str, Any]:
+    worked, request = problem.worked, problem.request
+    terms = term_results(worked, request)
+    point, optimum = stationary(worked.fitted, worked.plain)
     return {
-        "residual_sd": fit.ms_within**0.5 if measured and model.df_within else None,
-        "unit_sd": fit.unit_variance**0.5 if measured and model.has_units and model.df_between else None,
-        "r_squared": 1 - fit.ss_within / fit.ss_total if measured and fit.ss_total else None,
-        "lack_of_fit": lack_of_fit(fit) if worked.method in ("classical", "repeated") else None,
+        "model": problem.model_name,
+        "method": worked.method,
+        "ratio_name": worked.fitted.link.ratio,
+        "terms": terms,
+        "comparisons": comparisons(worked, terms, request.control),
+        "means": adjusted_means(worked),
+        "evidence": [*problem.evidence, *worked.evidence],
         "stationary_point": point,
         "optimum": optimum,
+        "notes": worked.notes,
+        **({} if problem.response.family else _of_the_scatter(problem)),
     }
 
 
-def _censored(study: Study) -> list[CensoredResult]:
-    results = study.results
+def _of_the_scatter(problem: Problem) -> dict[str, Any]:
+    """How far a measurement scatters, and at which level of the design."""
+    worked, layout, plain = problem.worked, problem.layout, problem.worked.plain
+    fields: dict[str, Any] = {"residual_sd": plain.ms_within**0.5 if plain.model.df_within else None}
+    if not layout.groupings[plain.model.has_units :]:
+        fields["r_squared"] = 1 - plain.ss_within / plain.ss_total if plain.ss_total else None
+        fields["lack_of_fit"] = None if worked.method in ("welch", "huber", "lenth") else lack_of_fit(plain)
+    if not worked.mixed:
+        return fields
+    components = Components(worked.mixed)
+    variances = components.variances()
+    sds = {name: variance.sd for name, variance in variances.items()}
+    return fields | {
+        "variances": variances,
+        "gauge": components.gauge(problem.request.random, problem.request.part),
+        "residual_sd": sds.get("residual", fields["residual_sd"]),
+        "unit_sd": sds.get(str(layout.unit)),
+    }
+
+
+def _of_curves(problem: Problem) -> dict[str, Any]:
+    doses = problem.doses
+    pairs = doses.comparisons(problem.layout, problem.request.control)
+    by = doses.by.name
+    return {
+        "model": "dose-response",
+        "method": "curves",
+        "ratio_name": "ratio of EC50s",
+        "terms": doses.terms(pairs),
+        "curves": doses.curves(),
+        "comparisons": pairs,
+        "means": {by: adjusted_means(problem.worked)[by]} if by else {},
+        "evidence": problem.response.evidence,
+        "notes": [],
+    }
+
+
+def _censored(problem: Problem) -> list[CensoredResult]:
+    study, results = problem.study, problem.study.results
     assert results
     return [
         CensoredResult(
@@ -144,36 +127,37 @@ def _censored(study: Study) -> list[CensoredResult]:
     ]
 
 
-def _terms(worked: Worked, smallest_effect: float | None, adjust: str) -> dict[str, TermResult]:
-    """A unit is a term of its own only where no other term is judged against it."""
-    model, terms = worked.fit.model, {}
-    measured = worked.method not in (*_UNLINK, "censored")
-    if model.absorbed and not model.between_terms and measured:
-        terms[model.absorbed.name] = effects.absorbed_result(worked.fit, smallest_effect)
-    for term in model.terms:
-        terms[term_name(term)] = effects.term_result(model, term, worked.lines.get(term), smallest_effect)
-    if measured:
-        terms |= {name: terms[name].but(pure=pure) for name, pure in pure_components(worked.fit).items()}
-    tested = {name: term.p for name, term in terms.items() if term.role == "factor" and term.p is not None}
-    if tested and adjust != "none":
-        for name, p in zip(tested, effects.adjusted_p(list(tested.values()), adjust), strict=True):
-            terms[name] = terms[name].but(p_adjusted=p)
-    return terms
-
-
-def _comparisons(worked: Worked, control: Level | None) -> list[Comparison]:
-    layout, found = worked.fit.model.layout, []
-    columns = [layout.columns[name] for name in layout.factors if name in layout.categorical]
-    labels = {column.name: column.labels for column in columns}
-    wanted = None if control is None else level_label(control)
-    if wanted is not None and not any(wanted in each for each in labels.values()):
-        raise LabtrioError(
-            "control: " + unknown("category", wanted, [n for each in labels.values() for n in each])
+def _with_adjusted_p(analyses: list[Analysis], request: Input) -> list[Analysis]:
+    """The factors' tests of all the responses are one family."""
+    classical = request.asked == "classical" and len(analyses) == 1 and analyses[0].kind == "measurement"
+    if (how := request.adjust or ("none" if classical else "holm")) == "none":
+        return analyses
+    tested = {
+        (place, name): term.p
+        for place, analysis in enumerate(analyses)
+        for name, term in analysis.terms.items()
+        if term.role == "factor" and term.p is not None
+    }
+    adjusted = dict(zip(tested, adjusted_p(list(tested.values()), how), strict=True))
+    return [
+        each.but(
+            terms={
+                name: term.but(p_adjusted=adjusted.get((place, name))) for name, term in each.terms.items()
+            }
         )
-    for column in columns:
-        own = labels[column.name]
-        reference = own.index(wanted) if wanted in own else None
-        most = MAX_GROUPS if reference is None else 100
-        if (column.name,) in worked.lines and (2 if reference is None else 1) < len(own) <= most:
-            found += effects.comparisons(column, worked.lines[column.name,], reference)
-    return found
+        for place, each in enumerate(analyses)
+    ]
+
+
+def _worded(problem: Problem, analysis: Analysis) -> Analysis:
+    return analysis.but(
+        answer=wording.answer(problem, analysis),
+        notes=[
+            *analysis.notes,
+            *wording.reading(problem),
+            *wording.cautions(problem, analysis),
+            *analysis.questions,
+        ],
+        methods=writeup.paragraph(problem, analysis),
+        r_call=r_call.script(problem),
+    )

@@ -1,20 +1,20 @@
 """Checks on the residuals, and the method for a measured response that they lead to."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from labtrio.skills.analyze.lines import Worked, classical
 from labtrio.skills.analyze.results import Evidence
-from labtrio.skills.analyze.robust import huber, huber_residuals, replicated_cells, welch
 from labtrio.stats.anova import Fit
 from labtrio.stats.column import Column
+from labtrio.stats.huber import Huber, huber
 from labtrio.stats.layout import Layout
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array, Codes, Mask
 from labtrio.stats.summary import has_groups
 from labtrio.stats.variances import bartlett_p
+from labtrio.stats.welch import replicated_cells
 
 _FEWEST_DF = 6  # with fewer, residuals say next to nothing about their distribution
 _FEWEST_FOR_HUBER = 9  # error df
@@ -26,29 +26,38 @@ _POOLING_P, _POOLING_P_DUPLICATES = 0.5, 0.75
 _SLIGHT_RATIO = 1.2  # of SDs; less than this biases no test
 
 
-def measured(fit: Fit) -> Worked:
-    """Classical tests, unless the tails, the spreads or the group sizes call for something sturdier."""
+@dataclass(frozen=True)
+class Remedies:
+    """What the residuals call for: Huber's method, a variance for each group, both or neither."""
+
+    evidence: list[Evidence]
+    huber: Huber | None = None
+    welch: bool = False
+
+
+def remedies(fit: Fit) -> Remedies:
+    """None, unless the tails, the spreads or the group sizes call for something sturdier."""
     model = fit.model
     sizes = _uneven_sizes(model) if fit.ms_within else []
     if model.df_within < _FEWEST_DF or not fit.ms_within:
         finding = f"{model.df_within} df for error are too few to check"
         finding = finding if fit.ms_within else "no residuals to check"
         evidence = [Evidence(check=check, finding=finding) for check in ("normality", "equal variances")]
-        return replace(welch(classical(fit)) if sizes else classical(fit), evidence=evidence + sizes)
+        return Remedies(evidence + sizes, welch=bool(sizes))
 
     free = 1 - model.leverages()
     normality, heavy = _tails(fit, free)
-    residuals, scale = huber_residuals(fit) if heavy else (fit.residuals, 0.0)
-    variances, unequal = _spreads(fit, residuals, free, heavy)
-    if scale and not unequal:
-        worked = huber(fit, residuals, scale)
-        # Among several small groups, what looks like an outlier may be one group that varies more.
-        several = any(column.width > 1 for column in _factors(model.layout))
-        if not model.has_units and (sizes or several or replicated_cells(fit, 5) is not None):
-            worked = replace(welch(worked), method="huber")
-    else:
-        worked = welch(classical(fit)) if unequal or sizes else classical(fit)
-    return replace(worked, evidence=[normality, variances, *([] if unequal else sizes)])
+    robust = huber(fit) if heavy else None
+    variances, unequal = _spreads(fit, robust.residuals if robust else fit.residuals, free, heavy)
+    if unequal:
+        return Remedies([normality, variances], welch=True)
+    evidence = [normality, variances, *sizes]
+    if not robust:
+        return Remedies(evidence, welch=bool(sizes))
+    # Among several small groups, what looks like an outlier may be one group that varies more.
+    several = any(column.width > 1 for column in _factors(model.layout))
+    apart = bool(sizes) or several or replicated_cells(fit, 5) is not None
+    return Remedies(evidence, robust, welch=apart and not model.layout.groupings)
 
 
 def _tails(fit: Fit, free: Array) -> tuple[Evidence, bool]:
@@ -59,13 +68,15 @@ def _tails(fit: Fit, free: Array) -> tuple[Evidence, bool]:
         usable[order[model.sizes.cumsum() - 1]] = False
     evidence, heavy = _normality(fit.residuals[usable] / np.sqrt(free[usable]), model.layout.n)
     # Among repeated measures, what looks like heavy tails is usually one level that varies more.
-    repeated = bool(model.between_terms) or (model.has_units and model.sizes.max() > 2)
+    repeated = bool(model.between_terms or model.layout.groupings[model.has_units :]) or (
+        model.has_units and model.sizes.max() > 2
+    )
     return evidence, heavy and model.df_within >= _FEWEST_FOR_HUBER and not repeated
 
 
 def _spreads(fit: Fit, residuals: Array, free: Array, heavy: bool) -> tuple[Evidence, bool]:
     """What the groups' spreads look like, and whether they should be kept apart."""
-    if fit.model.has_units:
+    if fit.model.layout.groupings:
         finding = "not needed: each unit is compared with itself, or as a whole with other units"
         return Evidence(check="equal variances", finding=finding), False
     among_groups = _among_several_groups(fit, free)
@@ -168,7 +179,7 @@ def _uneven_sizes(model: Model) -> list[Evidence]:
     # One run more than a duplicate is too little to give up the pooled variance for.
     uneven = any(counts.min() >= 2 and counts.max() >= max(1.4 * counts.min(), 4) for counts in groups)
     finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
-    return [Evidence(check="group sizes", finding=finding)] if uneven and not model.has_units else []
+    return [Evidence(check="group sizes", finding=finding)] if uneven and not model.layout.groupings else []
 
 
 def _factors(layout: Layout) -> list[Column]:

@@ -1,43 +1,61 @@
-"""Effects with their intervals and sizes, and comparisons between levels."""
+"""Each term's test, with its effect, the effect's interval and its size."""
 
+from dataclasses import replace
 from math import sqrt
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri, fdtri, ndtri, stdtr, stdtrit
+from scipy.special import fdtri, ndtri, stdtrit
 
 from labtrio.schema.base import Interval
 from labtrio.schema.words import listed
-from labtrio.skills.analyze.lines import Estimates, Line
-from labtrio.skills.analyze.results import Comparison, Size, TermResult
-from labtrio.stats.anova import Fit, f_test
-from labtrio.stats.column import Column
+from labtrio.skills.analyze.blends import pure_components
+from labtrio.skills.analyze.methods import Worked
+from labtrio.skills.analyze.request import Input
+from labtrio.skills.analyze.results import Size, TermResult
+from labtrio.stats.anova import Fit
+from labtrio.stats.differences import Differences
+from labtrio.stats.fitted import KNOWN, Tested, bounded_exp, f_test, spanning
 from labtrio.stats.layout import Layout
-from labtrio.stats.linear import Model
-from labtrio.stats.terms import Term
-from labtrio.stats.tukey import range_critical, range_p
+from labtrio.stats.likelihood import Likelihood
+from labtrio.stats.strata import units_of
+from labtrio.stats.terms import Term, term_name
+from labtrio.stats.tukey import range_critical
+from labtrio.stats.variances import variance_bounds
 
-_Z = 1.959963984540054
-KNOWN = 1e9
-"""The error degrees of freedom that stand for a known variance."""
+_Z = float(ndtri(0.975))
 
 
-def term_result(model: Model, term: Term, line: Line | None, smallest_effect: float | None) -> TermResult:
+def term_results(worked: Worked, request: Input) -> dict[str, TermResult]:
+    """A unit is a term of its own only where no other term is judged against it."""
+    model, terms = worked.fitted.model, {}
+    alone = not (model.between_terms or model.layout.random or model.layout.other_units)
+    if model.absorbed and alone and not isinstance(worked.fitted, Likelihood):
+        terms[model.absorbed.name] = _absorbed_result(worked.plain, request.smallest_effect)
+    for term in model.terms:
+        terms[term_name(term)] = _term_result(worked, term, request)
+    return terms | {name: terms[name].but(pure=pure) for name, pure in pure_components(worked.fitted).items()}
+
+
+def _term_result(worked: Worked, term: Term, request: Input) -> TermResult:
+    model, fitted = worked.fitted.model, worked.judge(term)
     role: Any = "factor" if term[0] in model.layout.factors else "nuisance"
-    if line is None:
+    tested = fitted.test(term)
+    if not tested.df:
         reason = model.why_not(term, model.overall(term))
         return TermResult(role=role, estimable=False, df=0, note=f"cannot be estimated: {reason}")
-    tested = line.tested
-    fields = _effect(model.layout, term, line, smallest_effect)
-    if line.logs is None:
-        fields["ss"] = tested.ss
-        if tested.df_error:
-            fields["ss_error"] = tested.ms_error * tested.df_error
+    if outer := worked.between_units.get(term):
+        tested = replace(tested, ss=None, ms_error=None, note=f"by {outer.method.title()}'s method")
+    differences = Differences(fitted, term)
+    fields = _effect(differences, tested, worked.fitted.sd(term), request.smallest_effect)
+    if request.margin and role == "factor":
+        fields["equivalent"] = _equivalent(differences, request.margin)
+    if tested.ms_error is not None and tested.df_error:
+        fields["ss_error"] = tested.ms_error * tested.df_error
     if tested.F is not None and tested.df_error < KNOWN:
         fields["partial_eta_squared"] = _partial_eta_squared(tested.F, tested.df, tested.df_error)
-    if model.absorbed and model.has_units:
-        steady = all(model.layout.constant_within(name, model.absorbed.codes) for name in term)
-        between = steady if line.logs else tested.between
+    between = bool(units_of(model, term))
+    if between or model.has_units or worked.mixed:
         fields["stratum"] = "between units" if between else "within units"
     return TermResult(
         role=role,
@@ -46,23 +64,111 @@ def term_result(model: Model, term: Term, line: Line | None, smallest_effect: fl
         df_error=tested.df_error if tested.df_error < KNOWN else None,
         F=tested.F,
         p=tested.p,
-        note=_note(model, line),
+        ss=tested.ss,
+        note=_note(differences, tested, between),
         **fields,
     )
 
 
-def _note(model: Model, line: Line) -> str:
-    tested, notes = line.tested, [line.note]
-    if tested.df < (width := line.contrasts.measure.shape[1]):
-        why = model.why_not(tested.term, tested.adjusted)
+def _note(differences: Differences, tested: Tested, between: bool) -> str:
+    fitted, term, notes = differences.fitted, differences.term, [tested.note]
+    if tested.df < (width := fitted.model.layout.width([term])):
+        why = fitted.model.why_not(term, fitted.adjusted(term))
         notes.append(f"only {tested.df} of its {width} df are tested: {why}")
-    if tested.p is None and not line.note:
-        lacking = "no degrees of freedom are left for error" + (" between units" if tested.between else "")
+    if tested.p is None and not tested.note:
+        lacking = "no degrees of freedom are left for error" + (" between units" if between else "")
         notes.append("not tested: " + ("the model fits exactly" if tested.df_error else lacking))
+    elif isinstance(fitted, Likelihood) and not differences.contrasts.errors.all():
+        notes.append("some groups are censored whole, so effects against them have only a least size")
     return "; ".join(filter(None, notes))
 
 
-def absorbed_result(fit: Fit, smallest_effect: float | None) -> TermResult:
+def _effect(
+    differences: Differences, tested: Tested, sd: float, smallest_effect: float | None
+) -> dict[str, Any]:
+    """The term's largest contrast, with an interval that allows for its having been picked."""
+    contrasts, layout = differences.contrasts, differences.fitted.model.layout
+    sizes = np.abs(differences.values)
+    if np.isnan(sizes).all():
+        return {}
+    index = int(np.argmax(sizes >= np.nanmax(sizes) * (1 - 1e-9)))
+    fields: dict[str, Any] = {
+        "estimate": float(differences.values[index]),
+        "contrast": _contrast(layout, differences.term, differences.pairs[index]),
+    }
+    if not differences.has_interval(index):
+        return fields
+    df = float(contrasts.df[index])
+    critical, strength = _critical(differences, tested.df, df), _strength(tested, df)
+    fields["effect"] = agreeing(differences.interval(index, critical), strength)
+    linear = agreeing(contrasts.interval(index, critical), strength)
+    if differences.fitted.link.ratio:
+        fields["ratio"] = exponential(linear)
+    if not sd:
+        return fields
+    if isinstance(differences.fitted, Likelihood):
+        standardized = spanning(linear.value / sd, linear.low / sd, linear.high / sd)
+    else:  # the SD is an estimate too (Hedges and Olkin 1985)
+        d, error = linear.value / sd, _critical(differences, tested.df, KNOWN) * contrasts.errors[index] / sd
+        margin = sqrt(error**2 + (_Z * d) ** 2 / (2 * df))
+        standardized = agreeing(spanning(d, d - margin, d + margin), strength)
+    return fields | {
+        "standardized": standardized,
+        "size": _size(fields["estimate"], standardized.value, smallest_effect),
+    }
+
+
+def _critical(differences: Differences, df: int, df_error: float) -> float:
+    """How many standard errors an interval reaches, for it to hold among all of the term's contrasts."""
+    layout, term, count = differences.fitted.model.layout, differences.term, len(differences.pairs)
+    if count == 1:
+        return float(stdtrit(df_error, 0.975))
+    if len(term) == 1 and term[0] in layout.factors:
+        return range_critical(len(layout.columns[term[0]].levels), df_error)
+    bonferroni, scheffe = stdtrit(df_error, 1 - 0.025 / count), sqrt(df * fdtri(df, min(df_error, 1e6), 0.95))
+    return float(min(bonferroni, scheffe))
+
+
+def _strength(tested: Tested, df_error: float) -> float | None:
+    """The test's statistic over its critical value, on the scale of t.
+
+    None where it need not agree with one contrast: several together can be clear where none is alone.
+    """
+    if tested.p is None or (tested.df > 1 and tested.p < 0.05):
+        return None
+    if tested.df == 1:
+        return float(stdtrit(df_error, max(tested.p, 1e-100) / 2) / stdtrit(df_error, 0.025))
+    observed, critical = fdtri(tested.df, min(df_error, 1e6), [1 - tested.p, 0.95])
+    return sqrt(observed / critical)
+
+
+def agreeing(interval: Interval, strength: float | None) -> Interval:
+    """The interval, unless it and its test disagree about zero, as a Wald interval and a score test can.
+
+    The end that is nearer to zero is then the test-based one (Miettinen 1976).
+    """
+    if strength is None or (strength > 1) == (interval.low > 0 or interval.high < 0):
+        return interval
+    near = interval.value * (1 - 1 / max(strength, 0.5))
+    return interval.but(low=near) if interval.value > 0 else interval.but(high=near)
+
+
+def exponential(logs: Interval) -> Interval:
+    return spanning(*bounded_exp(np.array([logs.value, logs.low, logs.high])).tolist())
+
+
+def _equivalent(differences: Differences, margin: float) -> bool | None:
+    """Two one-sided tests at 5% (Schuirmann 1987). Every pair has to pass, so none needs an allowance."""
+    pairs = range(len(differences.pairs))
+    if not all(map(differences.has_interval, pairs)):
+        return None
+    intervals = (
+        differences.interval(index, stdtrit(differences.contrasts.df[index], 0.95)) for index in pairs
+    )
+    return all(-margin < each.low and each.high < margin for each in intervals)
+
+
+def _absorbed_result(fit: Fit, smallest_effect: float | None) -> TermResult:
     """The units, or a block of many levels. Their effect is the SD between them."""
     model, ss = fit.model, fit.ss_absorbed
     role: Any = "unit" if model.has_units else "nuisance"
@@ -75,118 +181,20 @@ def absorbed_result(fit: Fit, smallest_effect: float | None) -> TermResult:
     result = TermResult(role=role, estimable=True, df=df, df_error=df_error, F=ratio, p=p, ss=ss)
     if ratio is None:
         return result.but(note="not tested: there is no error to judge it by")
-
-    # Modified large-sample bounds on a difference of two mean squares, and exact ones on their ratio.
-    size = model.between(0.0).error_exposure
-    (g1, h1), (g2, h2) = (np.abs(each / chdtri(each, [0.025, 0.975]) - 1) for each in (df, df_error))
-    upper, lower = fdtri(df, df_error, [0.975, 0.025])
-    g12 = ((upper - 1) ** 2 - (g1 * upper) ** 2 - h2**2) / upper
-    h12 = ((1 - lower) ** 2 - (h1 * lower) ** 2 - g2**2) / lower
-    down = sqrt(max((g1 * ratio) ** 2 + h2**2 + g12 * ratio, 0))
-    up = sqrt(max((h1 * ratio) ** 2 + g2**2 + h12 * ratio, 0))
-
-    def spread(excess: list[float], variance: float) -> Interval:
-        value, low, high = (sqrt(max(each - 1, 0) * variance / size) for each in excess)
-        return Interval(value=value, low=low, high=high)
-
-    effect = spread([ratio, ratio - down, ratio + up], within)
-    standardized = spread([ratio, ratio / upper, ratio / lower], 1.0)
+    excess = np.array([ratio - 1, *variance_bounds(np.array([ratio, -1.0]), np.array([df, df_error]))])
+    exact = ratio / np.append(1, fdtri(df, df_error, [0.975, 0.025])) - 1
+    standardized = spanning(*np.sqrt(exact.clip(min=0) / model.typical_size).tolist())
+    result = result.but(ss_error=fit.ss_within, partial_eta_squared=_partial_eta_squared(ratio, df, df_error))
+    if fit.link.ratio:  # an SD of logs is not in the response's units
+        return result
+    effect = spanning(*np.sqrt(excess.clip(min=0) * within / model.typical_size).tolist())
     return result.but(
-        ss_error=fit.ss_within,
         contrast="SD between its levels",
         estimate=effect.value,
         effect=effect,
         standardized=standardized,
-        partial_eta_squared=_partial_eta_squared(ratio, df, df_error),
         size=_size(effect.value, standardized.value, smallest_effect),
     )
-
-
-def comparisons(column: Column, line: Line, control: int | None) -> list[Comparison]:
-    """Every pair of levels by Tukey's method, or each level against the control by Holm and Šidák's."""
-    estimates, pairs = line.estimates, [pair for (pair,) in line.contrasts.pairs]
-    usable = np.isfinite(estimates.values) & (estimates.errors > 0) & (estimates.df > 0)
-    chosen = [
-        index for index in np.flatnonzero(usable).tolist() if control is None or control in pairs[index]
-    ]
-    if not chosen:
-        return []
-    centres = estimates.values if estimates.centres is None else estimates.centres
-    t, df = centres[chosen] / estimates.errors[chosen], estimates.df[chosen]
-    if control is None:
-        p, critical = np.zeros((2, len(chosen)))
-        for each in np.unique(df).tolist():
-            p[df == each] = range_p(t[df == each], len(column.levels), each)
-            critical[df == each] = range_critical(len(column.levels), each)
-    else:
-        p = np.array(adjusted_p((2 * stdtr(df, -np.abs(t))).tolist(), "holm"))
-        critical = stdtrit(df, 0.5 + 0.95 ** (1 / len(chosen)) / 2)
-    found = []
-    for index, each_p, reach in zip(chosen, p.tolist(), critical.tolist(), strict=True):
-        low, high = pairs[index]
-        difference = _interval(estimates, index, reach)
-        if high == control:
-            low, high = high, low
-            difference = Interval(value=-difference.value, low=-difference.high, high=-difference.low)
-        names = {"factor": column.name, "high": column.label(high), "low": column.label(low)}
-        found.append(Comparison(**names, difference=difference, p=each_p))
-    return found
-
-
-def adjusted_p(p: list[float], how: str) -> list[float]:
-    from statsmodels.stats.multitest import multipletests
-
-    with np.errstate(divide="ignore"):
-        adjusted: list[float] = multipletests(p, method={"holm": "holm-sidak", "fdr": "fdr_bh"}[how])[
-            1
-        ].tolist()
-    return adjusted
-
-
-def _effect(layout: Layout, term: Term, line: Line, smallest_effect: float | None) -> dict[str, Any]:
-    """The term's largest contrast, with an interval that allows for its having been picked."""
-    estimates, count = line.estimates, len(line.contrasts.pairs)
-    sizes = np.abs(estimates.values)
-    if np.isnan(sizes).all():
-        return {}
-    index = int(np.argmax(sizes >= np.nanmax(sizes) * (1 - 1e-9))) if count > 1 else 0
-    value, error, df = (float(each[index]) for each in (estimates.values, estimates.errors, estimates.df))
-    fields: dict[str, Any] = {
-        "estimate": value,
-        "contrast": _contrast(layout, term, line.contrasts.pairs[index]),
-    }
-    if not (error and df):
-        return fields
-
-    if line.critical or count == 1:
-        critical, normal = line.critical or float(stdtrit(df, 0.975)), _Z
-    elif len(term) == 1 and term[0] in layout.factors:
-        critical, normal = (range_critical(len(layout.columns[term[0]].levels), each) for each in (df, KNOWN))
-    else:  # the narrower of Bonferroni's and Scheffé's
-        scheffe = sqrt(line.tested.df * fdtri(line.tested.df, df, 0.95))
-        critical, normal = min(float(stdtrit(df, 1 - 0.025 / count)), scheffe), ndtri(1 - 0.025 / count)
-    fields["effect"] = _interval(estimates, index, critical)
-    measured = estimates
-    if line.logs:
-        logs = _interval(line.logs, index, critical)
-        value_, low, high = np.exp(np.clip([logs.value, logs.low, logs.high], -700, 700)).tolist()
-        fields["ratio"] = Interval(value=value_, low=low, high=high)
-        measured = line.logs
-    if line.sd:
-        d = float(measured.values[index]) / line.sd
-        unsure = 0.0 if line.logs else _Z * d / sqrt(2 * df)  # the SD is an estimate too
-        margin = sqrt(
-            ((critical if line.logs else normal) * measured.errors[index] / line.sd) ** 2 + unsure**2
-        )
-        fields["standardized"] = Interval(value=d, low=d - margin, high=d + margin)
-        fields["size"] = _size(value, d, smallest_effect)
-    return fields
-
-
-def _interval(estimates: Estimates, index: int, critical: float) -> Interval:
-    value, margin = float(estimates.values[index]), critical * float(estimates.errors[index])
-    centre = value if estimates.centres is None else float(estimates.centres[index])
-    return Interval(value=value, low=min(centre - margin, value), high=max(centre + margin, value))
 
 
 def _contrast(layout: Layout, term: Term, pairs: tuple[tuple[int, int], ...]) -> str:

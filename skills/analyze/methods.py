@@ -1,163 +1,170 @@
-"""From the runs to a worked method, chosen or asked for."""
+"""From a response and a model to a fitter, chosen or asked for."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from labtrio.domain.study.names import names_a_plot, names_a_time
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.roles import ModelName
-from labtrio.skills.analyze import choice
-from labtrio.skills.analyze.censored import censored
-from labtrio.skills.analyze.diagnostics import measured
-from labtrio.skills.analyze.glm import glm
-from labtrio.skills.analyze.lines import Worked, classical
-from labtrio.skills.analyze.repeated import in_strata
+from labtrio.skills.analyze.diagnostics import Remedies, remedies
+from labtrio.skills.analyze.request import Asked
+from labtrio.skills.analyze.response import Response
 from labtrio.skills.analyze.results import Evidence
-from labtrio.skills.analyze.robust import huber, huber_residuals, welch
-from labtrio.skills.analyze.unreplicated import lenth
 from labtrio.stats.anova import Fit
-from labtrio.stats.layout import Layout
+from labtrio.stats.fitted import GEOMETRIC, IDENTITY, Fitted
+from labtrio.stats.huber import huber
+from labtrio.stats.lenth import Lenth, lenth
+from labtrio.stats.likelihood import MADE_UP_CASES, Likelihood
 from labtrio.stats.linear import Model
-from labtrio.stats.matrix import Array, Codes
-
-Asked = Literal["auto", "classical", "measured", "welch", "huber", "logistic", "counts"]
+from labtrio.stats.mixed import Mixed, is_mixed
+from labtrio.stats.sphericity import SPHERICAL, Sphericity
+from labtrio.stats.terms import Term, term_name
+from labtrio.stats.welch import Welch
 
 
 @dataclass(frozen=True)
-class Runs:
-    """The finished runs. `y` is a share of `trials` where those are given. `sides` marks the censored."""
+class Worked:
+    """`plain` is least squares on the same scale, and `mixed` the REML fit behind `fitted`, if there is one.
 
-    layout: Layout
-    y: Array
-    trials: Array | None
-    sides: Codes
+    A term in `between_units` is judged by a fit to the units' means.
+    """
 
-    @property
-    def events(self) -> float:
-        """How often the rarer outcome of a pass/fail response was seen."""
-        trials = np.ones(len(self.y)) if self.trials is None else self.trials
-        return float(min(trials @ self.y, trials @ (1 - self.y)))
+    method: str
+    fitted: Fitted
+    plain: Fit
+    mixed: Mixed | None = None
+    between_units: dict[Term, "Worked"] = field(default_factory=dict)
+    evidence: list[Evidence] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
-    def averaged(self, cells: Codes) -> "Runs":
-        layout = choice.averaged(self.layout, self.y, cells)
-        trials = None if self.trials is None else choice.means(self.trials, cells)
-        return Runs(layout, choice.means(self.y, cells), trials, np.zeros(layout.n, dtype=np.intp))
+    def judge(self, term: Term) -> Fitted:
+        return self.between_units.get(term, self).fitted
 
 
-def work(runs: Runs, name: ModelName | Literal["auto"], asked: Asked) -> tuple[ModelName, Worked]:
-    """The model that was fitted, and each term's test and estimates."""
-    if runs.sides.any():
-        name, model, evidence = _model(runs.layout, name, "measured", 0)
-        return name, replace(censored(model, runs.y, runs.sides), evidence=evidence)
-    if asked == "classical" and name != "auto":
-        table = classical(Fit(Model.named(runs.layout, name), runs.y))
-        return name, lenth(in_strata(table, sphericity=False), give_p=False)
-
-    kind, of_response = _kind(runs, asked)
-    of_groups, events = choice.groups(runs.layout), runs.events
-    if kind != "measured":
-        runs = replace(runs, layout=choice.small_blocks_as_units(runs.layout))
-    cells, of_nesting = choice.subsamples(runs.layout)
-    if cells is not None:
-        runs = runs.averaged(cells)
-    name, model, of_model = _model(runs.layout, name, kind, events)
-    fit = Fit(model, runs.y)
-    worked = (
-        _measured(fit, asked) if kind == "measured" else _counted(fit, kind, runs, cells is not None, asked)
-    )
-    return name, replace(worked, evidence=[of_response, of_groups, of_nesting, *of_model, *worked.evidence])
-
-
-def _model(
-    layout: Layout, name: ModelName | Literal["auto"], kind: choice.Kind, events: float
-) -> tuple[ModelName, Model, list[Evidence]]:
-    if name != "auto":
-        return name, Model.named(layout, name), []
-    name, model, why = choice.richest_model(layout, kind, events)
-    return name, model, [why]
-
-
-def _kind(runs: Runs, asked: Asked) -> tuple[choice.Kind, Evidence]:
-    if runs.trials is not None and asked in ("auto", "logistic"):
-        return "logistic", Evidence(check="response", finding="passes out of a number of trials")
-    if asked == "auto":
-        return choice.response_kind(runs.layout, runs.y)
-    if asked == "logistic" and not np.isin(runs.y, (0, 1)).all():
-        raise LabtrioError("method = 'logistic' needs a response of 0 and 1 or of two words, or else trials")
-    if asked == "counts" and runs.y.min() < 0:
-        raise LabtrioError(f"method = 'counts' needs a response of 0 or more, not {runs.y.min():g}")
-    kind: choice.Kind = asked if asked == "logistic" or asked == "counts" else "measured"
-    return kind, Evidence(check="response", finding=f"the method {asked!r} was asked for")
-
-
-def _counted(
-    fit: Fit, kind: Literal["logistic", "counts"], runs: Runs, averaged: bool, asked: Asked
-) -> Worked:
-    try:
-        return glm(fit, kind, runs.trials, averaged)
-    except LabtrioError as error:
-        if asked != "auto":
-            raise
-        reason = str(error).partition(";")[0]
-    worked = _measured(fit, asked)
-    evidence = Evidence(check="GLM", finding=f"{reason}, so the response is treated as measured")
-    return replace(worked, evidence=[evidence, *worked.evidence])
-
-
-def _measured(fit: Fit, asked: Asked) -> Worked:
+def work(model: Model, response: Response, asked: Asked) -> Worked:
+    plain = Fit(model, response.y, GEOMETRIC if response.logs else IDENTITY)
+    if response.family:
+        fitted = Likelihood(model, response.family)
+        mixed = fitted.working if isinstance(fitted.working, Mixed) else None
+        return Worked(fitted.family.method, fitted, plain, mixed, notes=_about_likelihood(fitted))
     if asked in ("auto", "measured"):
-        return _chosen(fit)
-    if asked in ("welch", "huber") and fit.model.between_terms:
+        return _chosen(plain)
+    if asked == "classical":
+        unreplicated = lenth(plain, give_p=False)
+        return _by_lenth(unreplicated, plain, "classical") if unreplicated else _remedied(plain, Remedies([]))
+    if model.between_terms or model.layout.groupings[model.has_units :]:
         raise LabtrioError(f"method = {asked!r} cannot mix terms between and within units; use 'measured'")
-    worked = classical(fit)
     if asked == "welch":
-        worked = welch(worked, moderate=False)
-    if asked == "huber":
-        residuals, scale = huber_residuals(fit)
-        worked = huber(fit, residuals, scale) if scale else worked
-    return in_strata(worked, sphericity=False)
+        return Worked("welch", Welch(plain, moderate=False), plain)
+    return _remedied(plain, Remedies([], huber(plain)))
 
 
-def _chosen(fit: Fit) -> Worked:
-    unreplicated = lenth(classical(fit), give_p=True)
-    if unreplicated.method == "lenth":
+def _chosen(plain: Fit) -> Worked:
+    if unreplicated := lenth(plain, give_p=True):
         evidence = Evidence(check="replication", finding="none, so there are no residuals to check")
-        return replace(unreplicated, evidence=[evidence])
-    return _with_sturdy_units(in_strata(measured(fit), sphericity=True), fit)
-
-
-def _with_sturdy_units(worked: Worked, fit: Fit) -> Worked:
-    """Terms between units get the usual checks on the units' means, where those are comparable."""
-    if not (means := _unit_means(fit)):
+        return replace(_by_lenth(unreplicated, plain, "lenth"), evidence=[evidence])
+    worked = _remedied(plain, remedies(plain))
+    if not plain.model.has_units or len(plain.model.layout.groupings) > 1:
         return worked
-    outer, size = measured(means), float(fit.model.sizes[0])
-    evidence = [each.but(check=f"{each.check}, between units") for each in outer.evidence]
-    lines = dict(worked.lines)
-    if outer.method != "classical":
-        for term in outer.lines.keys() & lines.keys():
-            tested = outer.lines[term].tested
-            tested = replace(tested, between=True, ss=tested.ss * size, ms_error=tested.ms_error * size)
-            note = f"by {outer.method.title()}'s method"
-            lines[term] = replace(outer.lines[term], tested=tested, sd=lines[term].sd, note=note)
-    return replace(worked, lines=lines, evidence=[*worked.evidence, *evidence])
+    return _with_sturdy_units(_with_sphericity(worked))
 
 
-def _unit_means(fit: Fit) -> Fit | None:
-    """The fit of the terms between units to the units' means, if every unit meets each condition once."""
-    model, layout = fit.model, fit.model.layout
-    if not (model.between_terms and model.absorbed):
-        return None
+def _remedied(plain: Fit, wanted: Remedies) -> Worked:
+    model, robust = plain.model, wanted.huber
+    y = robust.y if robust else plain.y
+    if is_mixed(model):
+        mixed = Mixed(model, y, plain.link)
+        worked = Worked(_name_of(mixed), mixed, plain, mixed, evidence=wanted.evidence)
+    else:
+        fit = Fit(model, y, plain.link) if robust else plain
+        method, fitted = ("welch", Welch(fit)) if wanted.welch else ("classical", fit)
+        worked = Worked(method, fitted, plain, evidence=wanted.evidence)
+    if not robust:
+        return worked
+    note = (
+        f"Huber's method gave {robust.pulled_in} of {len(y)} rows less weight and dropped none. "
+        "Its effects compare typical values, which are not the means where the response is skewed."
+    )
+    return replace(worked, method="huber", notes=[note])
+
+
+def _name_of(mixed: Mixed) -> str:
+    """With one unit and balanced data, REML gives the classical table."""
+    if len(mixed.sources) == 1 and mixed.sources[0].role == "unit" and mixed.balanced:
+        return "classical"
+    own_errors = any(source.role == "effect" for source in mixed.sources)
+    return "repeated" if own_errors and len(mixed.model.layout.groupings) == 1 else "mixed"
+
+
+def _by_lenth(fitted: Lenth, plain: Fit, method: str) -> Worked:
+    clear = ", ".join(name for name, p in fitted.p.items() if p < 0.05)
+    note = (
+        "No run is repeated to give the noise, so the intervals are by Lenth's method, which assumes that "
+        f"most effects are nil. Standing out at 5%: {clear or 'none'}."
+    )
+    return Worked(method, fitted, plain, notes=[note])
+
+
+def _with_sphericity(worked: Worked) -> Worked:
+    """Randomising a plot's subplots makes them equally correlated, so there only times are corrected."""
+    layout = worked.plain.model.layout
+    randomised = names_a_plot(str(layout.unit))
+    repeated = [name for name in layout.factors if names_a_time(name) or not randomised]
+    corrected = Sphericity(worked.fitted, worked.plain, repeated)
+    evidence = list(worked.evidence)
+    for term, epsilon in corrected.epsilons.items():
+        verdict = "corrected" if epsilon < SPHERICAL else "near enough to 1"
+        finding = f"epsilon for {term_name(term)} is {epsilon:.2f}: {verdict}"
+        evidence.append(Evidence(check="sphericity", finding=finding, value=epsilon))
+    if min(corrected.epsilons.values(), default=1) < SPHERICAL:
+        worked = replace(worked, method="repeated", fitted=corrected)
+    return replace(worked, evidence=evidence)
+
+
+def _with_sturdy_units(worked: Worked) -> Worked:
+    """Terms between units get the usual checks on the units' means, where those are comparable."""
+    if not (means := _unit_means(worked.plain)):
+        return worked
+    outer = _remedied(means, remedies(means))
+    evidence = [
+        *worked.evidence,
+        *(each.but(check=f"{each.check}, between units") for each in outer.evidence),
+    ]
+    terms = [] if outer.method == "classical" else means.model.terms
+    return replace(worked, between_units=dict.fromkeys(terms, outer), evidence=evidence)
+
+
+def _unit_means(plain: Fit) -> Fit | None:
+    """The fit of the terms between units to the units' means, if every unit meets each condition alike."""
+    model, layout = plain.model, plain.model.layout
+    assert model.absorbed
     units = model.absorbed.codes
     steady = {name for name in layout.columns if layout.constant_within(name, units)}
-    conditions = layout.cells(name for name in layout.columns if name not in steady)
-    meetings = len(np.unique(units * layout.n + conditions))
     terms = [term for term in model.factor_terms if set(term) <= steady]
-    if not terms or not meetings == layout.n == len(model.sizes) * (conditions.max() + 1):
+    changing = [name for name in layout.columns if name not in steady]
+    meetings = np.bincount(layout.cells([model.absorbed.name, *changing]))
+    complete = len(meetings) == len(model.sizes) * (layout.cells(changing).max() + 1)
+    if not terms or not complete or (changing and np.ptp(meetings)):
         return None
     means = replace(
-        choice.averaged(layout, fit.y, units),
-        factors=tuple(filter(steady.__contains__, layout.factors)),
-        nuisance=tuple(filter(steady.__contains__, layout.nuisance)),
+        layout.take(np.unique(units, return_index=True)[1]).ungrouped(),
+        factors=tuple(name for name in layout.factors if name in steady),
+        nuisance=tuple(name for name in layout.nuisance if name in steady),
     )
-    return Fit(Model(means, terms), choice.means(fit.y, units))
+    return Fit(Model(means, terms), model.group_means(plain.y), plain.link)
+
+
+def _about_likelihood(fitted: Likelihood) -> list[str]:
+    family, notes = fitted.family, list(fitted.family.notes)
+    if fitted.separated and family.scatter != "fitted":
+        notes.append(
+            "Some groups have only one outcome, so ratios come from a fit with "
+            f"{MADE_UP_CASES:g} made-up cases for each coefficient, spread over the outcomes."
+        )
+    if family.scatter == "extra" and fitted.known_variance:
+        notes.append("No rows are left to measure extra scatter, so the tests assume that there is none.")
+    elif family.scatter == "extra" and not (fitted.in_units or family.notes):
+        notes.append(
+            f"The variance is {fitted.dispersion:.3g} times that of pure chance, and the tests allow for it."
+        )
+    return notes

@@ -3,11 +3,10 @@
 from typing import Literal
 
 from labtrio.schema.base import Frozen, Interval
-from labtrio.schema.responses import Side
+from labtrio.schema.responses import Kind, Side
 from labtrio.schema.roles import ModelName
 from labtrio.stats.summary import Summary
 
-Method = Literal["classical", "welch", "huber", "repeated", "lenth", "logistic", "counts", "censored"]
 Size = Literal["tiny", "small", "medium", "large"]
 
 
@@ -15,8 +14,9 @@ class TermResult(Frozen):
     """A term that cannot be estimated has `df` 0, no numbers, and the reason in `note`.
 
     `effect` is in the response's units, for the comparison that `contrast` names; `estimate` is its value,
-    given also where no interval can be. `standardized` is the effect in SDs, and `ratio` is the odds ratio
-    or rate ratio of a GLM. `df_error` is None where the variance is known, as for pass/fail.
+    given also where no interval can be. `standardized` is the effect in SDs, and `ratio` is the same
+    comparison as an odds ratio, a rate ratio or a ratio of geometric means. `df_error` is None where the
+    variance is known, as for pass/fail. `equivalent` says whether every difference lies within the margin.
     `pure` is the response of a mixture's component on its own, where the runs come near that.
     """
 
@@ -38,17 +38,55 @@ class TermResult(Frozen):
     ratio: Interval | None = None
     pure: Interval | None = None
     size: Size | None = None
+    equivalent: bool | None = None
     note: str = ""
 
 
 class Comparison(Frozen):
-    """`high` minus `low`. The interval and `p` hold for all of the factor's comparisons together."""
+    """`high` minus `low`, and as a `ratio`. Intervals and `p` hold for all of a factor's pairs at once."""
 
     factor: str
     high: str
     low: str
     difference: Interval
+    ratio: Interval | None = None
     p: float
+
+
+class Variance(Interval):
+    """A variance with its 95% interval, its square root, and its share of the total."""
+
+    sd: float
+    share: float
+
+
+class Gauge(Frozen):
+    """The SDs of a gauge study. `gauge` is repeatability and reproducibility together.
+
+    `percent` is its share of the total SD, and `categories` is how many classes of part it can tell apart.
+    """
+
+    part: str
+    repeatability: Interval
+    reproducibility: Interval
+    gauge: Interval
+    parts: Interval
+    percent: float
+    categories: int
+
+
+class Curve(Frozen):
+    """A logistic in log dose between two plateaus. `slope` is Hill's, and is negative for a falling curve.
+
+    Where the doses do not pin a number down, it is None and `note` says why. `p` tests for any change.
+    """
+
+    ec50: Interval | None = None
+    slope: Interval | None = None
+    bottom: Interval | None = None
+    top: Interval | None = None
+    p: float | None = None
+    note: str = ""
 
 
 class Evidence(Frozen):
@@ -71,9 +109,12 @@ class LackOfFit(Frozen):
 
 
 class Optimum(Frozen):
-    """Where the fitted surface is flat. `certainty` is the share of plausible surfaces of the same kind."""
+    """Where the fitted surface is flat. `certainty` is the share of plausible surfaces of the same kind.
 
-    kind: Literal["maximum", "minimum", "saddle"]
+    A `plateau` is a fitted maximum or minimum beyond which the runs show no turn.
+    """
+
+    kind: Literal["maximum", "minimum", "saddle", "plateau"]
     settings: dict[str, Interval]
     predicted: Interval
     outside_data: bool
@@ -99,30 +140,47 @@ class CensoredResult(Frozen):
     limit: float
 
 
-class Output(Frozen):
-    """`rows` is the size of the table: `n` were used, and `dropped` names every other.
+class Analysis(Frozen):
+    """`rows` is the size of the table: `n` cases were used, and `dropped` names every row that was not.
 
     The `censored` results are among those used. `summary` and `groups` count each of them at its limit.
+    Under a log, `means` are geometric, and the SDs, variances and sums of squares are those of natural logs.
     """
 
     response: str
     answer: list[str]
-    model: ModelName
-    method: Method
+    questions: list[str] = []
+    model: ModelName | Literal["dose-response"]
+    method: str
+    kind: Kind = "measurement"
+    transform: Literal["log", "none"] = "none"
+    ratio_name: str = ""
     terms: dict[str, TermResult]
     not_estimable: list[str]
     comparisons: list[Comparison]
+    means: dict[str, dict[str, Interval]] = {}
+    variances: dict[str, Variance] = {}
+    gauge: Gauge | None = None
+    curves: dict[str, Curve] = {}
     evidence: list[Evidence]
     rows: int
     n: int
     dropped: list[Dropped]
     censored: list[CensoredResult] = []
-    residual_sd: float | None
-    unit_sd: float | None
-    r_squared: float | None
-    lack_of_fit: LackOfFit | None
-    stationary_point: dict[str, float] | None
-    optimum: Optimum | None
+    residual_sd: float | None = None
+    unit_sd: float | None = None
+    r_squared: float | None = None
+    lack_of_fit: LackOfFit | None = None
+    stationary_point: dict[str, float] | None = None
+    optimum: Optimum | None = None
     summary: Summary
     groups: dict[str, dict[str, Summary]]
     notes: list[str]
+    methods: str = ""
+    r_call: str = ""
+
+
+class Output(Analysis):
+    """With several responses, `responses` has each one's analysis, and the other fields are the first's."""
+
+    responses: dict[str, Analysis] = {}

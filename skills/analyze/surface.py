@@ -1,6 +1,6 @@
 """A response surface's lack of fit and its stationary point."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations_with_replacement
 from typing import Any
@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from labtrio.schema.base import Interval
 from labtrio.schema.lab import stream
 from labtrio.skills.analyze.results import LackOfFit, Optimum
-from labtrio.stats.anova import Fit, f_test
+from labtrio.stats.anova import Fit
+from labtrio.stats.column import Column
+from labtrio.stats.fitted import Fitted, f_test, spanning
+from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array
 
 _DRAWS = 1000
+_SURE = 0.95
+_MOST_STRETCHES = 8  # into which a factor of more values is cut, to see whether the response turns
 
 
 def lack_of_fit(fit: Fit) -> LackOfFit | None:
@@ -33,63 +37,103 @@ def lack_of_fit(fit: Fit) -> LackOfFit | None:
     return LackOfFit(df=df, df_error=df_error, F=ratio or 0, p=p or 0, pure_error_sd=(pure / df_error) ** 0.5)
 
 
-def stationary(
-    fit: Fit, unlink: Callable[[Array], Array] = np.asarray
-) -> tuple[dict[str, float], Optimum | None] | None:
+def stationary(fitted: Fitted, plain: Fit) -> tuple[dict[str, float] | None, Optimum | None]:
     """The flat point over the factors that have a curve, with the others at their middle or average.
 
-    Its intervals come from surfaces drawn from the coefficients' sampling distribution. For a GLM,
-    `fit` is the working fit and `unlink` leads back to the response's units.
+    Its intervals come from surfaces drawn from the coefficients' sampling distribution.
     """
-    model, layout = fit.model, fit.model.layout
+    model, layout = fitted.model, fitted.model.layout
     names = [n for n in layout.factors if (n, n) in model.spans and len(layout.columns[n].levels) > 2]
-    pairs = list(combinations_with_replacement(range(len(names)), 2))
-    terms = [*((name,) for name in names), *((names[i], names[j]) for i, j in pairs)]
+    terms = [*((name,) for name in names), *combinations_with_replacement(names, 2)]
+    if not names or layout.mixtures or not all(term in model.spans for term in terms):
+        return None, None
     used = [model.spans[term].start for term in terms]
-    identified = (model.total if model.between_terms else model.within).identified
-    if not names or layout.mixtures or not identified[used].all():
-        return None
-    first, second = np.array(pairs).T
-
-    def flat_points(coefficients: Array) -> tuple[Any, Array]:
-        curvature = np.zeros((len(coefficients), len(names), len(names)))
-        curvature[:, first, second] = coefficients[:, len(names) :] / 2
-        curvature += curvature.transpose(0, 2, 1)
-        return np.linalg.solve(curvature, -coefficients[:, : len(names), None] / 2)[..., 0], curvature
-
-    best = fit.coefficients[used]
-    try:
-        (point,), (curvature,) = flat_points(best[None])
-    except np.linalg.LinAlgError:
-        return None
-    eigenvalues = np.linalg.eigvalsh(curvature)[::-1]
-    if np.abs(eigenvalues).min() <= 1e-9 * np.ptp(fit.y):  # a plane or a ridge has no single flat point
-        return None
+    best, count = fitted.coefficients[used], len(names)
+    eigenvalues = np.linalg.eigvalsh(_curvatures(best[None], count)[0])[::-1]
+    # A plane or a ridge has no single flat point.
+    if (
+        not fitted.gram.identified[used].all()
+        or np.abs(eigenvalues).min() <= 1e-9 * np.abs(best).max()
+        or not np.ptp(plain.y)
+    ):
+        return None, None
+    point = _flat_points(best[None], count)[0]
     columns = [layout.columns[name] for name in names]
     middle, half = np.array([(column.middle, column.half_range) for column in columns]).T
     settings = dict(zip(names, (middle + half * point).tolist(), strict=True))
-    df = min(fit.test(term).df_error for term in terms) if model.between_terms else model.df_within
-    if not (df and fit.ms_within):
-        return settings, None
 
-    sizes, directions = np.linalg.eigh(fit.covariance[used][:, used])
-    root = (directions * np.sqrt(sizes.clip(min=0))) @ directions.T
-    points, curvatures = flat_points(best + _t_draws(len(used), df) @ root)
-    low, high = middle + half * np.sort(points, axis=0)[[_DRAWS // 40 - 1, -_DRAWS // 40]]
-    rising = int((eigenvalues > 0).sum())
-    kind: Any = {0: "maximum", len(names): "minimum"}.get(rising, "saddle")
-    up, down = _definite(curvatures), _definite(-curvatures)
+    at = {name: np.zeros((1, 1)) for name in layout.factors if name not in layout.categorical}
+    predicted = fitted.predict(at | dict(zip(names, point[:, None, None], strict=True)))
+    df = float(fitted.errors(np.eye(model.width)[used], None)[1].min())
+    if not (df and predicted.has_interval(0)):
+        return settings, None
+    sizes, directions = np.linalg.eigh(fitted.covariance[used][:, used])
+    draws = best + _t_draws(len(used), df) @ (directions * np.sqrt(sizes.clip(min=0))) @ directions.T
+    low, high = middle + half * np.sort(_flat_points(draws, count), axis=0)[[_DRAWS // 40 - 1, -_DRAWS // 40]]
+    kind, certainty = _kind(eigenvalues, _curvatures(draws, count))
+    outside = _outside(np.hstack([column.coded() for column in columns]), point)
+    if kind != "saddle" and certainty >= _SURE and not outside and _levels_off(plain, settings, kind):
+        kind = "plateau"
     return settings, Optimum(
         kind=kind,
-        settings={
-            name: Interval(value=value, low=min(value, low[i]), high=max(value, high[i]))
-            for i, (name, value) in enumerate(settings.items())
-        },
-        predicted=_predicted(fit, used, np.concatenate([point, point[first] * point[second]]), df, unlink),
-        outside_data=_outside(np.hstack([column.coded() for column in columns]), point),
-        certainty=float({"maximum": down, "minimum": up, "saddle": ~(up | down)}[kind].mean()),
+        settings={name: spanning(settings[name], low[i], high[i]) for i, name in enumerate(names)},
+        predicted=predicted.interval(0, stdtrit(predicted.df[0], 0.975), fitted.link.mean),
+        outside_data=outside,
+        certainty=certainty,
         eigenvalues=eigenvalues.tolist(),
     )
+
+
+def _curvatures(coefficients: Array, count: int) -> Array:
+    """Half the second derivatives, for each row of `count` slopes followed by the products and squares."""
+    first, second = np.triu_indices(count)
+    halves = np.zeros((len(coefficients), count, count))
+    halves[:, first, second] = coefficients[:, count:] / 2
+    return halves + halves.transpose(0, 2, 1)
+
+
+def _flat_points(coefficients: Array, count: int) -> Any:
+    return np.linalg.solve(_curvatures(coefficients, count), -coefficients[:, :count, None] / 2)[..., 0]
+
+
+def _kind(eigenvalues: Array, plausible: Array) -> tuple[Any, float]:
+    """What the flat point is, and the share of the plausible curvatures that agree."""
+    up, down = _definite(plausible), _definite(-plausible)
+    if eigenvalues.max() < 0:
+        return "maximum", float(down.mean())
+    return (
+        ("minimum", float(up.mean())) if eigenvalues.min() > 0 else ("saddle", float(1 - (up | down).mean()))
+    )
+
+
+def _levels_off(plain: Fit, settings: dict[str, float], kind: str) -> bool:
+    """Whether the runs fail to show a turn that the parabola claims, since a parabola has to have one.
+
+    Only a factor whose levels can be compared directly shows this: a lone one, or one of a fine grid.
+    """
+    layout = plain.model.layout
+    counts = [len(layout.columns[name].levels) for name in settings]
+    on_grid = layout.cells(settings).max() + 1 == np.prod(counts, dtype=float)
+    comparable = [
+        name
+        for name, count in zip(settings, counts, strict=True)
+        if len(counts) == 1 or (on_grid and count > 3)
+    ]
+    return not all(_turns(plain, name, settings[name], 1 if kind == "maximum" else -1) for name in comparable)
+
+
+def _turns(plain: Fit, name: str, peak: float, sign: int) -> bool:
+    """Whether the level next to the peak clearly beats the nearer end of the range."""
+    layout, column = plain.model.layout, plain.model.layout.columns[name]
+    count = min(len(column.levels), _MOST_STRETCHES, max(layout.n // 3, 3))
+    stretches = Column.of(name, column.codes * count // len(column.levels), True)
+    places = np.bincount(stretches.codes, column.values) / stretches.counts
+    best, end = 1 + int(np.abs(places[1:-1] - peak).argmin()), 0 if peak < column.middle else count - 1
+    others = [term for term in plain.model.factor_terms if name not in term]
+    model = Model(replace(layout, columns=layout.columns | {name: stretches}), [*others, (name,)])
+    rows = model.reference_rows({name: replace(stretches, codes=np.array([best, end])).coded()})
+    fall = Fit(model, plain.y).estimate(sign * (rows[:1] - rows[1:]))
+    return bool(fall.values[0] > (stdtrit(fall.df[0], _SURE) * fall.errors[0] if fall.has_interval(0) else 0))
 
 
 @lru_cache(maxsize=32)
@@ -106,37 +150,6 @@ def _definite(matrices: Array) -> Any:
         positive &= matrices[:, 0, 0] > 0
         matrices = matrices[:, 1:, 1:] - matrices[:, 1:, :1] * matrices[:, :1, 1:] / matrices[:, :1, :1]
     return positive
-
-
-def _predicted(
-    fit: Fit, used: list[int], values: Array, df: float, unlink: Callable[[Array], Array]
-) -> Interval:
-    """The mean response at these values of the `used` columns, in an average block."""
-    average = _average_row(fit)
-    step = np.zeros(len(average))
-    for span in map(fit.model.spans.__getitem__, fit.model.factor_terms):
-        step[span] = -average[span]
-    step[used] += values
-    return predicted(fit, step, df, unlink)
-
-
-def _average_row(fit: Fit) -> Array:
-    return np.asarray(fit.model.total.products[0] / fit.model.total.products[0, 0])
-
-
-def predicted(fit: Fit, step: Array, df: float, unlink: Callable[[Array], Array] = np.asarray) -> Interval:
-    """The mean response where the model's columns lie this `step` from their averages."""
-    model, n = fit.model, fit.model.layout.n
-    if model.scale is None:  # the intercept may be absorbed, so the step is taken from the mean
-        units = fit.unit_variance * (model.sizes**2).sum() if model.between_terms else 0
-        value = fit.y.mean() + step @ fit.coefficients
-        variance = step @ fit.covariance @ step + fit.ms_within / n + units / n**2
-    else:
-        row = _average_row(fit) + step
-        value, variance = row @ fit.coefficients, row @ fit.covariance @ row
-    margin = stdtrit(df, 0.975) * np.sqrt(np.maximum(variance, 0))
-    ends = unlink(value + margin * np.array([0, -1, 1])).tolist()
-    return Interval(value=ends[0], low=ends[1], high=ends[2])
 
 
 def _outside(runs: Array, point: Array) -> bool:

@@ -1,52 +1,143 @@
 """The answer and its cautions, in sentences."""
 
-from labtrio.domain.study import Study
-from labtrio.schema.words import first_few, listed
-from labtrio.skills.analyze.results import LackOfFit, Method, Optimum, TermResult
-from labtrio.stats.layout import Layout
+from labtrio.schema.words import first_few, listed, verb
+from labtrio.skills.analyze.problem import Problem
+from labtrio.skills.analyze.results import Analysis, Gauge, Optimum, TermResult
 
 _LISTED = 8
+_GOOD_GAUGE, _USABLE_GAUGE = 10, 30  # percent of the total SD, by AIAG's measurement systems analysis
 
 
 def p_text(p: float) -> str:
     return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
 
 
-def answer(response: str, terms: dict[str, TermResult], optimum: Optimum | None) -> list[str]:
-    """Clear effects first, then what is unclear, untested or beyond this design."""
-    own = {name: term for name, term in terms.items() if term.role == "factor"}
-    tested = {name: term.p for name, term in own.items() if term.p is not None}
-    clear = sorted((name for name, p in tested.items() if p < 0.05), key=lambda name: tested[name])
-    sentences = [_finding(name, own[name], tested[name], response) for name in clear[:_LISTED]]
+def answer(problem: Problem, analysis: Analysis) -> list[str]:
+    """Clear effects first, then what is unclear, untested or beyond this design, and last any question."""
+    outcome, optimum = problem.layout.outcome, analysis.optimum
+    subject = f"the share of {outcome}" if outcome else analysis.response
+    if analysis.curves:
+        return [*_curves(analysis, problem.layout.factors[0]), *analysis.questions]
+    own = {name: term for name, term in analysis.terms.items() if term.role == "factor"}
+    sentences = [*_findings(own, subject, analysis.ratio_name), *_gaps(own, subject)]
+    if margin := problem.request.margin:
+        sentences = [*_equivalence(own, subject, margin), *sentences]
+    if problem.request.random and analysis.variances:
+        sentences += _scatter(analysis)
+    if optimum:
+        leads = optimum.kind != "saddle" and not optimum.outside_data and optimum.certainty >= 0.95
+        sentences.insert(0 if leads else len(sentences), _flat_point(optimum, subject))
+    return [*(sentences or [f"These runs cannot say what {subject} varies with."]), *analysis.questions]
+
+
+def _findings(terms: dict[str, TermResult], subject: str, ratio_name: str) -> list[str]:
+    tested = {name: term.p for name, term in terms.items() if term.p is not None}
+    clear = sorted((name for name, p in tested.items() if p < 0.05), key=tested.__getitem__)
+    sentences = [_finding(name, terms[name], tested[name], subject, ratio_name) for name in clear[:_LISTED]]
     if clear[_LISTED:]:
         sentences.append(f"Also significant: {_few(clear[_LISTED:])}.")
     if unclear := [name for name in tested if name not in clear]:
         sentences.append(
-            f"No clear effect of {_few(unclear)}; the intervals show how large one could still be."
+            f"No clear effect of {_few(unclear)} on {subject}; the intervals show how large one could be."
         )
-    if untested := [name for name, term in own.items() if term.estimable and name not in tested]:
+    return sentences
+
+
+def _finding(name: str, term: TermResult, p: float, subject: str, ratio_name: str) -> str:
+    fragile = "" if _significant(term) else "; not significant once the number of tests is allowed for"
+    if term.effect is None:  # a group that is censored whole leaves only the least size of its effect
+        least = "" if term.estimate is None else f": a change of {term.estimate:+.3g} or more {term.contrast}"
+        return f"{name} has an effect on {subject}{least} ({p_text(p)}{fragile})."
+    if term.effect.low < 0 < term.effect.high:
+        return f"{name} has an effect on {subject} ({p_text(p)}{fragile}), though no one pair is clear."
+    size = "a significant but tiny" if term.size == "tiny" else f"a {term.size}" if term.size else "an"
+    amount = f"the {ratio_name} is {term.ratio}" if term.ratio else str(term.effect)
+    return f"{name} has {size} effect on {subject}: {amount} {term.contrast}, {p_text(p)}{fragile}."
+
+
+def _gaps(terms: dict[str, TermResult], subject: str) -> list[str]:
+    sentences = []
+    if untested := [name for name, term in terms.items() if term.estimable and term.p is None]:
         sentences.append(f"Estimated, but with no error to test against: {_few(untested)}.")
-    if missing := [name for name, term in own.items() if not term.estimable]:
+    if missing := [name for name, term in terms.items() if not term.estimable]:
         sentences.append(f"These runs cannot estimate {_few(missing)}.")
-    if pure := [f"{name} {term.pure}" for name, term in own.items() if term.pure]:
-        sentences.append(f"Each component alone gives {response}: {'; '.join(pure)}.")
-    if not optimum:
-        return sentences
-    leads = optimum.kind != "saddle" and not optimum.outside_data and optimum.certainty >= 0.95
-    return [_flat_point(optimum), *sentences] if leads else [*sentences, _flat_point(optimum)]
+    if pure := [f"{name} {term.pure}" for name, term in terms.items() if term.pure]:
+        sentences.append(f"Each component alone gives {subject}: {'; '.join(pure)}.")
+    return sentences
 
 
-def _flat_point(optimum: Optimum) -> str:
+def _equivalence(terms: dict[str, TermResult], subject: str, margin: float) -> list[str]:
+    sentences = []
+    if shown := [name for name, term in terms.items() if term.equivalent]:
+        changes = verb(shown, "changes", "each change")
+        sentences.append(
+            f"Equivalent: {_few(shown)} {changes} {subject} by less than {margin:g}, either way."
+        )
+    if not_shown := [name for name, term in terms.items() if not term.equivalent]:
+        sentences.append(
+            f"Not shown to be equivalent: {_few(not_shown)} may change {subject} by {margin:g} or more."
+        )
+    return sentences
+
+
+def _scatter(analysis: Analysis) -> list[str]:
+    ranked = sorted(analysis.variances.items(), key=lambda each: -each[1].share)
+    shares = [f"{name} {each.share:.0%} (SD {each.sd:.3g})" for name, each in ranked]
+    subject = f"the log of {analysis.response}" if analysis.transform == "log" else analysis.response
+    sentences = [f"The variance of {subject} comes from {listed(shares, _LISTED)}."]
+    return [_gauge(analysis.gauge), *sentences] if analysis.gauge else sentences
+
+
+def _gauge(gauge: Gauge) -> str:
+    verdict = (
+        "good"
+        if gauge.percent < _GOOD_GAUGE
+        else "marginal"
+        if gauge.percent <= _USABLE_GAUGE
+        else "too noisy"
+    )
+    return (
+        f"The gauge is {verdict} for telling one {gauge.part} from another: its SD is {gauge.gauge}, "
+        f"which is {gauge.percent:.0f}% of the total."
+    )
+
+
+def _curves(analysis: Analysis, dose: str) -> list[str]:
+    word, sentences = "ED50" if analysis.kind == "pass-fail" else "EC50", []
+    for level, curve in list(analysis.curves.items())[:_LISTED]:
+        which = f" for {level}" if len(analysis.curves) > 1 else ""
+        if curve.ec50:
+            sentences.append(
+                f"The {word}{which} is at {dose} = {curve.ec50}{curve.note and ', but '}{curve.note}."
+            )
+        else:
+            sentences.append(f"There is no {word}{which}, since {curve.note}.")
+    if (more := len(analysis.curves) - _LISTED) > 0:
+        sentences.append(f"The table of curves has {more} more.")
+    for name, term in analysis.terms.items():
+        assert term.p is not None
+        differ = "differ" if term.p < 0.05 else "do not clearly differ"
+        ratio = f": their ratio is {term.ratio} {term.contrast.partition(', ')[2]}" if term.ratio else ""
+        sentences.append(f"The {word}s {differ} with {name}{ratio}, {p_text(term.p)}.")
+    return sentences
+
+
+def _flat_point(optimum: Optimum, subject: str) -> str:
     where = ", ".join(f"{name} = {setting.value:.4g}" for name, setting in optimum.settings.items())
+    if optimum.kind == "plateau":
+        return (
+            f"No optimum was found: {subject} levels off. The fitted parabola turns at {where}, but the runs "
+            "show no clear turn there; model 'dose-response' fits a curve that levels off."
+        )
     caution = ", outside the data: do not rely on it" if optimum.outside_data else f": {optimum.predicted}"
     kind = "a saddle, not an optimum," if optimum.kind == "saddle" else f"a {optimum.kind}"
     doubt = " The curvature is too uncertain to be sure of its kind." if optimum.certainty < 0.95 else ""
     return f"The fitted surface has {kind} at {where}{caution}.{doubt}"
 
 
-def reading(study: Study) -> list[str]:
+def reading(problem: Problem) -> list[str]:
     """How the table was read: rows left out, censored results, mixtures and guesses."""
-    notes, results = [], study.results
+    study, results, notes = problem.study, problem.study.results, []
     if empty := len(study.left_out) - len(study.off_total):
         notes.append(f"{empty} of {len(study.table)} rows were left out for empty cells.")
     if results and results.words:
@@ -61,48 +152,49 @@ def reading(study: Study) -> list[str]:
         )
     if labels := [name for name in study.planned.nuisance if name not in study.finished.columns]:
         notes.append(f"No two rows share a value of {listed(labels)}, so there is nothing to adjust for.")
-    return notes + study.assumptions
+    return notes + problem.assumptions
 
 
-def cautions(
-    layout: Layout,
-    method: Method,
-    terms: dict[str, TermResult],
-    misfit: LackOfFit | None,
-    covariates: list[str],
-) -> list[str]:
-    notes = []
-    if layout.outcome and method != "logistic":
+def cautions(problem: Problem, analysis: Analysis) -> list[str]:
+    if analysis.curves:
+        return []
+    layout, notes = problem.layout, _about_numbers(problem)
+    if layout.outcome and analysis.kind == "measurement":
         notes.append(
-            f"The response counts {layout.outcome} as 1 and the other outcome as 0; 'auto' would fit a GLM."
+            f"The response counts {layout.outcome} as 1 and the other outcome as 0; give kind 'pass-fail'."
         )
+    if analysis.transform == "log" and problem.request.transform != "log":
+        notes.append("The results are skewed, so their logs were analysed and the means are geometric.")
+    if merged := [
+        name for name in problem.request.random if analysis.variances and name not in analysis.variances
+    ]:
+        notes.append(f"These runs cannot tell the variance of {listed(merged)} from the others.")
+    interacting = [
+        n for n, term in analysis.terms.items() if n not in layout.columns and ":" in n and _significant(term)
+    ]
+    if interacting:
+        notes.append(f"A main effect is only an average where factors interact: {_few(interacting)}.")
+    if (misfit := analysis.lack_of_fit) and misfit.p < 0.05:
+        notes.append(f"The model misses something that repeated runs show (lack of fit, {p_text(misfit.p)}).")
+    return notes
+
+
+def _about_numbers(problem: Problem) -> list[str]:
+    """Columns of numbers that may have been meant as labels."""
+    layout, notes = problem.layout, []
+    remedy = "mark it categorical if its numbers are labels"
     for column in (layout.columns[name] for name in (*layout.factors, *layout.nuisance)):
         if column.categorical or len(column.levels) <= 2:
             continue
-        remedy = "mark it categorical if its numbers are labels"
-        if column.name in covariates:
+        if column.name in layout.nuisance and column.name not in problem.request.covariates:
             notes.append(f"{column.name} is fitted as a straight line; {remedy}.")
         elif column.levels.tolist() == [*range(1, len(column.levels) + 1)]:
             notes.append(f"{column.name} is read as a quantity; {remedy}.")
-    mixed = [n for n, term in terms.items() if n not in layout.columns and ":" in n and _significant(term)]
-    if mixed:
-        notes.append(f"A main effect is only an average where factors interact: {_few(mixed)}.")
-    if misfit and misfit.p < 0.05:
-        notes.append(f"The model misses something that repeated runs show (lack of fit, {p_text(misfit.p)}).")
     return notes
 
 
 def _significant(term: TermResult) -> bool:
     return term.p is not None and (term.p if term.p_adjusted is None else term.p_adjusted) < 0.05
-
-
-def _finding(name: str, term: TermResult, p: float, response: str) -> str:
-    fragile = "" if _significant(term) else "; not significant once the number of terms is allowed for"
-    if term.effect is None:  # a group that is censored whole leaves only the least size of its effect
-        least = "" if term.estimate is None else f": a change of {term.estimate:+.3g} or more {term.contrast}"
-        return f"{name} has an effect on {response}{least} ({p_text(p)}{fragile})."
-    size = "a significant but tiny" if term.size == "tiny" else f"a {term.size}" if term.size else "an"
-    return f"{name} has {size} effect on {response}: {term.effect} {term.contrast}, {p_text(p)}{fragile}."
 
 
 def _few(names: list[str]) -> str:

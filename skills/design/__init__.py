@@ -1,23 +1,28 @@
 """A randomised run sheet for some factors."""
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.designs.model import indicators
 from labtrio.domain.designs.order import run_order
 from labtrio.domain.designs.properties import Properties, Runs, properties
 from labtrio.formats.table import Table
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.roles import ModelName
 from labtrio.skills.design import classical
+from labtrio.skills.design.arranged import ARRANGED
 from labtrio.skills.design.optimal import optimal
 from labtrio.skills.design.problem import Plan, Problem
 from labtrio.skills.design.request import Input
+from labtrio.skills.design.screening import definitive_screening
 
 __all__ = ["Input", "Output", "run"]
 
 
 class Output(Properties):
-    table: Table = Field(description="In run order: run, the factors, then block and whole_plot if any.")
+    table: Table = Field(description="In run order: run, the factors, then any blocks and units.")
     strategy: str = Field(description="What was built, which is never 'auto'.")
     why: str
     model: ModelName
@@ -26,6 +31,8 @@ class Output(Properties):
 
 def run(request: Input) -> Output:
     problem = Problem(request)
+    if request.strategy in ARRANGED:
+        return _arranged(problem)
     plan = _plan(problem)
     new = plan.runs
     rng = stream(request.seed, "design", "order")
@@ -42,8 +49,30 @@ def run(request: Input) -> Output:
     )
 
 
+def _arranged(problem: Problem) -> Output:
+    strategy, space = problem.request.strategy, problem.space
+    arranged = ARRANGED[strategy](problem)
+    points, structure = arranged.points, arranged.structure
+    if not space.feasible(points).all():
+        raise LabtrioError(f"strategy {strategy!r} runs every combination, and some break the constraints")
+    runs = Runs(points, next(iter(structure.values())), None, np.zeros(len(points), dtype=bool))
+    found = properties(problem.model, runs)
+    if strategy != "strip-plot":  # whose strips have errors of their own, which count among these
+        columns = np.hstack([problem.model.matrix(points), *map(indicators, structure.values())])
+        found = found.but(error_df=len(points) - int(np.linalg.matrix_rank(columns.T @ columns)))
+    table = space.decode(points).assign(**{name: labels + 1 for name, labels in structure.items()})
+    table.insert(0, "run", range(1, len(table) + 1))
+    notes = _cautions(problem, runs, found)
+    why = f"As asked: {arranged.why}."
+    return Output(
+        table=table, strategy=strategy, why=why, model=problem.model_name, notes=notes, **dict(found)
+    )
+
+
 def _plan(problem: Problem) -> Plan:
     request = problem.request
+    if request.strategy == "definitive-screening":
+        return definitive_screening(problem)
     if request.strategy in ("d-optimal", "i-optimal"):
         return optimal(problem, "D" if request.strategy == "d-optimal" else "I", "As asked: a search")
     if request.strategy != "auto" or request.resolution:

@@ -24,7 +24,19 @@ Strategy = Literal[
     "box-behnken",
     "d-optimal",
     "i-optimal",
+    "definitive-screening",
+    "latin-square",
+    "crossover",
+    "strip-plot",
+    "incomplete-blocks",
 ]
+OWN_BLOCKS = {
+    "latin-square": ("row", "column"),
+    "crossover": ("subject", "period"),
+    "strip-plot": ("block", "row_strip", "column_strip"),
+    "incomplete-blocks": ("block",),
+}
+"""The strategies that bring their own blocks, with the columns that they add to the sheet."""
 
 
 class Input(Typed):
@@ -38,6 +50,7 @@ class Input(Typed):
     resolution: int | None = Field(None, ge=3, description="The least that a fraction may have.")
     constraints: tuple[Constraint, ...] = ()
     blocks: int = Field(1, gt=0, le=200, description="How many days, plates or batches the runs need.")
+    block_size: int | None = Field(None, ge=2, description="How many runs an incomplete block holds.")
     replicates: int | None = Field(None, gt=0, le=MAX_RUNS, description="How often the design is run.")
     center_points: int | None = Field(None, ge=0, le=MAX_RUNS, description="In all, shared among the blocks.")
     whole_plots: int | None = Field(None, gt=0, le=MAX_RUNS, description="How often hard factors can be set.")
@@ -53,12 +66,37 @@ class Input(Typed):
     def _consistent(self) -> Self:
         check_constraints(self.factors, self.constraints)
         for name in self.factors:
-            if name.strip().casefold() in ("", "run", "block", "whole_plot"):
+            if name.strip().casefold() in (
+                "",
+                "run",
+                "block",
+                "whole_plot",
+                *OWN_BLOCKS.get(self.strategy, ()),
+            ):
                 raise ValueError(f"factors: the run sheet cannot have a factor named {name!r}; rename it")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_the_strategy(self) -> Self:
+        if self.block_size and self.strategy != "incomplete-blocks":
+            raise ValueError(f"block_size belongs to strategy 'incomplete-blocks', not {self.strategy!r}")
+        unsuited = {
+            "existing runs": self.existing is not None,
+            "centre points": self.center_points,
+            "whole plots": self.whole_plots or (self.hard and self.strategy != "strip-plot"),
+        }
+        if self.strategy in OWN_BLOCKS and (
+            given := [name for name, is_given in unsuited.items() if is_given]
+        ):
+            raise ValueError(f"strategy {self.strategy!r} has no place for {given[0]}")
         if self.resolution and self.strategy not in ("auto", "fractional"):
             raise ValueError(f"resolution belongs to strategy 'fractional', not {self.strategy!r}")
         if self.rotatable and self.strategy != "central-composite":
             raise ValueError(f"rotatable belongs to strategy 'central-composite', not {self.strategy!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
         if self.whole_plots and not self.hard:
             raise ValueError("whole_plots needs a factor with hard_to_change = true")
         if self.block_column and self.existing is None:

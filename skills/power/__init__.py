@@ -1,54 +1,30 @@
 """The chance that these runs detect an effect, for each term, and what would improve it."""
 
-from typing import Literal, Self
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from labtrio.domain.study import read_study
 from labtrio.domain.study.blocks import without_row_labels
-from labtrio.formats.table import Table
+from labtrio.domain.study.unasked import completed, questions
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.factors import LARGEST
-from labtrio.schema.roles import ModelName, StudyRoles
-from labtrio.stats.anova import Fit
+from labtrio.schema.lab import stream
+from labtrio.schema.responses import Kind
+from labtrio.schema.roles import ModelName
+from labtrio.skills.power.request import Input
+from labtrio.skills.power.scales import Scale, read_scale
 from labtrio.stats.column import row_name
 from labtrio.stats.linear import Model
 from labtrio.stats.power import Sensitivity, sensitivities
-from labtrio.stats.terms import term_name
+from labtrio.stats.terms import Term, term_name
+
+__all__ = ["Input", "Output", "run"]
 
 _CURVE_POINTS = 25
-
-
-class Input(StudyRoles):
-    table: Table = Field(description="The runs, planned or made.")
-    effect: float | None = Field(
-        None,
-        ge=-LARGEST,
-        le=LARGEST,
-        description="The change in the mean between a factor's lowest and highest value.",
-    )
-    sd: float | None = Field(
-        None, ge=1 / LARGEST, description="The noise within a unit, in the response's units."
-    )
-    unit_sd: float | None = Field(None, ge=0, description="The noise between units; by default equal to sd.")
-    alpha: float = Field(0.05, ge=1e-12, lt=1, description="The false-positive rate of each two-sided test.")
-    target: float = Field(0.8, gt=0, lt=1, description="The power that counts as enough.")
-    model: ModelName = "main"
-    response: str | None = Field(None, description="Pilot results, from which to estimate an sd not given.")
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if not self.factors:
-            raise ValueError("name at least one factor")
-        if self.target <= self.alpha:
-            raise ValueError(f"target = {self.target:g} should be above alpha = {self.alpha:g}")
-        if self.unit_sd and not self.unit:
-            raise ValueError("unit_sd needs a unit column, to say which rows share a unit")
-        if self.sd is None and self.response is None and (self.effect is not None or self.unit_sd):
-            raise ValueError("sd is missing: give it, or a response from which to estimate it")
-        return self
+_MOST_SIMULATED_CELLS = 10_000  # rows times coefficients times terms; with more, the formula is near enough
+_TELLING_POWERS = (0.1, 0.99)  # outside these, a simulated power says little about other effects and sizes
 
 
 class TermPower(Frozen):
@@ -80,6 +56,7 @@ class Output(Frozen):
     alpha: float
     target: float
     model: ModelName
+    kind: Kind = "measurement"
     runs: int
     effects: list[float]
     dropped: list[str]
@@ -87,61 +64,74 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
+    filled = completed(request.table, request, list(filter(None, [request.response])))
+    request = filled.roles
+    if not request.factors:
+        raise LabtrioError("name at least one factor")
     study = read_study(request.table, request)
+    if request.unit_sd and not study.planned.groupings:
+        raise LabtrioError("unit_sd needs a unit column, to say which rows share a unit")
     layout = without_row_labels(study.planned)
     model = Model.named(layout, request.model)
-    sd, unit_sd, notes = _noise(request)
-    if unit_sd is None and model.between_terms:
-        unit_sd = sd
-        notes.append(
-            f"No unit_sd was given, so one {layout.unit} is taken to differ from the next by one sd."
-        )
-    scale = sd or 1.0
-    found = sensitivities(model, min(1.0 if unit_sd is None else unit_sd / scale, 1e3))
-    size = None if request.effect is None else min(abs(request.effect) / scale, LARGEST)
-    reach = max(
-        [size or 0.0, *(each.detectable(request.alpha, request.target) or 0.0 for each in found.values())]
-    )
-    sizes = np.linspace(0, 1.5 * (reach or 1), _CURVE_POINTS).tolist()
+    scale = read_scale(request, study, model)
+    found = sensitivities(model, scale.unit_ratio)
+    simulated, how = _simulated(request, scale, found)
+    found |= {term: _matched(found[term], power, scale, request) for term, power in simulated.items()}
+    detectable = (each.detectable(request.alpha, request.target) or 0.0 for each in found.values())
+    sizes = np.linspace(0, 1.5 * (max([scale.size or 0.0, *detectable]) or 1), _CURVE_POINTS).tolist()
+    terms = {term: _term_power(each, request, scale, sizes, model.has_units) for term, each in found.items()}
+    terms |= {term: terms[term].but(power=power) for term, power in simulated.items()}
     return Output(
-        terms={
-            term_name(term): _term_power(each, request, size, scale, sizes, model.has_units)
-            for term, each in found.items()
-        },
+        terms={term_name(term): each for term, each in terms.items()},
         effect=request.effect,
-        sd=sd,
-        unit_sd=unit_sd,
+        sd=scale.sd,
+        unit_sd=scale.unit_sd,
         alpha=request.alpha,
         target=request.target,
         model=request.model,
+        kind=request.stated_kind or "measurement",
         runs=layout.n,
-        effects=[each * scale for each in sizes],
+        effects=[scale.effect_of(size) for size in sizes],
         dropped=[row_name(request.table, row) for row in study.left_out],
-        notes=[*notes, *study.assumptions],
+        notes=[*scale.notes, *how, *filled.notes, *study.assumptions, *questions(study, request, [])],
     )
 
 
-def _noise(request: Input) -> tuple[float | None, float | None, list[str]]:
-    if request.sd or not request.response:
-        return request.sd, request.unit_sd, [] if request.sd else ["No sd was given, so effects are in SDs."]
-    study = read_study(request.table, request, request.response)
-    assert study.results
-    study.results.refuse_censored(request.table, "the others would understate the noise, so give sd")
-    pilot = study.finished
-    fit = Fit(Model.named(pilot, request.model), np.asarray(pilot.y))
-    if not fit.ms_within:
-        raise LabtrioError(f"{request.response} leaves no scatter from which to estimate sd; give sd")
-    unit_sd = request.unit_sd
-    if unit_sd is None and fit.model.has_units and fit.model.df_between:
-        unit_sd = fit.unit_variance**0.5
-    note = f"The noise is only an estimate, from {request.response} on {fit.model.df_within} df."
-    return fit.ms_within**0.5, unit_sd, [note]
+def _simulated(
+    request: Input, scale: Scale, found: dict[Term, Sensitivity]
+) -> tuple[dict[Term, float], list[str]]:
+    """The power of each term that has to be simulated, and a note on how it was found."""
+    if not (planned := scale.planned):
+        return {}, []
+    if not scale.size or planned.model.layout.n * planned.model.width * len(found) > _MOST_SIMULATED_CELLS:
+        return {}, ["The figures come from the normal approximation."]
+    powers = {
+        term: planned.power(
+            term, each.pair, scale.ends, request.alpha, request.simulations, stream(request.seed, "power")
+        )
+        for term, each in found.items()
+        if each.testable
+    }
+    error = 100 * (0.25 / request.simulations) ** 0.5
+    return powers, [
+        f"Power is the share of {request.simulations:,} simulated experiments, with a standard error of "
+        f"up to {error:.1f} points. The other figures come from the normal approximation, matched to it."
+    ]
+
+
+def _matched(term: Sensitivity, power: float, scale: Scale, request: Input) -> Sensitivity:
+    """With the information at which the formula gives the simulated power."""
+    if not max(_TELLING_POWERS[0], request.alpha) < power < _TELLING_POWERS[1]:
+        return term
+    size = term.detectable(request.alpha, power)
+    assert size and scale.size
+    return replace(term, information=term.information * (size / scale.size) ** 2)
 
 
 def _term_power(
-    term: Sensitivity, request: Input, size: float | None, sd: float, sizes: list[float], has_units: bool
+    term: Sensitivity, request: Input, scale: Scale, sizes: list[float], has_units: bool
 ) -> TermPower:
-    alpha, detectable = request.alpha, term.detectable(request.alpha, request.target)
+    alpha, size, detectable = request.alpha, scale.size, term.detectable(request.alpha, request.target)
     tested = size if term.testable else None
     return TermPower(
         power=None if tested is None else term.power(tested, alpha),
@@ -149,7 +139,7 @@ def _term_power(
         df_error=term.df_error,
         noncentrality=None if tested is None else term.information * tested**2,
         stratum="between units" if term.between else "within units" if has_units else "rows",
-        detectable_effect=detectable and detectable * sd,
+        detectable_effect=detectable and scale.effect_of(detectable),
         runs_needed=term.runs_needed(size, alpha, request.target) if size else None,
         exaggeration=term.exaggeration(size, alpha) if size else None,
         curve=[term.power(each, alpha) for each in sizes] if term.testable else [],

@@ -37,6 +37,10 @@ def page(result: Output, with_picture: bool = False) -> Page:
     return Page(f"Power of {result.runs:,} runs", blocks)
 
 
+def _in_sds(result: Output) -> bool:
+    return result.kind == "measurement" and not result.sd
+
+
 def _answer(result: Output) -> str:
     reach = {name: term.detectable_effect for name, term in result.terms.items() if term.detectable_effect}
     untested = [name for name in result.terms if name not in reach]
@@ -46,7 +50,7 @@ def _answer(result: Output) -> str:
     rest = f" They cannot test {len(untested)} of the {len(result.terms)} terms." if untested else ""
     weakest, effect = f"The weakest test, of {name},", f"an effect of {cell(result.effect)}"
     if (power := result.terms[name].power) is None:
-        return f"{weakest} detects an effect of {cell(reach[name])}{'' if result.sd else ' SDs'}.{rest}"
+        return f"{weakest} detects an effect of {cell(reach[name])}{' SDs' if _in_sds(result) else ''}.{rest}"
     if power >= result.target:
         return f"Every test has at least {int(100 * power)}% power for {effect}.{rest}"
     runs = result.terms[name].runs_needed
@@ -70,7 +74,7 @@ def _curves(result: Output) -> Picture:
         axes.axhline(result.target, color=GREY, linewidth=0.8, linestyle=":")
         if result.effect:
             axes.axvline(abs(result.effect), color=GREY, linewidth=0.8, linestyle=":")
-        axes.set(xlabel="effect" if result.sd else "effect in SDs", ylabel="power", ylim=(0, 1.02))
+        axes.set(xlabel="effect in SDs" if _in_sds(result) else "effect", ylabel="power", ylim=(0, 1.02))
         figure.legend(lines, [short(", ".join(alike[curve])) for curve in shown], loc="outside right upper")
 
     which = f", for the {_MOST_CURVES} weakest tests" if len(alike) > _MOST_CURVES else ""

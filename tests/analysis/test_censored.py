@@ -128,5 +128,8 @@ def test_skewed_amounts_below_a_limit_are_not_taken_to_be_negative(seed):
     group = np.repeat([0, 1], 25)
     y = np.random.default_rng(seed).lognormal(2 + 3 * group, 0.8)
     table = {"A": group, "y": np.where(y < 10, "<10", y.astype(object))}
-    effect = labtrio.analyze(table, "y", factors=["A"]).terms["A"].effect
-    assert effect.value == pytest.approx(y[25:].mean() - y[:25].mean(), abs=2)
+    result = labtrio.analyze(table, "y", factors=["A"])
+    truth = [stats.gmean(y[:25]), stats.gmean(y[25:])]
+    assert result.transform == "log"
+    assert [mean.value for mean in result.means["A"].values()] == pytest.approx(truth, abs=2)
+    assert result.terms["A"].effect.value == pytest.approx(truth[1] - truth[0], abs=2)

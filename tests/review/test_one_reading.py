@@ -60,7 +60,8 @@ def test_review_blocks_exactly_what_analyze_cannot_estimate(seed):
             assert any(term.p is None for term in terms.values()), (table, roles)
         for name, term in labtrio.power(table, 1, 1, **roles).terms.items():
             assert term.df == terms[name].df, (table, roles)
-            if term.df and term.stratum != "between units":
+            assert bool(term.df_error) == bool(terms[name].df_error) or not term.df, (table, roles)
+            if term.df and term.stratum == "rows":  # with units, the df follow the estimated variances
                 assert term.df_error == pytest.approx(terms[name].df_error), (table, roles)
         outcomes.add(beyond)
     assert outcomes == {True, False}
@@ -195,8 +196,8 @@ def test_more_real_cases(shared, alarms):
 @pytest.mark.parametrize(
     ("words", "flag"),
     [
-        ("analyze t.csv --factor a --response y --response z", "--response"),
-        ("review t.csv --unit=a --unit y", "--unit"),
+        ("power t.csv --factor a --response y --response z", "--response"),
+        ("review t.csv --order=a --order y", "--order"),
         ("skills run compare --set metric=y --set metric=z", "--set metric"),
         ("bench critic --seed 1 --seed 2", "--seed"),
         ("review t.csv --factor a --control a=1 --control a=2", "a"),

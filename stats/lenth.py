@@ -5,14 +5,16 @@ from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
+from scipy.special import stdtridf
 
 from labtrio.schema.lab import stream
-from labtrio.skills.analyze.lines import Estimates, Worked
+from labtrio.stats.anova import Fit
+from labtrio.stats.fitted import Amended, Tested
 from labtrio.stats.linear import Model
 from labtrio.stats.matrix import Array, term_columns
 from labtrio.stats.terms import Term, term_name
 
-_FEWEST = 6
+_FEWEST = 6  # effects; the median of fewer says too little of the noise
 
 
 def lenth_terms(model: Model, others: int = 0) -> list[Term]:
@@ -54,46 +56,45 @@ def alias_chains(model: Model) -> dict[str, Array]:
     return dict(zip(names, columns, strict=True))
 
 
-def lenth(worked: Worked, give_p: bool) -> Worked:
-    """Take the noise from the smaller effects. A classical table gets the intervals, and no p-values."""
-    model = worked.fit.model
+def lenth(fit: Fit, give_p: bool) -> "Lenth | None":
+    """None where the method does not apply. Without `give_p`, it gives a classical table its intervals."""
+    model = fit.model
     chains = alias_chains(model) if give_p and model.df_within else {}
     terms = lenth_terms(model, len(chains)) if len(chains) == model.df_within else []
-    own = [worked.lines[term].tested.scores[0] for term in terms]
-    scores = np.array([*own, *(column @ worked.fit.residuals for column in chains.values())])
-    noise = float(_pseudo_error(np.abs(scores)[None])[0]) if terms else 0.0
-    if noise <= 1e-12 * np.abs(scores).max(initial=0):
-        return worked
-    null = _null_ratios(len(scores))
-    p = 1 - np.searchsorted(null, np.abs(scores) / noise) / (len(null) + 1)
-    critical = float(null[int(0.95 * len(null))])
-    lines = dict(worked.lines)
-    for term, each_p in zip(terms, p.tolist(), strict=False):
-        tested = replace(
-            lines[term].tested,
-            spread=np.full((1, 1), noise**2),
-            df_error=0,
-            F=None,
-            p=each_p if give_p else None,
-        )
-        estimates = replace(Estimates.of(tested, lines[term].contrasts), df=np.array([len(scores) / 3]))
-        lines[term] = replace(
-            lines[term],
-            tested=tested,
-            estimates=estimates,
-            sd=noise,
-            critical=critical,
-            note="by Lenth's method",
-        )
-    names = [*map(term_name, terms), *chains]
-    clear = ", ".join(name for name, each_p in zip(names, p, strict=True) if each_p < 0.05)
-    note = (
-        "No run is repeated to give the noise, so the intervals are by Lenth's method, which assumes that "
-        f"most effects are nil. Standing out at 5%: {clear or 'none'}."
-    )
-    return replace(
-        worked, method="lenth" if give_p else worked.method, lines=lines, notes=[*worked.notes, note]
-    )
+    if not terms:
+        return None
+    scores = {term_name(term): float(fit.scores(term)[0]) for term in terms}
+    scores |= {name: float(column @ fit.residuals) for name, column in chains.items()}
+    sizes = np.abs(list(scores.values()))
+    noise = float(_pseudo_error(sizes[None])[0])
+    return Lenth(fit, scores, noise, give_p) if noise > 1e-12 * sizes.max() else None
+
+
+class Lenth(Amended):
+    """The `noise` comes from the smaller of the `scores`, which are taken to be nil (Lenth 1989)."""
+
+    def __init__(self, fit: Fit, scores: dict[str, float], noise: float, give_p: bool) -> None:
+        super().__init__(fit)
+        self._noise, self._give_p = noise, give_p
+        null = _null_ratios(len(scores))
+        beyond = 1 - np.searchsorted(null, np.abs(list(scores.values())) / noise) / (len(null) + 1)
+        self.p = dict(zip(scores, beyond.tolist(), strict=True))
+        self._df = float(stdtridf(0.975, null[int(0.95 * len(null))]))  # of the t with that critical value
+
+    def test(self, term: Term) -> Tested:
+        tested = self.base.test(term)
+        if (p := self.p.get(term_name(term))) is None:
+            return tested
+        return replace(tested, df_error=0, F=None, p=p if self._give_p else None, note="by Lenth's method")
+
+    def errors(self, rows: Array, term: Term | None) -> tuple[Array, Array]:
+        if term and term_name(term) not in self.p:
+            return self.base.errors(rows, term)
+        weights = self.model.row_weights(rows)
+        return self._noise * np.sqrt((weights**2).sum(axis=0)), np.full(len(rows), self._df)
+
+    def sd(self, term: Term) -> float:
+        return self._noise
 
 
 def _pseudo_error(sizes: Array) -> Array:

@@ -1,0 +1,196 @@
+"""Columns that were given no role, but would change the answer: those that are plain are used.
+
+The others become questions.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from labtrio.domain.study import Study
+from labtrio.domain.study.cases import are_flags
+from labtrio.domain.study.guessing import WHOLE_PLOT
+from labtrio.domain.study.names import hint, words_of
+from labtrio.schema.roles import StudyRoles
+from labtrio.schema.words import listed, verb
+from labtrio.stats.layout import Layout
+
+SHEET_BLOCKS = ("block", "row", "column", "period")
+SHEET_UNITS = (WHOLE_PLOT, "subject", "row_strip", "column_strip")
+"""The columns in which `design` writes a sheet's structure."""
+
+_FREQUENCIES = {"freq", "frequency", "frequencies", "count", "counts", "cases", "n"}
+_TRIALS = {"trials", "attempts", "tested", "total", "n", "size"}
+_EXPOSURES = {"exposure", "personyears", "pyears", "pyrs", "persontime", "atrisk", "timeatrisk", "effort"}
+_MAYBE_EXPOSURES = {
+    "area",
+    "volume",
+    "duration",
+    "time",
+    "hours",
+    "days",
+    "months",
+    "years",
+    "population",
+    "service",
+}
+_CENSORING = {"censored", "iscensored", "rightcensored"}
+# Under these names, 1 marks the event in as many data sets as it marks censoring.
+_MAYBE_CENSORING = {"cens", "censor", "censoring", "status", "event", "failed", "died", "dead", "observed"}
+_MOST_OUTCOMES = 12  # a response with more values than this is not tabulated by frequency
+
+RolesT = TypeVar("RolesT", bound=StudyRoles)
+
+
+@dataclass(frozen=True)
+class Completed(Generic[RolesT]):
+    roles: RolesT
+    notes: list[str]
+
+
+def completed(table: pd.DataFrame, roles: RolesT, responses: list[str]) -> Completed[RolesT]:
+    """The roles, with those that a run sheet's own columns or a plain name give. `notes` says which."""
+    found, notes = _of_a_sheet(table, roles, responses), []
+    for role, names in found.items():
+        if added := [name for name in np.atleast_1d(names).tolist() if name not in _named(roles)]:
+            part = {"factors": "factors", "nuisance": "blocks"}.get(role, "units")
+            notes.append(
+                f"As in a sheet from design, {listed(added)} {verb(added, 'is', 'are')} among the {part}."
+            )
+    roles = roles.but(**found)
+    if len(responses) == 1 and responses[0] in table.columns:
+        for role, name, meaning in _plain_roles(table, roles, responses[0]):
+            roles = roles.but(**{role: name})
+            notes.append(f"The column {name} is taken to say {meaning}.")
+            break
+    return Completed(roles, notes)
+
+
+def _named(roles: StudyRoles) -> set[str | None]:
+    grouped = {part for name in roles.random for part in (name, *name.split(":"))}
+    lists = (roles.factors, roles.nuisance, roles.covariates, roles.other_units, roles.about_results, grouped)
+    return {roles.unit}.union(*lists)
+
+
+def _of_a_sheet(table: pd.DataFrame, roles: StudyRoles, responses: list[str]) -> dict[str, Any]:
+    """A sheet from `design` starts with `run`, has its factors next, and then its structure."""
+    names = list(table.columns)
+    if names[:1] != ["run"] or table["run"].dtype.kind not in "iuf":
+        return {}
+    spare = [name for name in names if name not in {*_named(roles), *responses} and table[name].nunique() > 1]
+    found: dict[str, Any] = {}
+    if blocks := [name for name in SHEET_BLOCKS if name in spare]:
+        found |= {"nuisance": [*roles.nuisance, *blocks], "categorical": [*roles.categorical, *blocks]}
+    if not (roles.unit or roles.random) and (units := [name for name in SHEET_UNITS if name in spare]):
+        found |= {"unit": units[-1], "other_units": units[:-1]}
+    if not (roles.factors or roles.random):
+        ends = [
+            place for place, name in enumerate(names) if name in (*SHEET_BLOCKS, *SHEET_UNITS, *responses)
+        ]
+        settings = [name for name in names[1 : min(ends, default=len(names))] if name in spare]
+        # Beside no structure, another response may come first. Settings repeat, and results seldom do.
+        found["factors"] = [name for name in settings if table[name].nunique() <= max(0.7 * len(table), 3)]
+    return {role: names for role, names in found.items() if names}
+
+
+def _plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str) -> Iterator[tuple[str, str, str]]:
+    kind, results = roles.stated_kind, table[response]
+    for name in (name for name in table.columns if name not in {*_named(roles), response}):
+        cells, word = table[name], "".join(words_of(name))
+        if word in _CENSORING and not roles.censored and kind in (None, "measurement") and are_flags(cells):
+            yield "censored", name, "which results lie above the value given"
+        if word in _FREQUENCIES and not roles.frequency and _tabulates(table, name, roles, response):
+            yield "frequency", name, "how many cases each row stands for"
+        if not (_are_counts(results) and cells.dtype.kind in "iuf" and (cells.dropna() >= 0).all()):
+            continue
+        if word in _EXPOSURES and not roles.exposure and kind in (None, "count"):
+            yield "exposure", name, "over how much time or area each count was made"
+        sure = kind == "pass-fail" or (kind is None and word in ("trials", "attempts"))
+        if (
+            word in _TRIALS
+            and sure
+            and not roles.trials
+            and results.max() > 1
+            and _holds_passes(cells, results)
+        ):
+            yield "trials", name, "out of how many trials the passes are"
+
+
+def _are_counts(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iuf" and bool(((cells.dropna() >= 0) & (cells.dropna() % 1 == 0)).all())
+
+
+def _holds_passes(trials: pd.Series, passes: pd.Series) -> bool:
+    return _are_counts(trials) and not (passes > trials).any()
+
+
+def _tabulates(table: pd.DataFrame, name: str, roles: StudyRoles, response: str) -> bool:
+    """In a table of frequencies no row repeats, and the same settings come with several outcomes."""
+    cells, rest = table[name], table.drop(columns=name)
+    if not _are_counts(cells) or cells.nunique() < 2 or table[response].nunique() > _MOST_OUTCOMES:
+        return False
+    settings = rest.drop(columns=response)
+    return not roles.trials and not rest.duplicated().any() and settings.duplicated().mean() >= 0.25
+
+
+def questions(study: Study, roles: StudyRoles, responses: list[str]) -> list[str]:
+    """About each column without a role that may be a unit, a frequency, an exposure or a censoring flag."""
+    table, taken = study.table, {*_named(roles), *responses, *study.planned.columns}
+    spare = [name for name in table.columns if name not in taken]
+    asked = [_about_units(table, study.planned, name) for name in spare]
+    if responses:
+        asked += [_about_results(table, roles, name, responses[0]) for name in spare]
+    return list(filter(None, asked))
+
+
+def _about_units(table: pd.DataFrame, layout: Layout, name: str) -> str | None:
+    """Labels that repeat, with a name such as cage, or with one treatment on all the rows of each."""
+    cells = table[name]
+    if hint(name) != "unit" and cells.dtype.kind == "f":
+        return None
+    codes, labels = pd.factorize(cells.iloc[layout.rows], use_na_sentinel=False)
+    if not 1 < len(labels) <= layout.n / 1.5:
+        return None
+    if any(
+        len(labels) > layout.cells(group).max() and layout.constant_within(group[-1], codes)
+        for group in layout.units
+    ):
+        return None  # parts of a unit are allowed for already
+    treated = [each for each in layout.factors if layout.constant_within(each, codes)]
+    nested = bool(treated) and len(labels) >= 2 * (layout.cells(treated).max() + 1)
+    if not nested and (hint(name) != "unit" or layout.groupings):
+        return None
+    return (
+        f"Do the rows of one {name} belong together? "
+        f"If so, give {name} as a unit; until then they count as independent."
+    )
+
+
+def _about_results(table: pd.DataFrame, roles: StudyRoles, name: str, response: str) -> str | None:
+    cells, results, words = table[name], table[response], set(words_of(name))
+    if (
+        words & (_CENSORING | _MAYBE_CENSORING)
+        and cells.nunique() == 2
+        and results.nunique() > 2
+        and not roles.censored
+    ):
+        return (
+            f"Does {name} mark results that are only a lower limit? They are all taken as exact; if not, "
+            "give censored a column that is true where the truth lies above the result."
+        )
+    if cells.dtype.kind not in "iuf" or (cells < 0).any() or roles.about_results:
+        return None
+    if words & _TRIALS and _are_counts(results) and results.max() > 1 and _holds_passes(cells, results):
+        return f"Is {response} a number of passes out of {name}? If so, give {name} as the trials."
+    if cells.nunique() < 2:
+        return None
+    if words & (_EXPOSURES | _MAYBE_EXPOSURES | {"risk"}) and _are_counts(results) and results.nunique() > 2:
+        return f"Was each {response} counted over its own {name}? If so, give {name} as the exposure."
+    if _are_counts(cells) and (words & _FREQUENCIES or _tabulates(table, name, roles, response)):
+        return (
+            f"Does each row stand for as many cases as its {name} says? If so, give {name} as the frequency."
+        )
+    return None

@@ -1,0 +1,103 @@
+"""One response of a request, read and fitted. The results, the wording and the pictures all start here."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from labtrio.domain.study import read_study
+from labtrio.domain.study.unasked import completed, questions
+from labtrio.schema.errors import LabtrioError
+from labtrio.schema.roles import ModelName
+from labtrio.schema.words import listed
+from labtrio.skills.analyze import choice
+from labtrio.skills.analyze.dose import Doses, fit_curves
+from labtrio.skills.analyze.methods import Worked, work
+from labtrio.skills.analyze.request import Input
+from labtrio.skills.analyze.response import read_kind, with_scale
+from labtrio.skills.analyze.results import Evidence
+from labtrio.skills.analyze.screening import screening_model
+from labtrio.stats.layout import Layout
+from labtrio.stats.linear import Model
+from labtrio.stats.mixed import is_mixed
+from labtrio.stats.summary import has_groups
+
+
+class Problem:
+    """`request` has the roles that were given, and those that `assumptions` explains."""
+
+    def __init__(self, request: Input, response: str) -> None:
+        filled = completed(request.table, request, request.responses)
+        self.request = request = filled.roles
+        if not (request.factors or request.random):
+            raise LabtrioError("name at least one factor to analyse, or a random grouping")
+        self.study = read_study(request.table, request, response)
+        self.assumptions = [*filled.notes, *self.study.assumptions]
+        self.questions = questions(self.study, request, request.responses)
+        self.layout, as_read = self.study.finished, read_kind(self.study, request)
+        if request.model == "dose-response":
+            self.layout = _as_categories(self.layout, self.layout.factors[1:2])
+        elif as_read.family:
+            self.layout = choice.small_blocks_as_units(self.layout, as_read.family)
+        self.response = as_read
+        self.model_name, self.model, why = self._model()
+        self._refuse_useless_groupings()
+        self.response = with_scale(as_read, self.model, self.study, request)
+        self.evidence: list[Evidence] = []
+        if request.asked != "classical" or request.model == "auto" or as_read.family:
+            self.evidence = [
+                *self.response.evidence,
+                choice.groups(self.layout),
+                choice.nesting(self.layout),
+                *why,
+            ]
+
+    @cached_property
+    def worked(self) -> Worked:
+        return work(
+            self.model,
+            self.response,
+            "classical" if self.request.model == "dose-response" else self.request.asked,
+        )
+
+    @cached_property
+    def doses(self) -> Doses:
+        return fit_curves(self.layout, self.response)
+
+    def _model(self) -> tuple[ModelName, Model, list[Evidence]]:
+        layout, wanted = self.layout, self.request.model
+        if wanted == "auto":
+            name, model, why = choice.richest_model(layout, self.response.family)
+            if (
+                name == "main"
+                and not self.response.family
+                and (found := screening_model(layout, self.response.y))
+            ):
+                finding = f"a screening design in mirrored pairs, so quadratic in its strongest factors, {listed(found[1])}"
+                return "quadratic", found[0], [Evidence(check="model", finding=finding)]
+            return name, model, [why]
+        if wanted == "dose-response":  # beside the curves, this gives the second factor's means
+            doses = [
+                name
+                for name in layout.factors[:1]
+                if has_groups(replace(layout.columns[name], categorical=True))
+            ]
+            return "main", Model.named(_as_categories(layout, doses), "main"), []
+        return wanted, Model.named(layout, wanted), []
+
+    def _refuse_useless_groupings(self) -> None:
+        for group in self.layout.random:
+            if not self.layout.cells(group).any():
+                raise LabtrioError(f"random: {':'.join(group)} never changes, so it has no variance")
+        if self.layout.random and not is_mixed(self.model):
+            raise LabtrioError(
+                "random: no group has two rows, so its variance cannot be told from the residual"
+            )
+        if self.response.family and not self.layout.factors:
+            raise LabtrioError(
+                "variance components need a measurement that is not censored; or name a factor"
+            )
+
+
+def _as_categories(layout: Layout, names: tuple[str, ...] | list[str]) -> Layout:
+    return replace(
+        layout, columns=layout.columns | {n: replace(layout.columns[n], categorical=True) for n in names}
+    )
