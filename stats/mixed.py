@@ -119,7 +119,7 @@ class Mixed(Fitted):
         inside = rows[:, self.gram.kept]
         slopes = np.linalg.solve(known, inside @ self._fit.covariance_slopes @ inside.T)
         traces = np.trace(slopes, axis1=1, axis2=2)
-        if not self._has_error(traces[:, None] / df)[0]:
+        if self._lack_error_within(rows).any() or not self._has_error(traces[:, None] / df)[0]:
             return Tested(df, 0, None, None, float(scores @ scores))
         doubt = 2 * self._information.inverse
         df_error, scaling = _matched_f(
@@ -138,8 +138,17 @@ class Mixed(Fitted):
             quadratic_forms(inside, self._fit.covariance), 1e-300
         )
         doubt = quadratic_forms(slopes.T, self._information.inverse)
-        df = np.where(self._has_error(slopes), 1 / doubt.clip(1 / KNOWN, 1), 0.0)  # Satterthwaite's
+        has_error = self._has_error(slopes) & ~self._lack_error_within(rows)
+        df = np.where(has_error, 1 / doubt.clip(1 / KNOWN, 1), 0.0)  # Satterthwaite's
         return np.sqrt(quadratic_forms(rows, self.covariance).clip(min=0)), df.round(9)
+
+    def _lack_error_within(self, rows: Array) -> Mask:
+        """Which estimates draw on comparisons within units, where the model leaves no error there."""
+        if self.model.df_within or not self.model.absorbed:
+            return np.zeros(len(rows), dtype=bool)
+        weights = rows @ self.gram.inverse
+        within, overall = (quadratic_forms(weights, each.products) for each in (self.model.within, self.gram))
+        return np.asarray(within > 1e-9 * overall)
 
     def _has_error(self, slopes: Array) -> Mask:
         """Whether the runs can estimate each of these combinations of the variances, one in a column."""

@@ -41,6 +41,7 @@ SKILLS = {
     "scaffold": "dict(kind='simulator', name='reactor', folder='.')",
     "screen": "dict(papers=papers(50 * n), criteria=dict(topic=dict(any_of=['epoxy'])))",
     "sensitivity": "study(20 * n)",
+    "size": "dict(effect=1 / n, sd=1)",
     "survival": "dict(table=table(200 * n), time='y', event='event', group='arm')",
     "vet": "dict(readings=readings(50 * n), runs=runs(50 * n))",
 }
@@ -71,6 +72,7 @@ COMMANDS = {
     "rules list": "{rules(10 * n)}",
     "rules retire": "r0 --reason tried --file {rules(10 * n)}",
     "run": "{simulated(4 * n)}",
+    "size": "--effect 1 --sd {n}",
     "skills check": "power",
     "skills export": "exported",
     "skills find": "how many mice",
@@ -109,6 +111,7 @@ CALLS = {  # the name, what it is given, and the call
         "dict(file=csv(200 * n), response='y', factors='a')",
         "labtrio.run_workflow('analysis', 'out', given)",
     ),
+    "sample_size": ("n", "labtrio.sample_size(effect=1, sd=given)"),
 }
 
 _IMPORTS, _INPUTS = "import labtrio, pathlib, pickle\n", f"from {__package__}._inputs import *\n"

@@ -1,4 +1,4 @@
-"""Treatments in rows and columns, in sequences or in small blocks. Treatments are numbered from 0."""
+"""Treatments, numbered from 0, in rows and columns, in sequences or in small blocks."""
 
 from itertools import count
 
@@ -36,7 +36,7 @@ def fewest_balanced_blocks(treatments: int, size: int) -> int:
 
 
 def incomplete_blocks(treatments: int, size: int, blocks: int, rng: np.random.Generator) -> Codes:
-    """One block in a row. A tabu search swaps treatments between blocks until pairs meet as evenly as can be."""
+    """One block in a row. A tabu search swaps treatments between blocks until pairs meet evenly."""
     plots, block = np.arange(blocks * size) % treatments, np.arange(blocks).repeat(size)
     best, least = plots.copy(), np.inf
     barred_until = np.zeros((treatments, blocks))

@@ -66,13 +66,11 @@ class Problem:
         layout, wanted = self.layout, self.request.model
         if wanted == "auto":
             name, model, why = choice.richest_model(layout, self.response.family)
-            if (
-                name == "main"
-                and not self.response.family
-                and (found := screening_model(layout, self.response.y))
-            ):
-                finding = f"a screening design in mirrored pairs, so quadratic in its strongest factors, {listed(found[1])}"
-                return "quadratic", found[0], [Evidence(check="model", finding=finding)]
+            may_be_screening = name == "main" and not self.response.family
+            if may_be_screening and (found := screening_model(layout, self.response.y)):
+                model, active = found
+                finding = f"a definitive screening design, so quadratic in {listed(active)}, which stand out"
+                return "quadratic", model, [Evidence(check="model", finding=finding)]
             return name, model, [why]
         if wanted == "dose-response":  # beside the curves, this gives the second factor's means
             doses = [

@@ -22,7 +22,7 @@ _PAIR = "\0pair"  # a name that no table has
 
 
 def screening_model(layout: Layout, y: Array) -> tuple[Model, list[str]] | None:
-    """All main effects and a quadratic in the strongest factors, with their names; None for another design."""
+    """All main effects and a quadratic in the strongest factors, with their names; else None."""
     if (pairs := _mirrored_pairs(layout)) is None:
         return None
     mains = model_terms(layout.factors, "main")

@@ -35,7 +35,7 @@ def latin_square(problem: Problem) -> Arranged:
     squares = _copies(problem, count**2, ceil((ERROR_DF + 2 * (count - 1)) / (count * (count - 1))))
     grid = np.vstack([arrangements.latin_square(count, problem.rng) for _ in range(squares)])
     rows, columns = np.indices(grid.shape).reshape(2, -1)
-    why = f"{counted(squares, 'Latin square')} of {count} treatments, each equally often in every row and column"
+    why = f"{counted(squares, 'Latin square')} of {count} treatments, balanced over rows and columns"
     return Arranged(treatments[grid.ravel()], {"row": rows, "column": columns}, why)
 
 
@@ -74,7 +74,7 @@ def strip_plot(problem: Problem) -> Arranged:
         "row_strip": blocks * height + rows,
         "column_strip": blocks * width + columns,
     }
-    why = f"a strip plot in {count} blocks, with {listed(along)} on the rows and {listed(across)} on the columns"
+    why = f"a strip plot in {count} blocks, with {listed(along)} on rows and {listed(across)} on columns"
     return Arranged(points, structure, why)
 
 
@@ -155,9 +155,9 @@ def _block_count(problem: Problem, treatments: int, size: int) -> int:
     blocks = request.blocks if request.blocks > 1 else ceil(request.runs / size) if request.runs else usual
     if request.runs not in (None, blocks * size):
         raise LabtrioError(f"{blocks} blocks of {size} are {blocks * size} runs, not {request.runs}")
-    if not fewest <= blocks <= _MOST_INCOMPLETE_RUNS // size:
+    most = _MOST_INCOMPLETE_RUNS // size
+    if not fewest <= blocks <= most:
         raise LabtrioError(
-            f"{treatments} treatments in blocks of {size} take {fewest} to {_MOST_INCOMPLETE_RUNS // size} blocks, "
-            f"not {blocks}"
+            f"{treatments} treatments in blocks of {size} take {fewest} to {most} blocks, not {blocks}"
         )
     return blocks

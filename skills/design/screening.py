@@ -1,4 +1,4 @@
-"""Definitive screening designs (Jones and Nachtsheim 2011): three levels in about twice as many runs as factors.
+"""Definitive screening designs (Jones and Nachtsheim 2011): three levels, in about two runs a factor.
 
 Each run has a mirror image, which keeps the main effects clear of all curves and two-factor interactions.
 """
