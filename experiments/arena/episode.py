@@ -51,10 +51,14 @@ class Episode:
     def run(self, sheet: Sheet) -> pd.DataFrame:
         """Run one batch from top to bottom, and return a row for each reading. A bad sheet costs nothing."""
         rows = to_records(as_table(sheet))
-        results = pd.DataFrame(self._ask("run", _plain(rows)))
+        readings = self._ask("run", _plain(rows))
         self.left -= len(rows)
+        results = pd.DataFrame(readings)
         # A column with no reading at all, as when a batch's one run is lost, still holds numbers.
-        return results.astype({name: float for name in results if results[name].isna().all()})
+        for name in results.columns.tolist():
+            if all(reading[name] is None for reading in readings):
+                results[name] = np.nan
+        return results
 
     def submit(self, settings: Mapping[str, Any], claims: Iterable[Any] = ()) -> Score:
         """End the episode with the best settings and what was learnt. A bad submission can be made again."""

@@ -7,6 +7,7 @@ the response, and its bias is what that added to the factor's apparent effect.
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import factorial, prod
 
 import numpy as np
 
@@ -120,7 +121,7 @@ class _Design:
         """Ties that comparing runs only within a batch does not undo."""
         errors, batch = self.runs.errors, self.runs.batch
         x, order = _centred(self.x, batch), np.arange(len(batch), dtype=float)
-        sorted_ = _tied(x, order, batch, WITHIN_BATCHES)
+        sorted_ = np.logical_or(_tied(x, order, batch, WITHIN_BATCHES), _wholly_sorted(x, batch))
         yield from self._charged("run_order", "the run order", sorted_, x, errors.drift)
         at_edge = _tied(x, errors.edge, batch, WITHIN_BATCHES)
         yield from self._charged("confounded", "the edge wells", at_edge, x, errors.edge)
@@ -143,12 +144,15 @@ class _Design:
     def with_interactions(self) -> Iterator[Flaw]:
         """Factors that stood in for a real interaction of two others, as in too small a fraction."""
         for first, second in (question for question in self.truth.answers if len(question) == 2):
-            separately = self._without(first) + self._without(second) - self._without(first, second)
-            joint = self._without() - separately
-            joint -= joint.mean()
-            tied = np.abs(joint @ self._unit) > WITH_ANOTHER_TERM * np.linalg.norm(joint) + _DUST
+            settings = self.runs.points[:, [self.space.names.index(name) for name in (first, second)]]
+            product = (settings - settings.mean(axis=0)).prod(axis=1)
+            product -= product.mean()
+            tied = np.abs(product @ self._unit) > WITH_ANOTHER_TERM * np.linalg.norm(product) + _DUST
             tied &= self._straight & ~np.isin(self._owners, [first, second])
-            yield from self._charged("aliased", f"{first}:{second}", tied, self.x, joint)
+            if tied.any():
+                separately = self._without(first) + self._without(second) - self._without(first, second)
+                joint = self._without() - separately
+                yield from self._charged("aliased", f"{first}:{second}", tied, self.x, joint)
 
     def _without(self, *factors: str) -> Array:
         """Each run's true value, averaged over both ends of these factors in place of their own settings."""
@@ -175,6 +179,25 @@ def _centred(values: Array, groups: Codes) -> Array:
     for group in np.unique(groups):
         centred[groups == group] -= values[groups == group].mean(axis=0)
     return np.where(np.abs(centred) > _DUST * np.abs(values).max(), centred, 0.0)
+
+
+def _wholly_sorted(x: Array, groups: Codes) -> Array:
+    """Which columns only rise, or only fall, in every group, where a shuffle would hardly ever do that.
+
+    It catches a short plan, in which `_tied` has to excuse even the strongest tie that there can be.
+    """
+    steps = np.diff(x, axis=0)[np.diff(groups) == 0]
+    sorted_ = np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
+    for column in np.flatnonzero(sorted_):
+        orders = prod(_orders(x[groups == group, column]) for group in np.unique(groups))
+        sorted_[column] = orders >= 2 / LUCK  # two of them are sorted: upwards and downwards
+    return sorted_
+
+
+def _orders(values: Array) -> int:
+    """In how many different orders these values can stand."""
+    repeats = np.unique(values, return_counts=True)[1]
+    return factorial(len(values)) // prod(map(factorial, repeats))
 
 
 def _tied(x: Array, nuisance: Array, groups: Codes, least: float) -> Array:

@@ -12,6 +12,7 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.responses import Response
 from labtrio.simulators.worlds import World
+from labtrio.simulators.worlds.generated import GeneratedWorld
 from labtrio.stats.matrix import Array
 
 SAMPLE = 1000  # settings from which the searches for the best and the worst start
@@ -48,6 +49,8 @@ class Truth:
         return points[works], merits[works]
 
     def _extreme(self, sign: int) -> Array:
+        if isinstance(self.world, GeneratedWorld):
+            return self.world.process.extreme(sign)
         points, merits = self._sample
         starts = points[np.argsort(-sign * merits, kind="stable")[:BACKGROUNDS]]
         return maximise(

@@ -72,6 +72,17 @@ class Process:
             total += pair.size * first * second
         return total
 
+    def extreme(self, sign: int) -> Array:
+        """The highest point, or with a sign of -1 the lowest. It is at a knot, as the lines are straight."""
+        point = np.array([curve.knots[np.argmax(sign * curve.heights)] for curve in self.curves])
+        if pair := self.interaction:
+            first, second = self.curves[pair.first], self.curves[pair.second]
+            together = np.outer(first.progress(first.knots), second.progress(second.knots))
+            heights = first.heights[:, None] + second.heights + pair.size * together
+            row, column = np.unravel_index(np.argmax(sign * heights), heights.shape)
+            point[[pair.first, pair.second]] = first.knots[row], second.knots[column]
+        return point
+
     @property
     def features(self) -> list[str]:
         present = {

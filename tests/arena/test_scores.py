@@ -104,6 +104,22 @@ def test_sorted_plans_are_charged_and_randomised_ones_are_not(plan, worlds):
         assert count < 0.1 * worlds if "shuffled" in how else count >= 0.9 * worlds, how
 
 
+def test_a_sorted_plan_is_charged_even_if_it_is_short_but_not_if_a_shuffle_could_well_be_sorted(plan):
+    for world in (0, 1, 2, "coating"):
+        brief = Episode(world).brief
+        name = next(name for name, factor in brief.factors.items() if "low" in factor)
+        for runs, charged in [(8, True), (4, False)]:
+            sheet = plan(brief, runs, ends=True).sort_values(name, ascending=world == 1)
+            assert ("run_order" in played(Episode(world), sheet)[0].flaws) == charged
+
+
+def test_factors_that_are_held_still_alias_nothing(plan):
+    brief = Episode("coating").brief
+    for name in brief.factors:
+        sheet = plan(brief, 1).loc[[0] * 48].assign(**{name: plan(brief, 48, ends=True)[name].to_numpy()})
+        assert played(Episode("coating"), sheet)[0].flaws == []
+
+
 def test_a_flaws_bias_is_what_the_naive_estimate_is_off_by(plan):
     number = first_world(lambda world: world.features == ("nothing matters",))
     brief, gaps, biases = Episode(number).brief, [], []
