@@ -15,7 +15,7 @@ from labtrio.simulators.worlds import World
 Row = dict[str, Any]
 
 # Columns that designs come with. They set nothing: a sheet is one batch, and its order is the run order.
-BOOKKEEPING = ("block", "batch", "order", "replicate", "whole_plot", "note")
+BOOKKEEPING = ("block", "batch", "day", "order", "replicate", "whole_plot", "note")
 MAX_CLAIMS = 10_000
 _ROUNDING = 1e-9  # of a range: a setting this far outside it is taken to be at its end
 

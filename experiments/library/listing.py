@@ -14,7 +14,7 @@ from labtrio.experiments.library.schemas import Shape
 from labtrio.experiments.library.tools import Tool
 from labtrio.formats.json_schema import portable
 
-ROOM = 30_000  # characters of compact JSON
+ROOM = 28_000  # characters of compact JSON: under 10,000 tokens, however a client spaces it
 DETAILS_A_ROUND = 4  # for a main tool, where any other gets one
 _MOST_CHOICES = 12  # a longer list of choices is left to `tool_help`
 

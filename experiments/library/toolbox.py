@@ -1,6 +1,5 @@
 """All that the MCP server offers: which tools it lists, and the tools for finding and running the rest."""
 
-import re
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from labtrio.agents.models import configured
 from labtrio.experiments.library import bulk
 from labtrio.experiments.library.arena_tools import examining_tools, practice_tools
 from labtrio.experiments.library.campaign_tools import campaign_tools
-from labtrio.experiments.library.finding import find_skills
+from labtrio.experiments.library.finding import Findable, find
 from labtrio.experiments.library.listing import Entry, full_listing, short_listing
 from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.library.schemas import Shape
@@ -137,12 +136,13 @@ class Toolbox:
 
     def tool_find(self, request: Words) -> Found:
         """Find the tools that fit a task, listed here or not."""
-        # A campaign's and the arena's tools have no guide to search, and are found by a word of their names.
-        wanted = set(re.findall(r"[a-z]+", request.words.casefold()))
-        families = ("campaign_", "arena_")
-        named = [name for name in self.tools if name.startswith(families) and wanted & set(name.split("_"))]
-        skills = [skill.name for skill in find_skills(request.words, _MOST_FOUND) if skill.name in self.tools]
-        found = {name: self.tools[name].description for name in (*skills, *named)}
+        skills, guides = library(), {tool.name for tool in self._guides}
+        among = [
+            Findable.of(skills[name]) if name in skills else Findable(name, tool.description, tool.guide)
+            for name, tool in self.tools.items()
+            if name not in guides
+        ]
+        found = {name: self.tools[name].description for name in find(request.words, among, _MOST_FOUND)}
         return Found(tools=found, others=[name for name in self.tools if name not in found])
 
     def tool_help(self, request: Named) -> Help:

@@ -85,6 +85,20 @@ def test_the_bulk_of_a_result_goes_into_files_that_other_tools_take(box, tmp_pat
         box.call("result_read", {"path": "campaign.toml"})
 
 
+@pytest.mark.parametrize(
+    ("words", "tool"),
+    [
+        ("I mistyped the result of run 3", "campaign_correct"),
+        ("exclude run 4 from my campaign", "campaign_withdraw"),
+        ("run a simulated campaign", "campaign_run"),
+        ("evaluate my agent", "arena_start"),
+        ("best settings from my table", "recommend"),
+    ],
+)
+def test_tools_that_are_no_skills_are_found_by_what_they_do(box, words, tool):
+    assert tool in list(box.call("tool_find", {"words": words})["tools"])[:2]
+
+
 def test_figures_become_svg_files(box, tmp_path):
     rows = [{"a": row, "b": row % 7, "y": row**0.5} for row in range(99)]
     reply = box.call("plot", {"table": rows, "response": "y", "factors": ["a", "b"]})
