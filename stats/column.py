@@ -117,7 +117,13 @@ def read_column(table: pd.DataFrame, name: str, declared: bool, is_response: boo
                 pd.DataFrame({name: np.append(numbers, np.nan)[codes]}), name, False, is_response
             )
         few = len(strays) <= max(1, len(codes) // 20) and (~unreadable).sum() > 1 and len(codes) > 5
-        if len(strays) and (few or (is_response and len(set(words) - {""}) > 2)):
+        several = is_response and len(set(words) - {""}) > 2
+        if several and np.isnan(numbers).all():
+            raise LabtrioError(
+                f"{name} holds {len(set(words) - {''})} different words, such as {words[0]!r}; "
+                "if they have an order, list them in grades, or else analyse one against the rest"
+            )
+        if len(strays) and (few or several):
             remedy = "correct it or leave it empty" + (
                 "" if is_response else ", or mark the column categorical"
             )

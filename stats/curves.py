@@ -47,15 +47,18 @@ def measured_curve(doses: Array, y: Array) -> Logistic:
     centred = np.sqrt(counts) * (means - y.mean()) / (y.std() or 1.0)
 
     def rise(shape: Array) -> Array:
-        return np.asarray(expit(np.exp(shape[1]) * (x - shape[0])))
+        return np.asarray(expit(np.exp(shape[..., 1:]) * (x - shape[..., :1])))
 
     def misses(shape: Array) -> Array:
-        column = np.sqrt(counts) * (rise(shape) - np.average(rise(shape), weights=counts))
-        return np.asarray(centred - column * (column @ centred) / (column @ column or 1.0))
+        """For one shape, or for one in each row."""
+        risen = rise(shape)
+        column = np.sqrt(counts) * (risen - (risen @ counts)[..., None] / len(y))
+        span = (column @ centred) / (column**2).sum(axis=-1).clip(min=1e-300)
+        return np.asarray(centred - column * span[..., None])
 
     starts = np.reshape(np.meshgrid(_MIDDLES, np.log(_SLOPES)), (2, -1)).T
     limits = np.array([_FARTHEST, np.log(_STEEPEST)])
-    best = min(starts, key=lambda shape: (misses(shape) ** 2).sum())
+    best = starts[(misses(starts) ** 2).sum(axis=1).argmin()]
     shape = least_squares(misses, best, bounds=(-limits, limits), xtol=1e-12, ftol=1e-12, gtol=1e-12).x
     risen, slope = rise(shape), np.exp(shape[1])
     plateaus = np.column_stack([1 - risen, risen])
@@ -71,15 +74,14 @@ def measured_curve(doses: Array, y: Array) -> Logistic:
     )
     information = np.asarray((gradient.T * counts) @ gradient, dtype=float)
     errors = np.sqrt(variance) * _root_diagonal(information) * [1, 1, half, 1 / half]
+    df_pure = len(y) - len(levels)
     return Logistic(
         values=np.array([start, end, middle + half * shape[0], slope / half]),
         errors=errors if (np.abs(shape) < 0.99 * limits).all() else np.full(4, np.nan),
         df=df,
         sd=variance**0.5 if df else None,
         p=f_test(y.var() * len(y) - pure - misfit, 3, variance, df)[1],
-        misfit_p=f_test(misfit, len(levels) - 4, pure / max(len(y) - len(levels), 1), len(y) - len(levels))[
-            1
-        ],
+        misfit_p=f_test(misfit, len(levels) - 4, pure / max(df_pure, 1), df_pure)[1],
     )
 
 

@@ -55,21 +55,19 @@ class Tested:
 
 @dataclass(frozen=True)
 class Estimates:
-    """One entry for each quantity, NaN where it cannot be estimated. Intervals lie around `centres`."""
+    """One entry for each quantity, NaN where it cannot be estimated."""
 
     values: Array
     errors: Array
     df: Array
-    centres: Array
 
     def has_interval(self, index: int) -> bool:
         return bool(np.isfinite(self.values[index]) and self.errors[index] > 0 and self.df[index] > 0)
 
     def interval(self, index: int, critical: float, mean: Callable[[Array], Array] = np.asarray) -> Interval:
         """`critical` standard errors each way, with all three numbers passed through `mean`."""
-        margin = critical * self.errors[index]
-        centre = self.centres[index]
-        return spanning(*mean(np.array([self.values[index], centre - margin, centre + margin])).tolist())
+        value, margin = self.values[index], critical * self.errors[index]
+        return spanning(*mean(np.array([value, value - margin, value + margin])).tolist())
 
 
 def spanning(value: float, low: float, high: float) -> Interval:
@@ -122,13 +120,13 @@ class Fitted(ABC):
 
     @property
     def centre(self) -> Array:
-        """The coefficients around which intervals lie."""
+        """The coefficients around which the interval for a difference between means lies."""
         return self.coefficients
 
     def estimate(self, rows: Array, term: Term | None = None) -> Estimates:
         """Each `row @ coefficients`. A row of NaN stands for something that cannot be estimated."""
         errors, df = self.errors(np.nan_to_num(rows), term)
-        return Estimates(rows @ self.coefficients, errors, df, rows @ self.centre)
+        return Estimates(rows @ self.coefficients, errors, df)
 
     def contrast(self, term: Term) -> Estimates:
         """The term's comparisons, in the order of `term_contrasts`, on the scale of the link."""

@@ -3,7 +3,8 @@
 Near the maximum, a likelihood is weighted least squares on a working response. So the linear fitters do the
 rest: least squares for independent rows, and REML for rows in units, which gives population-averaged effects
 (marginal quasi-likelihood; Breslow and Clayton 1993). Tests are score tests, which take the working response
-of the model without the term, and so survive a group in which every run passes.
+of the model without the term, and so survive a group in which every run passes. Where the scatter is a
+parameter of the fit, independent rows get likelihood-ratio tests.
 """
 
 from dataclasses import dataclass, replace
@@ -84,7 +85,11 @@ def _positive_inverse(information: Array) -> Array:
 
 
 class Likelihood(Fitted):
-    """`maximum` gives the estimates. Intervals come from an eased fit where results are few or all alike."""
+    """`maximum` gives the estimates, and an eased fit those that would be infinite.
+
+    Where results are few or all alike, `centre` and `covariance` are the eased fit's too. That keeps the
+    interval for a difference between chances near 95%, as in Agresti and Caffo (2000).
+    """
 
     def __init__(self, model: Model, family: Family) -> None:
         layout, self.in_units = model.layout, is_mixed(model)
@@ -151,28 +156,38 @@ class Likelihood(Fitted):
         return covariance
 
     def errors(self, rows: Array, term: Term | None) -> tuple[Array, Array]:
+        return self._errors_at(self._steady, self._steady_working, rows)
+
+    def _errors_at(self, fit: Maximum, working: Fit | Mixed, rows: Array) -> tuple[Array, Array]:
         if self.in_units:
-            return self._steady_working.errors(rows, term)
-        errors = np.sqrt(quadratic_forms(rows, self.covariance).clip(min=0))
-        return errors, np.full(len(rows), KNOWN if self.known_variance else float(self._df))
+            return working.errors(rows, None)
+        variances = self.dispersion * quadratic_forms(rows[:, self._kept], fit.covariance)
+        return np.sqrt(variances.clip(min=0)), np.full(len(rows), KNOWN if self.known_variance else self._df)
 
     def estimate(self, rows: Array, term: Term | None = None) -> Estimates:
-        found = super().estimate(rows, term)
+        values = rows @ self.coefficients
+        errors, df = self._errors_at(self.maximum, self.working, np.nan_to_num(rows))
         if not self.separated:
-            return found
-        if self._steady is not self.maximum:
-            return replace(found, values=found.centres)
-        # Against a group that is censored whole, there is only the least size that its limits give.
-        at_limits = Fit(
-            Model(self.model.layout, self.model.factor_terms, np.ones(len(self._matrix))), self.family.y
+            return Estimates(values, errors, df)
+        if self._steady is self.maximum:
+            return self._least_sizes(rows, Estimates(values, errors, df))
+        eased_errors, eased_df = self.errors(np.nan_to_num(rows), term)
+        infinite = errors > _UNBOUNDED * eased_errors
+        return Estimates(
+            np.where(infinite, rows @ self.centre, values),
+            np.where(infinite, eased_errors, errors),
+            np.where(infinite, eased_df, df),
         )
-        if_measured = (
-            quadratic_forms(rows, at_limits.gram.inverse)
-            * self.family.sd(self.maximum.linear, self.maximum.shape) ** 2
-        )
-        unbounded = quadratic_forms(rows, self._own_covariance) > _UNBOUNDED**2 * if_measured
-        values = np.where(unbounded, rows @ at_limits.coefficients, found.values)
-        return Estimates(values, np.where(unbounded, 0.0, found.errors), found.df, values)
+
+    def _least_sizes(self, rows: Array, found: Estimates) -> Estimates:
+        """Against a group that is censored whole, there is only the least size that its limits give."""
+        layout = self.model.layout
+        at_limits = Fit(Model(layout, self.model.factor_terms, np.ones(layout.n)), self.family.y)
+        sd = self.family.sd(self.maximum.linear, self.maximum.shape)
+        if_measured = sd**2 * quadratic_forms(rows, at_limits.gram.inverse)
+        infinite = quadratic_forms(rows, self._own_covariance) > _UNBOUNDED**2 * if_measured
+        values = np.where(infinite, rows @ at_limits.coefficients, found.values)
+        return Estimates(values, np.where(infinite, 0.0, found.errors), found.df)
 
     def sd(self, term: Term) -> float:
         return 0.0 if self._steady.separated else self.family.sd(self.maximum.linear, self.maximum.shape)
@@ -180,7 +195,10 @@ class Likelihood(Fitted):
     def test(self, term: Term) -> Tested:
         at_null = self.working
         if (self._refits or self.separated) and self.adjusted(term).df:
-            at_null = self._working(maximise(self.family, self._without(term)))
+            without = maximise(self.family, self._columns(term, with_own=False))
+            if self.by_likelihood_ratio:
+                return self._likelihood_ratio(term, without)
+            at_null = self._working(without)
         tested = at_null.test(term)
         if self.known_variance and tested.df:
             return self._against_chance(tested, term)
@@ -189,6 +207,18 @@ class Likelihood(Fitted):
             ratio, p = f_test(tested.ss or 0.0, tested.df, self.dispersion, tested.df_error)
             return Tested(tested.df, tested.df_error, ratio, p)
         return replace(tested, ss=None, ms_error=None)
+
+    @property
+    def by_likelihood_ratio(self) -> bool:
+        return self.family.scatter == "fitted" and not (self.in_units or self.known_variance)
+
+    def _likelihood_ratio(self, term: Term, without: Maximum) -> Tested:
+        """On the scale at which it is the usual F test, if nothing is censored."""
+        columns = self._columns(term, with_own=True)
+        full = self.maximum if columns.shape[1] == len(self._kept) else maximise(self.family, columns)
+        gain = 2 * (full.log_likelihood - without.log_likelihood) / self.model.layout.n
+        df = self.adjusted(term).df
+        return Tested(df, self._df, *f_test(float(np.expm1(gain)), df, 1 / self._df, self._df))
 
     def _against_chance(self, tested: Tested, term: Term) -> Tested:
         # Fitted chances follow the data, which shrinks the variance: this gives Mantel and Haenszel's test.
@@ -200,8 +230,10 @@ class Likelihood(Fitted):
             p = self.family.two_groups_p(column.codes) or p
         return Tested(tested.df, KNOWN, ratio, p)
 
-    def _without(self, term: Term) -> Array:
-        """Independent columns for the model without the term and the interactions that hold it."""
-        columns = self.model.recoding(term)[:, ~self.model.above(term)]
+    def _columns(self, term: Term, with_own: bool) -> Array:
+        """Independent columns for the model without the interactions that hold the term."""
+        kept = ~self.model.above(term)
+        kept[self.model.spans[term]] = with_own
+        columns = self.model.recoding(term)[:, kept]
         products = columns.T @ self.model.total.products @ columns
         return self._matrix @ columns[:, Gram(products, products.diagonal()).kept]

@@ -18,6 +18,7 @@ from labtrio.stats.terms import Term, term_name
 _NEARLY_COMPLETE = 0.7  # the share of the conditions that a unit has to meet, on average
 _PLAINLY_REPEATED = 3  # rows of each level in a unit, which show its effect however incomplete the unit is
 _REPLICATED = 1.5  # rows in a group, on average, for the group to be told from the residual
+_FEWEST_LARGER_UNITS = 3  # two say next to nothing of how an effect varies among them
 _MOST_OWN_ERRORS = 16  # the terms of four factors; past that, each one has too few units to go on
 
 
@@ -52,7 +53,9 @@ def sources(model: Model) -> list[Source]:
         _source(layout, group, (), "random" if group in layout.random else "unit")
         for group in layout.groupings
     ]
-    own = [source for unit in _smallest_units(layout) for source in _own_errors(model, unit)]
+    smallest = _smallest_units(layout)
+    own = [source for unit in smallest for source in _own_errors(model, unit)]
+    own += [source for unit in layout.other_units for source in _larger_errors(model, unit, smallest)]
     found: list[Source] = []
     for source in (*named, *own):
         if 1 < source.count < layout.n and not any(_alike(source, other) for other in found):
@@ -110,6 +113,24 @@ def _own_errors(model: Model, unit: Term) -> Iterator[Source]:
     sitting = _source(layout, (*unit, *changing), (), "effect")
     if layout.n >= _REPLICATED * sitting.count:
         yield sitting
+
+
+def _larger_errors(model: Model, unit: Term, smallest: list[Term]) -> Iterator[Source]:
+    """A slope may differ from litter to litter as from pig to pig, and so may a replicated treatment."""
+    layout, codes = model.layout, model.layout.cells(unit)
+    held = [layout.cells(each) for each in smallest if each != unit]
+    held = [each for each in held if is_constant_within(codes, each)]
+    if not held or codes.max() + 1 < _FEWEST_LARGER_UNITS:
+        return
+    for name in layout.factors:
+        if layout.constant_within(name, codes) or not model.overall((name,)).df:
+            continue
+        if layout.constant_within(name, held[0]):
+            source = _source(layout, (*unit, name), (), "effect")
+            if held[0].max() + 1 >= 2 * source.count:
+                yield source
+        elif not _is_grouping(layout, name):
+            yield _source(layout, unit, (name,), "effect")
 
 
 def _smallest_units(layout: Layout) -> list[Term]:

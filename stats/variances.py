@@ -9,6 +9,8 @@ from scipy.special import chdtrc, chdtri, fdtri
 from labtrio.stats.matrix import Array
 
 _DF_FOR_WELCH = 3  # of each group, for each df that is tested; with fewer, Welch's test misses its 5%
+# The more groups, the likelier one agrees with itself by chance. These hold 5% in simulations of 2 to 24.
+_PRIOR_DF_PER_GROUP, _LEAST_PRIOR_DF, _MOST_PRIOR_DF = 0.075, 0.3, 1.0
 
 
 def too_small_for_welch(df: Array) -> bool:
@@ -17,7 +19,7 @@ def too_small_for_welch(df: Array) -> bool:
 
 
 def moderated(variances: Array, df: Array) -> Array:
-    """Each variance with one more df at the groups' geometric mean, in the manner of Smyth (2004).
+    """Each variance with up to one more df at the groups' geometric mean, in the manner of Smyth (2004).
 
     Two readings often agree by chance. Welch's test would trust their group nearly without limit, and
     reject 18% of the time for eight groups of two.
@@ -25,8 +27,9 @@ def moderated(variances: Array, df: Array) -> Array:
     varying = variances > 1e-12 * variances.max()
     if not varying.any():
         return variances
-    typical = np.exp(np.log(variances[varying]).mean())
-    return np.asarray((df * variances + typical) / (df + 1))
+    typical = np.exp(np.average(np.log(variances[varying]), weights=df[varying]))
+    prior_df = np.clip(_PRIOR_DF_PER_GROUP * len(df), _LEAST_PRIOR_DF, _MOST_PRIOR_DF)
+    return np.asarray((df * variances + prior_df * typical) / (df + prior_df))
 
 
 def bartlett_p(variances: Array, df: Array) -> float:

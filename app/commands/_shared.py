@@ -115,6 +115,23 @@ def role_options(command: Command) -> Command:
     return command
 
 
+def power_options(command: Command) -> Command:
+    """What power needs to know of a response that is not a plain measurement."""
+    for option in (
+        click.option("--above", type=float, help="Results over this will be known only by the limit."),
+        click.option("--below", type=float, help="Results under this will be known only by the limit."),
+        click.option(
+            "--baseline",
+            type=float,
+            multiple=True,
+            callback=lambda _, __, values: values[0] if len(values) == 1 else values,
+            help="The mean without the effect; or repeat it for each grade's share.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
 def table_options(command: Command) -> Command:
     """What settles an ambiguous file. `read_file` takes them out of the command's options."""
     for option in (

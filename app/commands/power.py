@@ -8,6 +8,7 @@ from labtrio.commands._shared import (
     emit,
     given,
     json_option,
+    power_options,
     read_file,
     report_option,
     role_options,
@@ -24,11 +25,7 @@ from labtrio.commands._shared import (
 @click.option("--sd", type=float, help="The noise within a unit.")
 @click.option("--unit-sd", type=float, help="The noise between units.  [default: the same as --sd]")
 @click.option("--response", help="Pilot results, from which to estimate an sd not given.")
-@click.option(
-    "--baseline", type=float, multiple=True, help="The mean without the effect; or each grade's share."
-)
-@click.option("--below", type=float, help="Results under this will be known only by the limit.")
-@click.option("--above", type=float, help="Results over this will be known only by the limit.")
+@power_options
 @click.option("--alpha", type=float, help="The false-positive rate.  [default: 0.05]")
 @click.option("--target", type=float, help="The power that counts as enough.  [default: 0.8]")
 @click.option("--model", help="main, interactions, full or quadratic.  [default: main]")
@@ -43,8 +40,6 @@ def command(file: str, report: str | None, as_json: bool, **options: Any) -> Non
     from labtrio.skills.power.page import page
 
     table = read_file(file, options)
-    if len(options["baseline"]) == 1:
-        [options["baseline"]] = options["baseline"]
     result = load_skill("power").execute({"table": table, **given(options)})
     if report:
         page(result, with_picture=True).save(report)

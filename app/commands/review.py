@@ -11,6 +11,7 @@ from labtrio.commands._shared import (
     given,
     json_option,
     overwrite_option,
+    power_options,
     print_result,
     read_file,
     report_option,
@@ -52,6 +53,7 @@ def _claims(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
 @click.option("--effect", type=float, help="The smallest difference that matters.")
 @click.option("--sd", type=float, help="The noise SD within a unit, known beforehand.")
 @click.option("--unit-sd", type=float, help="The noise SD between units.")
+@power_options
 @click.option("--model", help="main, interactions, full or quadratic.  [default: main]")
 @click.option("--after-treatment", multiple=True, help="A column measured after treatment.")
 @click.option("--hard-to-change", multiple=True, help="A factor that the plan sets once for each unit.")

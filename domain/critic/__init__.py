@@ -77,12 +77,13 @@ def _blind_spots(study: ReviewedStudy) -> list[str]:
     question, n = study.question, study.layout.n
     groupings = [name for name in question.nuisance if name in study.layout.categorical - study.plates.keys()]
     row_labels = [name for name in groupings if len(study.column(name).levels) == n]
+    has_power = question.effect and question.states_noise
     spots = {
         "Run order: no column was named, and the rows' own order is not taken for it.": not question.order,
         "Trends from block to block: the order restarts in each.": study.timing and study.timing.restarts,
         "Reversals, lost runs and shifts in the residuals: there are no results.": study.y is None,
         "Pseudoreplication: no unit was named, so each row counts as an independent run.": not question.unit,
-        "Power for the effect that matters: it needs effect and sd.": not (question.effect and question.sd),
+        f"Power for the effect that matters: it needs effect and {question.noise_keyword}.": not has_power,
         "Controls: none was named.": not question.control,
         f"Ties to {listed(row_labels)}: every row has a value of its own.": row_labels,
         f"Partial ties: with {counted(n, 'run')}, only very strong ones stand out from chance.": n

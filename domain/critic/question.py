@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.study.expected import Expected
 from labtrio.domain.study.guessing import WHOLE_PLOT, guess_roles
 from labtrio.schema.base import Level, Typed
-from labtrio.schema.roles import ModelName, StudyRoles
 
 
 class Claim(Typed):
@@ -17,18 +17,29 @@ class Claim(Typed):
     at: dict[str, Level] = Field({}, description="Settings at which the response is said to be known.")
 
 
-class Question(StudyRoles):
+class Question(Expected):
     response: str | None = Field(None, description="The result. Absent or all empty for a plan.")
     order: str | None = Field(None, description="Run order: numbers, dates or times. May restart in a block.")
     effect: float | None = Field(None, gt=0, description="The smallest difference that matters.")
     sd: float | None = Field(None, gt=0, description="The noise SD within a unit, known beforehand.")
-    unit_sd: float | None = Field(None, ge=0, description="The noise SD between units.")
-    model: ModelName = Field("main", description="The model that the runs have to support.")
     after_treatment: list[str] = Field([], description="Columns measured after the factors were applied.")
     hard_to_change: list[str] = Field([], description="Factors that the plan sets once for a whole unit.")
     observed: list[str] = Field([], description="Factors that were only observed, not assigned.")
     control: dict[str, Level] = Field({}, description="The control level of each factor that needs one.")
     claims: list[Claim] = Field([], description="Conclusions that the design has to carry.")
+
+    @property
+    def noise_keyword(self) -> str:
+        """What power needs beside the effect. Counts, passes and grades scatter as their mean dictates."""
+        if not self.is_measured:
+            return "baseline"
+        return "sd and baseline" if self.transform == "log" or self.is_censored else "sd"
+
+    @property
+    def states_noise(self) -> bool:
+        if not self.is_measured:
+            return self.baseline is not None or bool(self.sd)
+        return bool(self.sd) and (self.noise_keyword == "sd" or self.baseline is not None)
 
     def guessed_roles(self, table: pd.DataFrame) -> dict[str, Any]:
         """Values for the roles that are open, where no factor was named."""
@@ -37,6 +48,7 @@ class Question(StudyRoles):
         given = self.model_dump(
             include={"nuisance", "covariates", "after_treatment", "unit", "order", "response"}
         )
+        given["others"] = [*self.other_units, *self.random, *self.about_results]
         known = [
             name for name in (*self.hard_to_change, *self.observed, *self.control) if name in table.columns
         ]

@@ -17,7 +17,7 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import StudyRoles
 from labtrio.stats.column import row_name
 from labtrio.stats.layout import Layout
-from labtrio.stats.matrix import Array
+from labtrio.stats.matrix import Array, Codes
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,12 @@ class Study:
         if self.assumed_unit:
             notes.append(f"Rows with the same {self.assumed_unit} are taken to be one unit.")
         return notes
+
+    @property
+    def sides(self) -> Codes:
+        """Of each finished run: +1 where the truth lies above its result, -1 where below, and else 0."""
+        assert self.results is not None
+        return self.results.sides[self.finished.rows]
 
     @property
     def sizes(self) -> Array:

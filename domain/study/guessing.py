@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.domain.study.mixtures import components_among
-from labtrio.domain.study.names import Hint, hint, looks_like_outcome
+from labtrio.domain.study.names import Hint, hint, looks_like_outcome, names_a_subject, names_a_time
 from labtrio.domain.study.spare import is_row_number, one_to_one, restates
 from labtrio.formats.reading.censoring import censored, results_in
 from labtrio.schema.errors import LabtrioError
@@ -64,7 +64,10 @@ def guess_roles(table: pd.DataFrame, given: dict[str, Any], factors: Collection[
         if not given.get(role) and (factors or len(columns.free) > 1) and (names := candidates()):
             roles[role] = names[0]
             columns.free.remove(names[0])
-    nuisance = columns.nuisance(has_unit="unit" in roles)
+    if unit := roles.get("unit") or given.get("unit"):
+        times, traits = columns.repeated_measures(unit)
+        factors, columns.free = [*factors, *times], [n for n in columns.free if n not in (*times, *traits)]
+    nuisance = [*(traits if unit else []), *columns.nuisance(has_unit="unit" in roles)]
     chosen = [*factors, *columns.factors(bool(factors))] or _last_resort([*nuisance, *columns.hinted("unit")])
     if (nuisance := [name for name in nuisance if name not in chosen]) and not given.get("nuisance"):
         roles["nuisance"] = nuisance
@@ -126,6 +129,24 @@ class _Columns:
         """A "run" that holds many rows is a block, unless it may be one sitting of a subject."""
         runs = [name for name in self.hinted("order") if self._in_stretches(name) and not has_unit]
         return self.hinted("replicate", "period", "place", "trait") + runs
+
+    def repeated_measures(self, unit: str) -> tuple[list[str], list[str]]:
+        """The times at which each subject was measured, and the numbers that describe a subject.
+
+        A number that takes a new value for nearly every subject, such as its weight, was not set.
+        """
+        if not (names_a_subject(unit) and unit in self.table.columns):
+            return [], []
+        subjects = pd.factorize(self.table[unit], use_na_sentinel=False)[0]
+        numbers = list(filter(self._numeric, self.free))
+        steady = [name for name in numbers if is_constant_within(self.codes[name], subjects)]
+        times = [
+            name
+            for name in numbers
+            if name not in steady and names_a_time(name) and hint(name) in (None, "trait")
+        ]
+        many = max(0.7 * (subjects.max() + 1), _MOST_DESIGNED)
+        return times, [name for name in steady if times and self.distinct[name] > many]
 
     def responses(self) -> list[str]:
         """Settings repeat and results seldom do. An empty column is waiting for them."""

@@ -41,6 +41,7 @@ _CENSORING = {"censored", "iscensored", "rightcensored"}
 # Under these names, 1 marks the event in as many data sets as it marks censoring.
 _MAYBE_CENSORING = {"cens", "censor", "censoring", "status", "event", "failed", "died", "dead", "observed"}
 _MOST_OUTCOMES = 12  # a response with more values than this is not tabulated by frequency
+_WIDE_EXPOSURE, _FOLLOWS_EXPOSURE = 10, 0.8  # its largest over its smallest; a rank correlation
 
 RolesT = TypeVar("RolesT", bound=StudyRoles)
 
@@ -127,6 +128,12 @@ def _holds_passes(trials: pd.Series, passes: pd.Series) -> bool:
     return _are_counts(trials) and not (passes > trials).any()
 
 
+def _in_proportion(counts: pd.Series, amounts: pd.Series) -> bool:
+    """Whether the counts rise with a widely varying amount, as they do with their exposure."""
+    wide = amounts.max() > _WIDE_EXPOSURE * amounts.min() and amounts.nunique() > _MOST_OUTCOMES
+    return bool(wide and counts.rank().corr(amounts.rank()) > _FOLLOWS_EXPOSURE)
+
+
 def _tabulates(table: pd.DataFrame, name: str, roles: StudyRoles, response: str) -> bool:
     """In a table of frequencies no row repeats, and the same settings come with several outcomes."""
     cells, rest = table[name], table.drop(columns=name)
@@ -161,6 +168,7 @@ def _about_units(table: pd.DataFrame, layout: Layout, name: str) -> str | None:
         return None  # parts of a unit are allowed for already
     treated = [each for each in layout.factors if layout.constant_within(each, codes)]
     nested = bool(treated) and len(labels) >= 2 * (layout.cells(treated).max() + 1)
+    nested &= bool(np.median(np.bincount(codes)) > 1)  # one value that repeats, such as 0, makes no groups
     if not nested and (hint(name) != "unit" or layout.groupings):
         return None
     return (
@@ -187,7 +195,8 @@ def _about_results(table: pd.DataFrame, roles: StudyRoles, name: str, response: 
         return f"Is {response} a number of passes out of {name}? If so, give {name} as the trials."
     if cells.nunique() < 2:
         return None
-    if words & (_EXPOSURES | _MAYBE_EXPOSURES | {"risk"}) and _are_counts(results) and results.nunique() > 2:
+    named = words & (_EXPOSURES | _MAYBE_EXPOSURES | {"risk"})
+    if _are_counts(results) and results.nunique() > 2 and (named or _in_proportion(results, cells)):
         return f"Was each {response} counted over its own {name}? If so, give {name} as the exposure."
     if _are_counts(cells) and (words & _FREQUENCIES or _tabulates(table, name, roles, response)):
         return (

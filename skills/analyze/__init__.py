@@ -31,7 +31,7 @@ def run(request: Input) -> Output:
 
 def _analysis(problem: Problem) -> Analysis:
     study, layout, response = problem.study, problem.layout, problem.response
-    factors = [layout.columns[name] for name in layout.factors]
+    grouping = filter(has_groups, (layout.columns[name] for name in layout.factors))
     fields = _of_curves(problem) if problem.request.model == "dose-response" else _of_terms(problem)
     return Analysis(
         response=response.name,
@@ -47,10 +47,8 @@ def _analysis(problem: Problem) -> Analysis:
             for row, why in study.left_out.items()
         ],
         censored=_censored(problem),
-        summary=summarise(response.values),
-        groups={
-            column.name: summarise_by(response.values, column) for column in factors if has_groups(column)
-        },
+        summary=summarise(response.values, study.sides),
+        groups={column.name: summarise_by(response.values, column, study.sides) for column in grouping},
         **fields,
     )
 

@@ -23,6 +23,8 @@ _MANY_ROWS = 5000  # with more, means are normal whatever the tails
 # among several groups. So their variances are pooled only where they look more alike than chance makes
 # them half of the time, or for duplicates a quarter of the time.
 _POOLING_P, _POOLING_P_DUPLICATES = 0.5, 0.75
+_SMALL_GROUP = 4  # rows; among such groups, a fourfold SD often goes unseen
+_FEWEST_DF_APART = 4  # two or three duplicates have too little to give each its own variance
 _SLIGHT_RATIO = 1.2  # of SDs; less than this biases no test
 
 
@@ -35,10 +37,13 @@ class Remedies:
     welch: bool = False
 
 
-def remedies(fit: Fit) -> Remedies:
-    """None, unless the tails, the spreads or the group sizes call for something sturdier."""
+def remedies(fit: Fit, of_units: bool = False) -> Remedies:
+    """None, unless the tails, the spreads or the group sizes call for something sturdier.
+
+    The means `of_units` keep the mixed model's one variance, however few they are.
+    """
     model = fit.model
-    sizes = _uneven_sizes(model) if fit.ms_within else []
+    sizes = _telling_sizes(model, of_units) if fit.ms_within else []
     if model.df_within < _FEWEST_DF or not fit.ms_within:
         finding = f"{model.df_within} df for error are too few to check"
         finding = finding if fit.ms_within else "no residuals to check"
@@ -173,13 +178,19 @@ def _sd_ratio(codes: Codes, residuals: Array) -> float:
     return float(sds.max() / max(sds.min(), sds.max() * 1e-6))
 
 
-def _uneven_sizes(model: Model) -> list[Evidence]:
-    """Evidence of groups of clearly different sizes, each with a variance of its own; empty if none."""
-    groups = [each.counts for each in _factors(model.layout) if each.categorical or len(each.levels) == 2]
+def _telling_sizes(model: Model, of_units: bool) -> list[Evidence]:
+    """Evidence of groups whose sizes call for a variance each, whatever their spreads look like."""
+    layout = model.layout
+    groups = [each.counts for each in _factors(layout) if each.categorical or len(each.levels) == 2]
+    groups = [counts for counts in groups if counts.min() >= 2 and not layout.groupings]
     # One run more than a duplicate is too little to give up the pooled variance for.
-    uneven = any(counts.min() >= 2 and counts.max() >= max(1.4 * counts.min(), 4) for counts in groups)
-    finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
-    return [Evidence(check="group sizes", finding=finding)] if uneven and not model.layout.groupings else []
+    if any(counts.max() >= max(1.4 * counts.min(), 4) for counts in groups):
+        finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
+        return [Evidence(check="group sizes", finding=finding)]
+    one_way = groups and len(layout.factors) == 1 and not (layout.nuisance or of_units)
+    if one_way and groups[0].max() <= _SMALL_GROUP and model.df_within >= _FEWEST_DF_APART:
+        return [Evidence(check="group sizes", finding="too small to show that the spreads are equal")]
+    return []
 
 
 def _factors(layout: Layout) -> list[Column]:

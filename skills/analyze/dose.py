@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from scipy.special import fdtrc, stdtr, stdtrit
+from scipy.special import fdtrc, stdtrit
 
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.errors import LabtrioError
@@ -16,12 +16,13 @@ from labtrio.skills.analyze.results import Comparison, Curve, TermResult
 from labtrio.stats.column import Column
 from labtrio.stats.curves import Logistic, measured_curve, quantal_curve
 from labtrio.stats.fitted import KNOWN, spanning
-from labtrio.stats.layout import Layout
+from labtrio.stats.layout import Layout, is_constant_within, renumbered
 from labtrio.stats.matrix import Array, Mask
 
 _MOST_CURVES = 400  # a plate of 384 wells has fewer
 _MOST_COMPARED = 30  # curves
 _FEWEST_DOSES = {"measurement": 4, "pass-fail": 2}  # one for each parameter
+_MOST_FOLDS = 30  # more units are left out several at a time
 _WIDEST_LOG = 20.0  # an interval for the EC50 that reaches further each way says nothing
 
 
@@ -147,23 +148,20 @@ def _refuse_other_designs(layout: Layout, response: Response) -> None:
 
 
 def _of_level(doses: Array, response: Response, rows: Mask, group: Column | None) -> Logistic | str:
-    """Where units or blocks each have a curve, those curves are the replicates."""
-    y, trials = response.values, response.family.sizes if response.family else np.ones(len(doses))
-    members = [rows & (group.codes == code) for code in np.unique(group.codes[rows])] if group else [rows]
-    if len(members) == 1:
-        return _single(doses[rows], y[rows], trials[rows], response.kind)
-    if all(np.ptp(doses[each]) == 0 for each in members):  # readings of one sample
-        pooled = [
-            (doses[each][0], np.average(y[each], weights=trials[each]), trials[each].sum())
-            for each in members
-        ]
-        doses, y, trials = np.transpose(pooled)
-        return _single(doses, y, trials, response.kind)
-    own = [_single(doses[each], y[each], trials[each], response.kind) for each in members]
-    fits = [fit for fit in own if not isinstance(fit, str) and np.isfinite(fit.errors).all()]
-    if group and len(fits) < len(own):
-        return f"not every {group.name} gives a whole curve by itself; leave it out to pool them"
-    return _averaged(fits)
+    """Where the rows come in units or blocks, those are the replicates."""
+    trials = response.family.sizes if response.family else np.ones(len(doses))
+    doses, y, trials = doses[rows], response.values[rows], trials[rows]
+    groups = renumbered(group.codes[rows]) if group else np.zeros(len(y), dtype=np.intp)
+    if groups.any() and is_constant_within(np.unique(doses, return_inverse=True)[1], groups):
+        sizes = np.bincount(groups, trials).astype(float)  # readings of one sample count as one
+        sample_doses = doses[np.unique(groups, return_index=True)[1]]
+        return _single(sample_doses, np.bincount(groups, y * trials) / sizes, sizes, response.kind)
+    whole = _single(doses, y, trials, response.kind)
+    if isinstance(whole, str) or not groups.any():
+        return whole
+    folds = groups % _MOST_FOLDS
+    others = [folds != fold for fold in range(folds.max() + 1)]
+    return _jackknifed(whole, [_single(doses[each], y[each], trials[each], response.kind) for each in others])
 
 
 def _single(doses: Array, y: Array, trials: Array, kind: str) -> Logistic | str:
@@ -175,15 +173,12 @@ def _single(doses: Array, y: Array, trials: Array, kind: str) -> Logistic | str:
     return measured_curve(doses, y)
 
 
-def _averaged(fits: list[Logistic]) -> Logistic:
-    """The two-stage estimate (Davidian and Giltinan 1995): a t interval on the curves' own parameters."""
-    values, df = np.array([fit.values for fit in fits]), len(fits) - 1
-    errors = values.std(axis=0, ddof=1) / np.sqrt(len(fits))
-    p = max((fit.p for fit in fits if fit.p is not None), default=None)
-    spans = values[:, 1] - values[:, 0]
-    if p and spans.std():  # the curves agree on a change, even if one of them is unclear alone
-        p = min(p, float(2 * stdtr(df, -abs(spans.mean()) / spans.std() * np.sqrt(df))))
-    return replace(fits[0], values=values.mean(axis=0), errors=errors, df=df, p=p, misfit_p=None)
+def _jackknifed(whole: Logistic, partial: list[Logistic | str]) -> Logistic:
+    """With errors from how far the fit moves when each group in turn is left out (Tukey 1958)."""
+    values = np.array([np.full(4, np.nan) if isinstance(fit, str) else fit.values for fit in partial])
+    df = len(partial) - 1
+    errors = np.where(np.isnan(whole.errors), np.nan, np.sqrt(df) * values.std(axis=0))
+    return replace(whole, errors=errors, df=df, misfit_p=None)
 
 
 def _has_ec50(fit: Logistic) -> bool:

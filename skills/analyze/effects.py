@@ -24,6 +24,7 @@ from labtrio.stats.tukey import range_critical
 from labtrio.stats.variances import variance_bounds
 
 _Z = float(ndtri(0.975))
+_MOST_PAIRS_TRIED = 30  # each may have df of its own, and then costs a quadrature
 
 
 def term_results(worked: Worked, request: Input) -> dict[str, TermResult]:
@@ -88,10 +89,9 @@ def _effect(
 ) -> dict[str, Any]:
     """The term's largest contrast, with an interval that allows for its having been picked."""
     contrasts, layout = differences.contrasts, differences.fitted.model.layout
-    sizes = np.abs(differences.values)
-    if np.isnan(sizes).all():
+    if np.isnan(differences.values).all():
         return {}
-    index = int(np.argmax(sizes >= np.nanmax(sizes) * (1 - 1e-9)))
+    index = _largest_clear(differences, tested)
     fields: dict[str, Any] = {
         "estimate": float(differences.values[index]),
         "contrast": _contrast(layout, differences.term, differences.pairs[index]),
@@ -116,6 +116,19 @@ def _effect(
         "standardized": standardized,
         "size": _size(fields["estimate"], standardized.value, smallest_effect),
     }
+
+
+def _largest_clear(differences: Differences, tested: Tested) -> int:
+    """Where a term is significant, a pair that a small or noisy group leaves in doubt gives way."""
+    sizes, contrasts = np.nan_to_num(np.abs(differences.values), nan=-1), differences.contrasts
+    ranked = np.argsort(-(sizes / (sizes.max() or 1.0)).round(9), kind="stable").tolist()
+    for index in ranked[:_MOST_PAIRS_TRIED] if tested.p is not None and tested.p < 0.05 else ():
+        if not differences.has_interval(index):
+            break
+        margin = _critical(differences, tested.df, float(contrasts.df[index])) * contrasts.errors[index]
+        if abs(contrasts.values[index]) > margin:
+            return int(index)
+    return int(ranked[0])
 
 
 def _critical(differences: Differences, df: int, df_error: float) -> float:

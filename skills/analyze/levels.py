@@ -62,7 +62,7 @@ def comparisons(worked: Worked, terms: dict[str, TermResult], control: Level | N
 def _among_several(column: Column, differences: Differences, control: int | None) -> list[Comparison]:
     pairs, contrasts = [pair for (pair,) in differences.pairs], differences.contrasts
     chosen = [i for i, pair in enumerate(pairs) if differences.has_interval(i) and control in (None, *pair)]
-    t = np.abs(contrasts.centres[chosen] / contrasts.errors[chosen])
+    t = np.abs(contrasts.values[chosen] / contrasts.errors[chosen])
     p, critical = simultaneous(t, contrasts.df[chosen], len(column.levels), control is not None)
     found = []
     for index, each_p, reach, strength in zip(chosen, p.tolist(), critical, t / critical, strict=True):

@@ -125,7 +125,7 @@ def _with_sturdy_units(worked: Worked) -> Worked:
     """Terms between units get the usual checks on the units' means, where those are comparable."""
     if not (means := _unit_means(worked.plain)):
         return worked
-    outer = _remedied(means, remedies(means))
+    outer = _remedied(means, remedies(means, of_units=True))
     evidence = [
         *worked.evidence,
         *(each.but(check=f"{each.check}, between units") for each in outer.evidence),

@@ -176,8 +176,21 @@ def _data(result: Analysis) -> Iterator[Block]:
     groups += [
         (name, level, each) for name, levels in result.groups.items() for level, each in levels.items()
     ]
-    rows = [[name, level, s.n, s.mean, s.sd, s.min, s.median, s.max] for name, level, s in groups]
-    yield Grid(["factor", "level", "n", "mean", "SD", "min", "median", "max"], rows)
+    rows: list[list[object]] = [
+        [
+            name,
+            level,
+            s.n,
+            s.censored if result.censored else None,
+            s.shown_mean,
+            s.sd,
+            s.min,
+            s.median,
+            s.max,
+        ]
+        for name, level, s in groups
+    ]
+    yield from _grid(["factor", "level", "n", "censored", "mean", "SD", "min", "median", "max"], rows)
     if result.dropped:
         more = len(result.dropped) - _MOST_ROWS
         yield Heading("Rows left out", 3)

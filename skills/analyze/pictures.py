@@ -41,6 +41,7 @@ def _pictures(problem: Problem, result: Analysis) -> list[Picture]:
     layout, plain, found = problem.layout, problem.worked.plain, []
     if fits := [partial(_with_fit, problem, result, column) for column in _shown(problem, layout.factors)]:
         caption = "The results in blue, and in red the fit with its 95% interval, other factors averaged."
+        caption += " A triangle is a result beyond its limit." if result.censored else ""
         found.append(panels("fit", caption, fits))
     groups = dict.fromkeys([*layout.nuisance, *(group[0] for group in layout.groupings if len(group) == 1)])
     if others := [_results(problem, column) for column in _shown(problem, tuple(groups))]:
@@ -69,7 +70,9 @@ def _shown(problem: Problem, names: tuple[str, ...]) -> list[Column]:
 def _results(problem: Problem, column: Column) -> Panel:
     labels = group_labels(column) if column.categorical or len(column.levels) == 2 else None
     x = column.codes if labels else column.values
-    return against(column.name, x, labels, problem.response.name, problem.response.values)
+    return against(
+        column.name, x, labels, problem.response.name, problem.response.values, problem.study.sides
+    )
 
 
 def _with_fit(problem: Problem, result: Analysis, column: Column, axes: Axes) -> None:
@@ -86,7 +89,7 @@ def _with_fit(problem: Problem, result: Analysis, column: Column, axes: Axes) ->
         line = fitted.predict({column.name: _STEPS[:, None]})
         x, margins = column.middle + column.half_range * _STEPS, stdtrit(line.df, 0.975) * line.errors
         axes.plot(x, fitted.link.mean(line.values), color=RED)
-        band = (fitted.link.mean(line.centres + sign * margins) for sign in (-1, 1))
+        band = (fitted.link.mean(line.values + sign * margins) for sign in (-1, 1))
         axes.fill_between(x, next(band), next(band), color=RED, alpha=0.15, linewidth=0)
 
 

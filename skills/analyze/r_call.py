@@ -11,33 +11,17 @@ from labtrio.stats.likelihood import Likelihood
 from labtrio.stats.mixed import Mixed
 from labtrio.stats.sphericity import Sphericity
 from labtrio.stats.strata import Source
-from labtrio.stats.terms import Term
 from labtrio.stats.welch import Welch
 
-_RESERVED = {
-    "if",
-    "else",
-    "repeat",
-    "while",
-    "function",
-    "for",
-    "next",
-    "break",
-    "in",
-    "TRUE",
-    "FALSE",
-    "NULL",
-    "Inf",
-    "NaN",
-    "NA",
-}
+_RESERVED = "if|else|repeat|while|function|for|next|break|in|TRUE|FALSE|NULL|Inf|NaN|NA(_.+_)?"
 _MOST_LEVELS = 30  # to spell out; the order of more does not matter to a reader
 
 
 def script(problem: Problem) -> str:
     lines = _preparation(problem)
     if problem.request.model == "dose-response":
-        return "\n".join([*lines, *_curves(problem)])
+        repeated = ["# labtrio's errors come from leaving out each unit or block in turn."]
+        return "\n".join([*lines, *_curves(problem), *(repeated if problem.doses.repeated_in else [])])
     worked = problem.worked
     if isinstance(worked.fitted, Likelihood):
         return "\n".join([*lines, *_likelihood(problem, worked.fitted)])
@@ -52,7 +36,7 @@ def script(problem: Problem) -> str:
 
 
 def _name(name: str) -> str:
-    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in _RESERVED:
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and not re.fullmatch(_RESERVED, name):
         return name
     return "`" + _text(name)[1:-1].replace("`", "\\`") + "`"
 
@@ -100,10 +84,6 @@ def _factor(name: str, labels: list[str]) -> str:
     return f"{_column(name)} <- factor({_column(name)}, c({', '.join(map(_text, labels))}))"
 
 
-def _term(term: Term) -> str:
-    return f"I({_name(term[0])}^2)" if len(set(term)) < len(term) else ":".join(map(_name, term))
-
-
 def _terms(problem: Problem) -> str:
     """Numbers are centred where they are squared, so that a slope is that at the middle of the range."""
     layout = problem.layout
@@ -111,7 +91,7 @@ def _terms(problem: Problem) -> str:
     spelt = [
         f"I(({_name(term[0])} - {layout.columns[term[0]].middle:.12g})^2)"
         if len(set(term)) < len(term)
-        else _term(term)
+        else ":".join(map(_name, term))
         for term in terms
     ]
     return " + ".join(["0", *spelt] if layout.mixtures else spelt) or "1"
@@ -188,7 +168,7 @@ def _likelihood(problem: Problem, fitted: Likelihood) -> list[str]:
     lines = _limits(problem) if isinstance(family, Censored) else []
     lines.append(f"fit <- {family.r_fit(_name(problem.response.name), terms, sizes and _name(sizes))}")
     if not isinstance(fitted.working, Mixed):
-        return [*lines, "summary(fit)  # labtrio's p-values are from score tests, so they differ a little"]
+        return [*lines, "summary(fit)  # these p-values are Wald's, so they differ a little from labtrio's"]
     if fitted.maximum.shape.size:
         return [*lines, "summary(fit)  # for the estimates only: labtrio also allows for the units, by REML"]
     offset = " - fit$offset" if request.exposure else ""
@@ -218,8 +198,7 @@ def _limits(problem: Problem) -> list[str]:
 def _curves(problem: Problem) -> list[str]:
     doses, request = problem.doses, problem.request
     response, dose = _name(problem.response.name), _name(doses.dose.name)
-    groups = [_column(name) for name in (doses.by.name, doses.repeated_in) if name]
-    parts = f"split(d, list({', '.join(groups)}), drop = TRUE)" if groups else "list(all = d)"
+    parts = f"split(d, {_column(doses.by.name)}, drop = TRUE)" if doses.by.name else "list(all = d)"
     if problem.response.family:
         passes = f"cbind({response}, {_name(request.trials)} - {response})" if request.trials else response
         fit = f"glm({passes} ~ log({dose}), binomial, d[d${dose} > 0, ])"

@@ -47,7 +47,7 @@ def read_kind(study: Study, request: Input) -> Response:
     """The response as it stands, with the family that its kind calls for."""
     layout, results = study.finished, study.results
     assert results and layout.y is not None
-    y, sides = layout.y, results.sides[layout.rows]
+    y, sides = layout.y, study.sides
     require_squarable(results.name, y)
     kind, why = _kind(study, request)
     if kind != "measurement" or request.method in ("welch", "huber") or request.model == "dose-response":

@@ -143,7 +143,7 @@ class CensoredResult(Frozen):
 class Analysis(Frozen):
     """`rows` is the size of the table: `n` cases were used, and `dropped` names every row that was not.
 
-    The `censored` results are among those used. `summary` and `groups` count each of them at its limit.
+    The `censored` results are among those used.
     Under a log, `means` are geometric, and the SDs, variances and sums of squares are those of natural logs.
     """
 

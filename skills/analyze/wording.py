@@ -1,6 +1,6 @@
 """The answer and its cautions, in sentences."""
 
-from labtrio.schema.words import first_few, listed, verb
+from labtrio.schema.words import counted, first_few, listed, verb
 from labtrio.skills.analyze.problem import Problem
 from labtrio.skills.analyze.results import Analysis, Gauge, Optimum, TermResult
 
@@ -20,6 +20,7 @@ def answer(problem: Problem, analysis: Analysis) -> list[str]:
         return [*_curves(analysis, problem.layout.factors[0]), *analysis.questions]
     own = {name: term for name, term in analysis.terms.items() if term.role == "factor"}
     sentences = [*_findings(own, subject, analysis.ratio_name), *_gaps(own, subject)]
+    sentences += _without_limits(analysis)
     if margin := problem.request.margin:
         sentences = [*_equivalence(own, subject, margin), *sentences]
     if problem.request.random and analysis.variances:
@@ -64,6 +65,19 @@ def _gaps(terms: dict[str, TermResult], subject: str) -> list[str]:
     if pure := [f"{name} {term.pure}" for name, term in terms.items() if term.pure]:
         sentences.append(f"Each component alone gives {subject}: {'; '.join(pure)}.")
     return sentences
+
+
+def _without_limits(analysis: Analysis) -> list[str]:
+    """A word such as Undetermined says so little that the fit may flatter its group."""
+    vague = [each for each in analysis.censored if not any(map(str.isdigit, each.cell))]
+    if not vague:
+        return []
+    first, count = vague[0], counted(len(vague), "result")
+    return [
+        f"{count} {verb(vague, 'gives', 'give')} no number ({first.cell}) and may lie far {first.side} "
+        f"{first.limit:g}, which would move the means; write the limit, as in "
+        f"{'>40' if first.side == 'above' else '<0.5'}, to use it."
+    ]
 
 
 def _equivalence(terms: dict[str, TermResult], subject: str, margin: float) -> list[str]:
@@ -143,7 +157,7 @@ def reading(problem: Problem) -> list[str]:
     if results and results.words:
         notes.append(
             f"{results.named(study.table)}. Each counts as censored: it lies beyond its limit, or beyond "
-            "every measured result if it gives none. The summary of the data shows it at that limit."
+            "every measured result if it gives none."
         )
     for mixture in study.planned.mixtures:
         notes.append(
@@ -184,7 +198,7 @@ def _about_numbers(problem: Problem) -> list[str]:
     layout, notes = problem.layout, []
     remedy = "mark it categorical if its numbers are labels"
     for column in (layout.columns[name] for name in (*layout.factors, *layout.nuisance)):
-        if column.categorical or len(column.levels) <= 2:
+        if column.categorical or len(column.levels) <= 2 or (column.levels % 1).any():
             continue
         if column.name in layout.nuisance and column.name not in problem.request.covariates:
             notes.append(f"{column.name} is fitted as a straight line; {remedy}.")

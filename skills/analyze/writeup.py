@@ -1,6 +1,6 @@
 """The methods paragraph: what was fitted and how, in the words that a paper would use."""
 
-from labtrio.schema.words import joined
+from labtrio.schema.words import joined, verb
 from labtrio.skills.analyze.methods import Worked
 from labtrio.skills.analyze.problem import Problem
 from labtrio.skills.analyze.results import Analysis
@@ -57,7 +57,9 @@ def _of_the_data(problem: Problem, analysis: Analysis) -> list[str]:
     if request.frequency:
         sentences.append(f"Each row stood for as many cases as its {request.frequency}.")
     if analysis.censored:
-        sentences.append(f"Censored results numbered {len(analysis.censored):,}.")
+        sentences.append(
+            f"Of the results, {len(analysis.censored):,} {verb(analysis.censored, 'was', 'were')} censored."
+        )
     return sentences
 
 
@@ -65,7 +67,9 @@ def _tests(worked: Worked) -> str:
     fitted = worked.fitted
     if isinstance(fitted, Lenth):
         return "Effects were judged by Lenth's pseudo standard error, with simulated critical values."
-    how = ["type II score tests" if isinstance(fitted, Likelihood) else "type II F tests"]
+    how = ["type II F tests"]
+    if isinstance(fitted, Likelihood):
+        how = [f"type II {'likelihood-ratio' if fitted.by_likelihood_ratio else 'score'} tests"]
     if worked.mixed:
         how.append("Kenward-Roger degrees of freedom")
     elif isinstance(fitted, Likelihood) and fitted.family.scatter == "extra" and not fitted.known_variance:
@@ -109,7 +113,7 @@ def _of_curves(problem: Problem, analysis: Analysis) -> list[str]:
         f"the log of {doses.dose.name}{each}."
     ]
     if doses.repeated_in:
-        sentences.append(f"Each {doses.repeated_in} counted as one replicate.")
+        sentences.append(f"Each {doses.repeated_in} counted as one replicate, for the standard errors.")
     sentences.append(
         "The EC50 lies midway between the plateaus, and its 95% interval is Wald's on the log scale."
     )

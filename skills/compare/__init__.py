@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from labtrio.domain.study import read_study
 from labtrio.domain.study.results import read_results
+from labtrio.domain.study.unasked import questions
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen, Interval, Level, Typed
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.roles import Roles
+from labtrio.schema.roles import StudyRoles
 from labtrio.skills.compare import differences
 from labtrio.skills.compare.differences import Limits
 from labtrio.stats.column import row_name
@@ -18,6 +20,9 @@ from labtrio.stats.layout import Layout, lay_out
 from labtrio.stats.magnitude import require_squarable
 from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.summary import Summary, summarise
+
+_PERIOD = "side of the split"
+_SHARED_DATE = 1.5  # rows for each date, on average
 
 
 class Input(Typed):
@@ -50,7 +55,7 @@ class Output(Frozen):
 
 
 class _Side(NamedTuple):
-    """One value for each unit, which is a row unless a unit is named."""
+    """One value for each unit, which is a row unless rows share one."""
 
     name: str
     units: Codes
@@ -59,19 +64,16 @@ class _Side(NamedTuple):
 
 def run(request: Input) -> Output:
     table = request.table if request.split is None else _with_periods(request)
-    roles = Roles(
-        factors=[request.by], unit=request.unit, categorical=([request.by] if request.split is None else [])
-    )
     require_columns(table, [request.metric])
     remedy = "a mean of the others would be biased, so use analyze, which counts them as censored"
     read_results(request.table, request.metric).refuse_censored(request.table, remedy)
-    layout = lay_out(table, roles, request.metric)
-    first, second = (_side(layout, request, code) for code in _chosen(layout, request))
+    layout, notes, asked = _read(table, request)
+    first, second = (_side(layout, code) for code in _chosen(layout, request))
     require_squarable(request.metric, np.concatenate([first.values, second.values]))
     if len(first.values) < 2:
         raise LabtrioError(f"the baseline {first.name!r} has one value, and its spread takes at least two")
     rates = bool(np.isin([*first.values, *second.values], (0, 1)).all())
-    notes = [f"{row_name(table, row)} has no {', '.join(gaps)}." for row, gaps in layout.dropped.items()]
+    notes += [f"{row_name(table, row)} has no {', '.join(gaps)}." for row, gaps in layout.dropped.items()]
     if layout.outcome:
         notes.append(f"{request.metric} is the share of {layout.outcome!r}.")
     method, difference, p = _difference(first, second, rates, notes)
@@ -81,7 +83,7 @@ def run(request: Input) -> Output:
     elif _varies(first.values):
         limits, mean_limits = differences.control_limits(first.values, len(second.values))
         beyond = second.units[(second.values < limits.low) | (second.values > limits.high)].tolist()
-        unit = layout.columns.get(request.unit or "")
+        unit = layout.columns.get(layout.unit or "")
         outside = [f"{unit.name} {unit.label(each)}" if unit else row_name(table, each) for each in beyond]
     if mean_limits:
         flagged = bool(outside) or not mean_limits.low <= second.values.mean() <= mean_limits.high
@@ -99,7 +101,9 @@ def run(request: Input) -> Output:
         None: "The baseline never varies, so it sets no control limits",
     }[flagged]
     return Output(
-        answer=f"{request.metric} in {second.name} minus {first.name} is {change}. {control}.",
+        answer=" ".join(
+            [f"{request.metric} in {second.name} minus {first.name} is {change}. {control}.", *asked]
+        ),
         groups={side.name: summarise(side.values) for side in (first, second)},
         method=method,
         difference=difference,
@@ -108,8 +112,21 @@ def run(request: Input) -> Output:
         mean_limits=mean_limits,
         outside=outside,
         out_of_control=flagged,
-        notes=notes,
+        notes=notes + asked,
     )
+
+
+def _read(table: pd.DataFrame, request: Input) -> tuple[Layout, list[str], list[str]]:
+    """The layout with its unit found as `analyze` finds it, what was assumed, and what has to be asked."""
+    by = request.by if request.split is None else _PERIOD
+    roles = StudyRoles(factors=[by], unit=request.unit, categorical=[by])
+    study = read_study(table, roles)
+    unit, notes = study.planned.unit, study.assumptions
+    dates = table.groupby(by)[request.by].nunique()  # one on a side gives no scatter between dates
+    if not unit and dates.min() > 1 and dates.sum() * _SHARED_DATE <= len(table):
+        unit, notes = request.by, [f"Rows with the same {request.by} are taken to be one unit."]
+    asked = questions(study, roles.but(nuisance=[request.by, request.metric]), []) if not unit else []
+    return lay_out(table, roles.but(unit=unit), request.metric), notes, asked
 
 
 def _with_periods(request: Input) -> pd.DataFrame:
@@ -132,11 +149,11 @@ def _with_periods(request: Input) -> pd.DataFrame:
     if not {0, 1} <= set(codes.tolist()):
         raise LabtrioError(f"split = {split} leaves every row on one side")
     periods = pd.Categorical.from_codes(codes, pd.Index(names), ordered=True)
-    return request.table.assign(**{request.by: periods})
+    return request.table.assign(**{_PERIOD: periods})
 
 
 def _chosen(layout: Layout, request: Input) -> tuple[int, int]:
-    column = layout.columns[request.by]
+    column = layout.columns[layout.factors[0]]
     named = [None if each is None else column.code_of(each) for each in (request.baseline, request.other)]
     rest = [code for code in range(len(column.levels)) if code not in named]
     if len(column.levels) < 2 or (named[0] is not None and named[0] == named[1]):
@@ -147,12 +164,12 @@ def _chosen(layout: Layout, request: Input) -> tuple[int, int]:
     return first, second
 
 
-def _side(layout: Layout, request: Input, code: int) -> _Side:
+def _side(layout: Layout, code: int) -> _Side:
     assert layout.y is not None
-    column = layout.columns[request.by]
+    column = layout.columns[layout.factors[0]]
     rows = column.codes == code
     units, places = np.unique(
-        (layout.columns[request.unit].codes if request.unit else layout.rows)[rows], return_inverse=True
+        (layout.columns[layout.unit].codes if layout.unit else layout.rows)[rows], return_inverse=True
     )
     return _Side(column.label(code), units, np.bincount(places, layout.y[rows]) / np.bincount(places))
 

@@ -7,13 +7,14 @@ import pandas as pd
 from pydantic import Field
 
 from labtrio.domain.study.results import read_results
-from labtrio.formats.reading.censoring import has_censored, with_censored_words
+from labtrio.formats.reading.censoring import censored, has_censored, with_censored_words
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen
 from labtrio.schema.factors import LARGEST
 from labtrio.schema.roles import Roles
 from labtrio.stats.column import row_name
 from labtrio.stats.layout import lay_out
+from labtrio.stats.matrix import Codes
 from labtrio.stats.summary import Summary, has_groups, summarise, summarise_by
 
 _MOST_LEVELS = 20
@@ -28,7 +29,7 @@ class Input(Roles):
 class ColumnSummary(Frozen):
     """`commonest` counts a category's values. `unreadable` names the words in a column of numbers.
 
-    Censored results such as `<0.5` are among those words, and no part of the column's `summary`.
+    Censored results such as `<0.5` are among those words, and the column's `summary` counts them as censored.
     """
 
     kind: Literal["number", "category", "date"]
@@ -59,14 +60,14 @@ def run(request: Input) -> Output:
     )
     labels = {*request.categorical, request.unit}
     groups, correlations, pairs = {}, {}, []
-    at_limits, notes = _at_limits(table, response)
+    at_limits, sides, notes = _at_limits(table, response)
     for name in [*request.factors, *request.nuisance] if response else ():
         pair = lay_out(at_limits, Roles(factors=[name], categorical=request.categorical), response)
         column, y = pair.columns[name], np.asarray(pair.y)
-        pairs.append((column, y))
+        pairs.append((column, y, sides[pair.rows]))
         if has_groups(column):
-            groups[name] = summarise_by(y, column)
-        if not column.categorical and column.half_range and np.ptp(y):
+            groups[name] = summarise_by(y, column, sides[pair.rows])
+        if not column.categorical and column.half_range and np.ptp(y) and not sides.any():
             correlations[name] = float(np.corrcoef(column.coded()[:, 0], (y - y[0]) / np.ptp(y))[0, 1])
     columns = {name: _column(table, name, name in labels) for name in table.columns}
     result = Output(
@@ -84,15 +85,22 @@ def run(request: Input) -> Output:
     return result
 
 
-def _at_limits(table: pd.DataFrame, response: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """The table with each censored result at its limit, and a note if there are any."""
-    if not (response and has_censored(table, response)):
-        return table, []
-    results = read_results(table, response)
-    if not results.words:
-        return table, []
-    note = f"{results.named(table)}. The groups count each at its limit, or at the most extreme result."
-    return table.assign(**{response: results.values}), [note]
+def _at_limits(table: pd.DataFrame, response: str | None) -> tuple[pd.DataFrame, Codes, list[str]]:
+    """The table with each censored result at its limit, the sides of those, and a note if there are any."""
+    if not (response and has_censored(table, response) and (results := read_results(table, response)).words):
+        return table, np.zeros(len(table), dtype=np.intp), []
+    note = f"{results.named(table)}. A figure that depends on them is left out, or given as a bound."
+    return table.assign(**{response: results.values}), results.sides, [note]
+
+
+def _summary(table: pd.DataFrame, name: str, numbers: pd.Series) -> Summary:
+    """Of the numbers and the censored results, without any other words."""
+    if not has_censored(table, name):
+        return summarise(numbers.to_numpy())
+    is_result = table.index.isin(numbers.index) | [bool(censored(cell)) for cell in table[name]]
+    results = read_results(pd.DataFrame({name: table[name].to_numpy()[is_result]}), name)
+    known = ~np.isnan(results.values)
+    return summarise(results.values[known], results.sides[known])
 
 
 def numbers_in(cells: pd.Series) -> pd.Series:
@@ -112,7 +120,7 @@ def _column(table: pd.DataFrame, name: str, is_label: bool) -> ColumnSummary:
     if may_be_numbers and 2 * len(numbers := numbers_in(cells)) > len(cells):
         odd = cells.drop(numbers.index)[:_MOST_LEVELS]
         unreadable = [f"{row_name(table, row)}: {cell}" for row, cell in zip(odd.index, odd, strict=True)]
-        summary = summarise(numbers.to_numpy())
+        summary = _summary(table, name, numbers)
         return ColumnSummary(
             kind="number", missing=missing, distinct=distinct, summary=summary, unreadable=unreadable
         )

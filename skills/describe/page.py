@@ -6,21 +6,24 @@ from labtrio.formats.page import Block, Grid, Heading, Page, Text
 from labtrio.formats.plots import against, histogram, panels
 from labtrio.skills.describe import ColumnSummary, Input, Output, numbers_in
 from labtrio.stats.column import Column
-from labtrio.stats.matrix import Array
+from labtrio.stats.matrix import Array, Codes
 from labtrio.stats.summary import Summary, group_labels
 
-_FIGURES = ["n", "mean", "SD", "min", "Q1", "median", "Q3", "max"]
+_FIGURES = ["n", "censored", "mean", "SD", "min", "Q1", "median", "Q3", "max"]
 
 
-def page(request: Input, result: Output, pairs: Sequence[tuple[Column, Array]]) -> Page:
-    """`pairs` hold each factor with the response in the same rows."""
+def page(request: Input, result: Output, pairs: Sequence[tuple[Column, Array, Codes]]) -> Page:
+    """`pairs` hold each factor with the response in the same rows, and the sides of censored results."""
     blocks: list[Block] = [Text(note, "note") for note in result.notes]
     columns = result.columns.items()
     if numbers := [[name, c.missing, *_figures(c.summary)] for name, c in columns if c.summary]:
         drawings = [
             histogram(name, numbers_in(request.table[name]).to_numpy()) for name, c in columns if c.summary
         ]
-        blocks += [Heading("Numbers"), Grid(["column", "missing", *_FIGURES], numbers)]
+        blocks += [
+            Heading("Numbers"),
+            Grid(["column", "missing", *_FIGURES], numbers).without_empty_columns(),
+        ]
         blocks.append(panels("histograms", "How each column's values are spread.", drawings))
     if others := [
         [name, c.missing, c.distinct, _values(c)] for name, c in columns if not c.summary or c.unreadable
@@ -33,10 +36,12 @@ def page(request: Input, result: Output, pairs: Sequence[tuple[Column, Array]]) 
             for name, levels in result.groups.items()
             for level, s in levels.items()
         ]
-        blocks += [Grid(["factor", "level", *_FIGURES], rows)] if rows else []
+        blocks += [Grid(["factor", "level", *_FIGURES], rows).without_empty_columns()] if rows else []
         drawings = [
-            against(column.name, column.codes if labels else column.values, labels, request.response, y)
-            for column, y in pairs
+            against(
+                column.name, column.codes if labels else column.values, labels, request.response, y, sides
+            )
+            for column, y, sides in pairs
             if (labels := group_labels(column)) or not column.categorical
         ]
         blocks += [panels("data", f"{request.response} against each column.", drawings)] if drawings else []
@@ -44,7 +49,7 @@ def page(request: Input, result: Output, pairs: Sequence[tuple[Column, Array]]) 
 
 
 def _figures(s: Summary) -> list[object]:
-    return [s.n, s.mean, s.sd, s.min, s.q1, s.median, s.q3, s.max]
+    return [s.n, s.censored or None, s.shown_mean, s.sd, s.min, s.q1, s.median, s.q3, s.max]
 
 
 def _values(column: ColumnSummary) -> str:

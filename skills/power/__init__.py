@@ -7,6 +7,7 @@ import numpy as np
 
 from labtrio.domain.study import read_study
 from labtrio.domain.study.blocks import without_row_labels
+from labtrio.domain.study.scales import Scale, read_scale
 from labtrio.domain.study.unasked import completed, questions
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
@@ -14,7 +15,6 @@ from labtrio.schema.lab import stream
 from labtrio.schema.responses import Kind
 from labtrio.schema.roles import ModelName
 from labtrio.skills.power.request import Input
-from labtrio.skills.power.scales import Scale, read_scale
 from labtrio.stats.column import row_name
 from labtrio.stats.linear import Model
 from labtrio.stats.power import Sensitivity, sensitivities

@@ -2,11 +2,13 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
+from labtrio.domain.study.guessing import unnamed_unit
 from labtrio.domain.study.results import read_results
 from labtrio.formats.page import Picture
 from labtrio.formats.table import Table, require_columns
@@ -65,6 +67,7 @@ def run(request: Input) -> Output:
     read_results(table, request.time).refuse_censored(table, remedy)
     declared = [*request.categorical, *terms[: bool(request.group)]]
     layout = lay_out(table, Roles(factors=[request.event, *terms], categorical=declared), request.time)
+    _refuse_repeated_subjects(request, layout)
     time = layout.y
     if time is None or layout.outcome or table[request.time].dtype.kind == "M":
         raise LabtrioError(f"{request.time} should hold durations as numbers, not words or dates")
@@ -89,6 +92,16 @@ def run(request: Input) -> Output:
     if not event.any():
         return result.but(notes=["No event happened, so nothing can be compared."])
     return _with_cox(result, time, event, _terms(layout, terms, request))
+
+
+def _refuse_repeated_subjects(request: Input, layout: Layout) -> None:
+    """The bands, the log-rank test and the Cox model all count each row as a subject of its own."""
+    treatments = replace(layout, factors=(request.group,) if request.group else ())
+    if unit := unnamed_unit(request.table, treatments, request.time):
+        raise LabtrioError(
+            f"several rows share one {unit}, and survival takes one row for each subject; use analyze with "
+            f"censored and unit = {unit!r}, or remove that column if each row is a different subject"
+        )
 
 
 def _events(column: Column, value: Level | None) -> Mask:

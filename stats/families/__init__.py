@@ -1,11 +1,14 @@
-"""Responses that least squares does not suit. A new kind is a subclass of `Family`, listed here."""
+"""Responses that least squares does not suit. A new kind is a module here with a subclass of `Family`."""
+
+import pkgutil
+from importlib import import_module
 
 from labtrio.stats.families.base import Family
-from labtrio.stats.families.counts import Counts
-from labtrio.stats.families.grades import Grades
-from labtrio.stats.families.passes import Passes
 
 __all__ = ["FAMILIES", "Family"]
 
-FAMILIES: dict[str, type[Family]] = {"count": Counts, "pass-fail": Passes, "grade": Grades}
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
+
+FAMILIES: dict[str, type[Family]] = {family.kind: family for family in Family.__subclasses__() if family.kind}
 """By the `kind` that a user names. A measurement needs no family, unless it is censored."""

@@ -37,6 +37,8 @@ class Family(ABC):
     y: Array
     sizes: Array
 
+    kind: ClassVar[str] = ""
+    """The `kind` of response that is fitted so."""
     method: ClassVar[str]
     """The result's `method`."""
     title: ClassVar[str]

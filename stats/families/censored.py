@@ -11,9 +11,8 @@ from labtrio.stats.fitted import GEOMETRIC, IDENTITY, Link
 from labtrio.stats.matrix import Array, Codes
 
 _LEAST_WEIGHT = 0.02  # of a measured result's, so that a group that is censored whole still has a place
-_NARROWEST = (
-    -12.0
-)  # the log of the smallest SD, as a share of the results' own; an exact fit would go on for ever
+# The log of the smallest SD, as a share of the results' own. An exact fit would go on for ever.
+_NARROWEST = -12.0
 
 
 @dataclass(frozen=True)

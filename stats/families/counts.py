@@ -14,10 +14,7 @@ from labtrio.stats.matrix import Array, Mask
 
 _RATE = Link(bounded_exp, bounded_exp, "rate ratio")
 _CLEAR_CLUMPING = 1.35  # the gain in log likelihood at 5%, for a parameter that cannot be negative
-_LEAST_CLUMPING, _MOST_CLUMPING = (
-    1e-6,
-    1e2,
-)  # beyond these, the gamma function's differences lose their digits
+_LEAST_CLUMPING, _MOST_CLUMPING = 1e-6, 1e2  # beyond these, differences of log gammas lose their digits
 _SETTLED = 1e-4  # as a share of the clumping
 
 
@@ -27,6 +24,7 @@ class Counts(Family):
 
     clumping: float = 0.0
 
+    kind = "count"
     method = "counts"
     title = "log-linear regression for counts"
     needs = "0 or more"

@@ -27,6 +27,7 @@ class Grades(Family):
 
     made_up: float = 0.0
 
+    kind = "grade"
     method = "grades"
     title = "proportional-odds regression"
     fewest_in_block = 4

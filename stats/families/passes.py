@@ -18,6 +18,7 @@ from labtrio.stats.rates import two_rates_p
 class Passes(Family):
     """`y` passes out of `sizes` trials."""
 
+    kind = "pass-fail"
     method = "logistic"
     title = "logistic regression"
     needs = "0 or 1, or one of two words, or else a number of passes from none to all of the trials"

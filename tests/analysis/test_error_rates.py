@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit
+from scipy.special import expit, logit, ndtr
 
 import labtrio
 from labtrio.schema.lab import stream
@@ -186,7 +186,142 @@ def counts(size, extra):
     return study
 
 
+def three_strata(random, shift):
+    """A is given to whole litters, B to single pigs, and each pig is weighed twice. A fifth are lost."""
+    litter, pig = np.repeat(range(8), 6), np.repeat(range(24), 2)
+    y = shift * (litter % 2) + random.normal(size=8)[litter] + random.normal(size=24)[pig]
+    table = pd.DataFrame({"litter": litter, "pig": pig % 3, "A": litter % 2, "B": list("aabbcc") * 8})
+    table = table.assign(y=y + random.normal(size=48)).iloc[random.permutation(48)[10:]]
+    return table, {"factors": ["A", "B"], "unit": ["litter", "pig"], "model": "main"}, shift
+
+
+def crossed_units(random, shift):
+    """Six operators measure eight samples, and A belongs to the sample."""
+    table = pd.DataFrame(product(range(6), range(8)), columns=["operator", "sample"])
+    y = random.normal(size=6)[table.operator] + random.normal(size=8)[table["sample"]]
+    table = table.assign(A=table["sample"] % 2, y=y + shift * (table["sample"] % 2) + random.normal(size=48))
+    return table.iloc[random.permutation(48)[12:]], {"factors": ["A"], "unit": ["operator", "sample"]}, shift
+
+
+def slopes(nested):
+    """Subjects who start higher rise faster. Nested, they come in pairs that share a part of the slope."""
+
+    def study(random, shift):
+        unit, time = np.repeat(range(12), 4), np.tile(range(4), 12) / 3
+        level = random.normal(size=12)
+        slope = shift + 2 * level + random.normal(size=12) + nested * 3 * random.normal(size=6).repeat(2)
+        y = level[unit] + slope[unit] * time + 0.7 * random.normal(size=48)
+        table = pd.DataFrame({"U": unit, "A": time, "y": y}).iloc[random.permutation(48)[8:]]
+        if nested:
+            return (
+                table.assign(L=table.U // 2),
+                {"factors": ["A"], "unit": ["L", "U"], "model": "main"},
+                shift,
+            )
+        return table, {"factors": ["A"], "unit": "U"}, shift
+
+    return study
+
+
+def two_arms(size, results, units=0, within=False, **roles):
+    """`results` draws columns from each row's effect on the scale of the link. The truth is a ratio."""
+
+    def study(random, shift):
+        unit = np.arange(size) * (units or size) // size
+        a = np.arange(size) % 2 if within else unit % 2
+        own = random.normal(size=units)[unit] if units else np.zeros(size)
+        table = pd.DataFrame({"A": a, "U": unit} if units else {"A": a})
+        table = table.assign(**results(random, shift * a / 2, own))
+        return table, {"factors": ["A"], "unit": "U" if units else None, **roles}, Ratio(np.exp(shift / 2))
+
+    return study
+
+
+class Ratio(float):
+    """A truth that the term's `ratio` should cover."""
+
+
+def exposed(random, effect, own):
+    hours = random.uniform(0.5, 5, len(effect))
+    return {"hours": hours, "y": random.poisson(2 * hours * np.exp(effect) * random.gamma(4, 0.25, len(own)))}
+
+
+def counted(random, effect, own):
+    return {"y": random.poisson(4 * np.exp(effect + 0.5 * own))}
+
+
+def hidden_logistic(random, effect, own):
+    """Units correlate it and leave its distribution as it is, so the population's odds ratio is known."""
+    share = 0.3 * own.any()
+    normal = share**0.5 * own + (1 - share) ** 0.5 * random.normal(size=len(own))
+    return effect + logit(ndtr(normal))
+
+
+def passed(random, effect, own):
+    return {"y": (hidden_logistic(random, effect, own) > 0.4).astype(int)}
+
+
+def graded(random, effect, own):
+    return {"y": np.searchsorted([-1.5, -0.3, 0.7, 2], hidden_logistic(random, effect, own))}
+
+
+def out_of_20(random, effect, own):
+    chance = expit(effect - 0.5)
+    return {"y": random.binomial(20, random.beta(10 * chance, 10 * (1 - chance))), "seeds": 20}
+
+
+def lognormal(random, effect, own):
+    return {"y": np.exp(effect + random.normal(size=len(own)))}
+
+
+def lifetimes(random, effect, own):
+    time, end = np.exp(effect + own + random.normal(size=len(own))), random.uniform(0, 5, len(own))
+    return {"y": np.minimum(time, end), "alive": time > end}
+
+
+def doses(passes=False, plates=0):
+    """Two curves, whose EC50s differ by the ratio. On plates, each has an EC50 of its own."""
+
+    def study(random, shift):
+        steps = 2.0 ** np.arange(-3, 5)
+        table = pd.DataFrame(product(steps, "ab", range(plates or 2)), columns=["dose", "A", "copy"])
+        plate = table.pop("copy") + plates * (table.A == "b")
+        middle = shift / 2 * (table.A == "b") + (0.3 * random.normal(size=2 * plates)[plate] if plates else 0)
+        share = expit(1.5 * (np.log(table.dose) - middle))
+        roles = {"factors": ["dose", "A"], "model": "dose-response"}
+        if passes:
+            table, roles = table.assign(y=random.binomial(8, share), flies=8), roles | {"trials": "flies"}
+        else:
+            table = table.assign(y=share + 0.05 * random.normal(size=len(table)))
+        if plates:
+            table, roles = table.assign(plate=plate), roles | {"unit": "plate"}
+        return table, roles, Ratio(np.exp(shift / 2))
+
+    return study
+
+
+_LIFETIMES = {"censored": "alive", "transform": "log"}
+
 STUDIES = {
+    "8 litters of 3 pigs, 2 readings, a fifth lost": three_strata,
+    "6 operators crossed with 8 samples, a quarter lost": crossed_units,
+    "12 subjects' slopes, a sixth of the readings lost": slopes(False),
+    "the same with slopes that 6 litters share": slopes(True),
+    "ratio: lognormal, two groups of 12": two_arms(24, lognormal, transform="log"),
+    "ratio: clumped counts with exposure, 20 rows": two_arms(20, exposed, exposure="hours"),
+    "ratio: counts, 12 units of 4": two_arms(48, counted, 12, kind="count"),
+    "ratio: counts, compared within 10 units of 4": two_arms(40, counted, 10, True, kind="count"),
+    "ratio: pass/fail, 20 a group": two_arms(40, passed),
+    "ratio: pass/fail, 16 units of 5": two_arms(80, passed, 16),
+    "ratio: overdispersed passes out of 20, 12 rows": two_arms(12, out_of_20, trials="seeds"),
+    "ratio: five grades, 12 a group": two_arms(24, graded, kind="grade"),
+    "ratio: five grades, 12 units of 5": two_arms(60, graded, 12, kind="grade"),
+    "ratio: five grades, compared within 10 units of 4": two_arms(40, graded, 10, True, kind="grade"),
+    "ratio: censored times, 10 a group": two_arms(20, lifetimes, **_LIFETIMES),
+    "ratio: censored times, 12 units of 4": two_arms(48, lifetimes, 12, **_LIFETIMES),
+    "ratio of EC50s: 8 doses in duplicate": doses(),
+    "ratio of EC50s: 4 plates each": doses(plates=4),
+    "ratio of ED50s: 8 doses, 16 animals each": doses(passes=True),
     "two groups of 5": groups([5, 5], normal(1)),
     "four groups of 6": groups([6] * 4, normal(1)),
     "2^3 twice, explicit model": factorial(3, 2, model="interactions"),
@@ -251,8 +386,10 @@ HARD_STUDIES = {
 
 def covers(result, truth):
     """With many groups: whether all the comparisons' intervals hold at once."""
-    if not result.comparisons:
-        term = result.terms["A"]
+    term = result.terms["A"]
+    if isinstance(truth, Ratio):
+        return bool(term.ratio) and term.ratio.low <= truth <= term.ratio.high
+    if term.df == 1:
         return term.effect.low <= truth <= term.effect.high if term.effect else term.estimate <= truth
     last = result.comparisons[-1].high
     return all(c.difference.low <= truth * (c.high == last) <= c.difference.high for c in result.comparisons)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from labtrio.domain.critic.reviewed import ReviewedStudy
+from labtrio.domain.study.scales import Scale, read_scale
 from labtrio.schema.findings import Finding
 from labtrio.schema.words import counted
 from labtrio.stats.power import Sensitivity, sensitivities
@@ -15,13 +16,27 @@ _CURVE_POINTS = 12
 
 def power(study: ReviewedStudy) -> list[Finding]:
     question = study.question
-    every = sensitivities(study.wanted_model, _unit_sd_ratio(study))
+    scale = _scale(study)
+    every = sensitivities(study.wanted_model, scale.unit_ratio if scale else _unit_sd_ratio(study))
     terms = {term: each for term, each in every.items() if each.testable and not each.problem}
     if not terms:
         return []
-    if question.effect and question.sd:
-        return _underpowered(study.layout.n, terms, question.effect, question.sd)
-    return [_detectable(study, terms)]
+    if question.effect and scale:
+        return _underpowered(study.layout.n, terms, question.effect, scale)
+    return [_detectable(study, terms, scale)]
+
+
+def _scale(study: ReviewedStudy) -> Scale | None:
+    """None unless the noise follows from what was stated."""
+    question = study.question
+    if not question.states_noise:
+        return None
+    if question.baseline is not None:
+        return read_scale(question.but(response=None), study, study.wanted_model)
+    sd = question.sd
+    assert sd
+    size = question.effect and question.effect / sd
+    return Scale(size, lambda size: size * sd, _unit_sd_ratio(study), sd, question.unit_sd, [])
 
 
 def _unit_sd_ratio(study: ReviewedStudy) -> float:
@@ -36,8 +51,8 @@ def _unit_sd_ratio(study: ReviewedStudy) -> float:
     return 1.0
 
 
-def _underpowered(n: int, terms: dict[Term, Sensitivity], effect: float, sd: float) -> list[Finding]:
-    size = effect / sd
+def _underpowered(n: int, terms: dict[Term, Sensitivity], effect: float, scale: Scale) -> list[Finding]:
+    size = scale.size or 0.0
     powers = {term: rough(each.power(size)) for term, each in terms.items()}
     weak = sorted((term for term in terms if powers[term] < TARGET_POWER), key=powers.__getitem__)
     if not weak:
@@ -45,7 +60,7 @@ def _underpowered(n: int, terms: dict[Term, Sensitivity], effect: float, sd: flo
     needs = [terms[term].runs_needed(size) for term in weak]
     needed = None if None in needs else max(filter(None, needs))
     weakest = terms[weak[0]]
-    detectable = rough(sd * (weakest.detectable() or 0.0))
+    detectable = rough(scale.effect_of(weakest.detectable() or 0.0))
     return [
         Finding(
             code="underpowered",
@@ -71,10 +86,10 @@ def _curve_runs(n: int, needed: int | None) -> list[int]:
     return list(np.unique(np.linspace(n, last, _CURVE_POINTS).astype(int)).tolist())
 
 
-def _detectable(study: ReviewedStudy, terms: dict[Term, Sensitivity]) -> Finding:
+def _detectable(study: ReviewedStudy, terms: dict[Term, Sensitivity], scale: Scale | None) -> Finding:
     sizes = {term_name(term): rough(each.detectable() or 0.0) for term, each in terms.items()}
-    worst, sd = max(sizes, key=sizes.__getitem__), study.question.sd
-    size = f"{sizes[worst]:.2g} SDs" + (f" ({sizes[worst] * sd:.3g})" if sd else "")
+    worst = max(sizes, key=sizes.__getitem__)
+    size = f"{sizes[worst]:.2g} SDs" + (f" ({scale.effect_of(sizes[worst]):.3g})" if scale else "")
     return Finding(
         code="power",
         severity="note",
@@ -82,5 +97,5 @@ def _detectable(study: ReviewedStudy, terms: dict[Term, Sensitivity]) -> Finding
         message=f"These runs can detect an effect of {size} for {worst} with {TARGET_POWER:.0%} power"
         f"{', and no larger one is needed for any other term' if len(sizes) > 1 else ''}.",
         evidence={"detectable_in_sds": {**sizes}},
-        fix="Give effect and sd to have the power judged.",
+        fix=f"Give effect and {study.question.noise_keyword} to have the power judged.",
     )

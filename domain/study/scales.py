@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from math import log, log1p, sqrt
 
 import numpy as np
+import pandas as pd
 
 from labtrio.domain.study import Study, read_study
+from labtrio.domain.study.expected import Expected
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import LARGEST
-from labtrio.skills.power.request import Input
 from labtrio.stats.anova import Fit
 from labtrio.stats.families import FAMILIES, Family
 from labtrio.stats.families.censored import Censored
 from labtrio.stats.linear import Model
-from labtrio.stats.matrix import Array
 from labtrio.stats.mixed import Mixed, is_mixed
 from labtrio.stats.simulation import Planned
 
@@ -39,14 +39,14 @@ class Scale:
     ends: tuple[float, float] = (0.0, 0.0)
 
 
-def read_scale(request: Input, study: Study, model: Model) -> Scale:
+def read_scale(request: Expected, study: Study, model: Model) -> Scale:
     if request.is_measured and not request.is_censored:
-        return _measured(request, model)
+        return _measured(request, study.table, model)
     return _by_likelihood(request, study, model)
 
 
-def _measured(request: Input, model: Model) -> Scale:
-    sd, unit_sd, notes = _noise(request)
+def _measured(request: Expected, table: pd.DataFrame, model: Model) -> Scale:
+    sd, unit_sd, notes = _noise(request, table)
     if unit_sd is None and (model.between_terms or model.layout.groupings[model.has_units :]):
         unit_sd = sd
         names = " or ".join(":".join(group) for group in model.layout.groupings)
@@ -64,19 +64,19 @@ def _measured(request: Input, model: Model) -> Scale:
     )
 
 
-def _positive_baseline(request: Input) -> float:
+def _positive_baseline(request: Expected) -> float:
     baseline = request.baseline
     if not isinstance(baseline, float) or min(baseline, baseline + (request.effect or 0)) <= 0:
         raise LabtrioError("under a log, give a baseline that is above 0 with and without the effect")
     return baseline
 
 
-def _noise(request: Input) -> tuple[float | None, float | None, list[str]]:
+def _noise(request: Expected, table: pd.DataFrame) -> tuple[float | None, float | None, list[str]]:
     if request.sd or not request.response:
         return request.sd, request.unit_sd, [] if request.sd else ["No sd was given, so effects are in SDs."]
-    study = read_study(request.table, request, request.response)
+    study = read_study(table, request, request.response)
     assert study.results
-    study.results.refuse_censored(request.table, "the others would understate the noise, so give sd")
+    study.results.refuse_censored(table, "the others would understate the noise, so give sd")
     y, model = np.asarray(study.finished.y), Model.named(study.finished, request.model)
     if request.transform == "log" and y.min() <= 0:
         raise LabtrioError(f"{request.response} = {y.min():g} has no log; give sd")
@@ -96,8 +96,8 @@ def _noise(request: Input) -> tuple[float | None, float | None, list[str]]:
     )
 
 
-def _by_likelihood(request: Input, study: Study, model: Model) -> Scale:
-    planned, notes = _planned(request, model, study.cases.sizes[model.layout.rows]), []
+def _by_likelihood(request: Expected, study: Study, model: Model) -> Scale:
+    planned, notes = _planned(request, study, model), []
     link, at_level = planned.family.link(planned.shape), np.array(planned.level)
     baseline, slope = float(link.mean(at_level)), float(link.slope(at_level))
     unit_sd = request.unit_sd
@@ -130,9 +130,12 @@ def _by_likelihood(request: Input, study: Study, model: Model) -> Scale:
     )
 
 
-def _planned(request: Input, model: Model, sizes: Array) -> Planned:
+def _planned(request: Expected, study: Study, model: Model) -> Planned:
+    sizes = study.cases.sizes[model.layout.rows]
     baseline = (
-        _pilot_baseline(request) if request.baseline is None else np.atleast_1d(request.baseline).tolist()
+        _pilot_baseline(request, study.table)
+        if request.baseline is None
+        else np.atleast_1d(request.baseline).tolist()
     )
     if not request.is_censored:
         return Planned(model, *FAMILIES[str(request.stated_kind)].planned(baseline, sizes))
@@ -146,11 +149,11 @@ def _planned(request: Input, model: Model, sizes: Array) -> Planned:
     return Planned(model, family, level, np.log([request.sd]))
 
 
-def _pilot_baseline(request: Input) -> list[float]:
+def _pilot_baseline(request: Expected, table: pd.DataFrame) -> list[float]:
     if not request.response or request.is_censored:
         raise LabtrioError(
             "baseline is missing: give the mean that the effect is added to, or for grades the share of each"
         )
-    study = read_study(request.table, request, request.response)
+    study = read_study(table, request, request.response)
     y = np.asarray(study.finished.y)
     return FAMILIES[str(request.stated_kind)](y, study.sizes).baseline
