@@ -63,7 +63,10 @@ def _episode(journal: Journal) -> Fold:
     if journal.days:
         blocks.append(_picture(journal, debrief))
     blocks.append(Grid(["about", "claimed", "truth", "outcome", "why"], _claim_rows(score, debrief)))
-    settings = [[name, (journal.settings or {}).get(name), best] for name, best in debrief.best.items()]
+    idle = {mark.factor: "any" for mark in score.marks if not mark.other and mark.truth == ["none"]}
+    settings = [
+        [name, (journal.settings or {}).get(name), best] for name, best in (debrief.best | idle).items()
+    ]
     return Fold(summary, [*blocks, Grid(["factor", "submitted", "a best setting"], settings)])
 
 

@@ -65,6 +65,7 @@ class Reader:
             )
         Path("pubmed.nbib").write_text(f"PMID- 1\nDP  - 2020\nTI  - An epoxy primer\nAB  - {ABSTRACT}\n")
         Path("mine.py").write_text(fenced(DOCS / "critic-benchmark.md", "python")[-1])
+        Path("agent.py").write_text(fenced(DOCS / "arena.md", "python")[0])
         Path("campaign.toml").write_text('lab = "coating"\n' + fenced(DOCS / "campaign-file.md", "toml")[0])
         pd.DataFrame({"temperature": [70, 90, 90, 70], "additive": [1, 2, 1, 2], "catalyst": "none"}).to_csv(
             "mine.csv", index=False
