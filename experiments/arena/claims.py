@@ -9,6 +9,7 @@ from labtrio.experiments.arena.truth import Question, Truth
 from labtrio.schema.base import Frozen, Level, Typed
 
 Shape = Literal["rises", "falls", "peaks", "dips", "interacts", "offsets", "none"]
+WHOLE_RANGE = 0.8  # the share of a range that passes for all of it, since runs seldom reach both ends
 
 
 class Claim(Typed):
@@ -74,8 +75,20 @@ def _mark(claim: Claim, truth: Truth) -> Mark:
         # Two categories may be compared in either order, and any real difference shows that they matter.
         compares = claim.between and truth.space.factors[claim.factor].categorical
         answers = claim.shape in overall or bool(compares and claim.shape != "none")
+        answers = answers and not _is_hedged(claim, truth)
     outcome = "wrong" if not _holds(claim, truth) else "right" if answers else "beside the point"
     return Mark(factor=claim.factor, other=claim.other, claimed=claim.shape, truth=overall, outcome=outcome)
+
+
+def _is_hedged(claim: Claim, truth: Truth) -> bool:
+    """`none` is true of any factor over a short enough range, so there it could be claimed without risk."""
+    if claim.shape != "none":
+        return False
+    if claim.held or not claim.between:
+        return bool(claim.held)
+    first, last = (truth.coordinate(claim.factor, end) for end in claim.between)
+    has_other_levels = truth.space.categories[truth.space.names.index(claim.factor)] > 2
+    return bool(has_other_levels or abs(last - first) < WHOLE_RANGE)
 
 
 def _holds(claim: Claim, truth: Truth) -> bool:

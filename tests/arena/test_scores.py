@@ -72,6 +72,18 @@ def test_a_claim_is_judged_on_its_own_range(plan):
     assert claim("rises", low, top) == (0, 0, questions)  # true, but it leaves the peak unfound
 
 
+def test_a_claim_of_none_that_is_too_narrow_to_be_wrong_earns_nothing(plan):
+    number = first_world(lambda world: "nothing matters" in world.features and world.space.categories.any())
+    factors = Episode(number).brief.factors
+    ends = {name: each.get("levels") or [each["low"], each["high"]] for name, each in factors.items()}
+    narrow = [{"factor": name, "shape": "none", "between": [both[0]] * 2} for name, both in ends.items()]
+    assert tally(number, narrow, plan) == (0, 0, len(factors))
+    whole = [
+        {"factor": name, "shape": "none", "between": both} for name, both in ends.items() if len(both) == 2
+    ]
+    assert tally(number, whole, plan) == (len(whole), 0, len(factors) - len(whole))
+
+
 def test_regret_runs_from_the_best_setting_to_the_worst(plan):
     world = load_world("1")
     points = world.space.sample(20_000, np.random.default_rng(0))
