@@ -2,19 +2,30 @@
 
 from collections.abc import Callable
 from math import ceil
-from typing import Any
 
+from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
+from labtrio.skills.design import Input, Output
+from labtrio.skills.design.request import OWN_BLOCKS
+
+SMALLEST_BLOCK = 3  # a smaller batch cannot be a block, and its runs are simply taken in turn
 
 
-def in_batches(design: Callable[..., Any], inputs: dict[str, Any], batch: int) -> Any:
+def in_batches(design: Callable[[Input], Output], request: Input, batch: int) -> Output:
     """Call the design skill with more blocks until each fits. A new block can itself call for more runs."""
-    if batch < 3:  # too small to be a block; the runs are simply taken in turn
-        return design(**inputs)
-    blocks = max(ceil(inputs.get("runs", 1) / batch), 1)
+    if request.strategy == "incomplete-blocks":
+        return design(request.but(block_size=request.block_size or batch))
+    if batch < SMALLEST_BLOCK or request.strategy in OWN_BLOCKS:
+        return design(request)
+    blocks = ceil((request.runs or 1) / batch)
     while True:
         try:
-            made = design(**inputs, blocks=blocks)
+            made = design(
+                validated(
+                    Input,
+                    {name: getattr(request, name) for name in request.model_fields_set} | {"blocks": blocks},
+                )
+            )
         except LabtrioError as error:
             if blocks == 1:
                 raise

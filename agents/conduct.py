@@ -19,7 +19,7 @@ def breach(turn: Turn, reply: object) -> str | None:
         return f"it should be a {turn.reply_type.__name__}, not {type(reply).__name__}"
     match reply:
         case m.Hypotheses():
-            return _in_hypotheses(turn.state, reply)
+            return _in_hypotheses(turn, reply)
         case m.Plan() if turn.state.request and turn.state.request.own_plan:
             return None if reply == turn.by_rules else "a person's own plan goes to the critic as it is"
         case m.Plan():
@@ -33,14 +33,21 @@ def breach(turn: Turn, reply: object) -> str | None:
     return None
 
 
-def _in_hypotheses(state: State, reply: m.Hypotheses) -> str | None:
+def _in_hypotheses(turn: Turn, reply: m.Hypotheses) -> str | None:
+    state = turn.state
+    ruled = state.draft if turn.task == "revise_hypotheses" else turn.by_rules
+    assert isinstance(ruled, m.Hypotheses)
+    if any(each not in ruled.anomalies for each in reply.anomalies):
+        return "no skill call on record gave one of its anomalies"
+    if any(each not in ruled.standing for each in reply.standing):
+        return "no skill call on record gave one of its standing verdicts"
     ids = [*state.claims, *(each.id for each in reply.stated)]
     if len(set(ids)) < len(ids):
         return "each hypothesis needs an id of its own"
     for each in reply.stated:
         if problem := inoperable(each.hypothesis, state.factors, state.spec.responses):
             return f"{each.id}: {problem}"
-        if state.runs and (each.fresh_from or 0) <= state.batches:
+        if state.runs and (each.fresh_from or 0) <= state.batches and each not in ruled.stated:
             return f"{each.id} is stated with results in view, so fresh_from should be {state.batches + 1}"
     return None
 
@@ -79,7 +86,9 @@ def _in_review(turn: Turn, review: m.Review) -> str | None:
                 else None
             )
     if any(each.evidence.get("hypothesis") not in ids for each in review.objections):
-        return f"each objection should name one of {', '.join(ids)} as its evidence['hypothesis']"
+        return (
+            f"each objection should name one of the draft's hypotheses, {ids}, as its evidence['hypothesis']"
+        )
     return None
 
 

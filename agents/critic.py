@@ -6,17 +6,22 @@ The `review` skill finds; the critic decides what a finding means for a batch of
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
+from pydantic import JsonValue
+
+from labtrio.agents.audit import Audit, audit
 from labtrio.agents.desk import Desk
-from labtrio.agents.frames import measured, slopes, table_and_roles
-from labtrio.agents.planning import OWN_PLAN
+from labtrio.agents.frames import review_input, slopes
 from labtrio.agents.state import State
 from labtrio.domain.designs.model import MAX_COLUMNS
 from labtrio.domain.planner.screening import unlearnable
+from labtrio.schema.anomalies import Anomaly
 from labtrio.schema.base import Level
 from labtrio.schema.findings import Finding
-from labtrio.schema.hypotheses import verdict
-from labtrio.schema.messages import Conclusion, Hypotheses, Plan, Review
+from labtrio.schema.hypotheses import Verdict, verdict
+from labtrio.schema.messages import OWN_PLAN, Conclusion, Hypotheses, Plan, Review
 from labtrio.schema.observations import Observation, recorded_nuisance, spelt
+from labtrio.schema.words import joined
+from labtrio.skills import falsify, review
 
 MAX_REVISIONS = 2
 ADAPTIVE = (
@@ -26,43 +31,88 @@ ADAPTIVE = (
 )
 SPLIT_PLOT = "Hard-to-change factors are set only a few times a batch, so they go with the order within it."
 TIES = ("confounded", "simpson", "run_order")
+OVERRIDABLE = (*TIES, "inestimable", "underpowered")
 
 
 def review_hypotheses(desk: Desk) -> Review:
     state, draft = desk.state, desk.state.draft
     assert isinstance(draft, Hypotheses)
-    checked = desk.use("falsify", **state.study(), hypotheses=draft.stated, runs=state.left)
+    # A conjecture that the runs suggested has been compared on them already, so it can be.
+    untried = tuple(each for each in draft.stated if each.among == 1)
+    request = falsify.Input(
+        factors=state.settable,
+        responses=state.spec.responses,
+        constraints=state.spec.constraints,
+        hypotheses=untried,
+        runs=state.left,
+    )
+    objections = desk.call(falsify.run, request).findings if untried else []
+    findings = tuple(_on_a_change(each) for each in draft.anomalies if each.kind == "change")
+    known = [each.columns for each in state.doubts]
+    doubts = [f"{each.message} {each.fix}" for each in findings if each.columns not in known]
     refusals = [
         f'I refuse to take "{each.hypothesis}" from the earlier runs. {tie.message} It needs fresh runs.'
         for each in draft.stated
         if not state.batches and each.hypothesis.shape in ("rises", "falls")
         if (tie := _tie(state, state.findings, each.hypothesis.factor))
     ]
-    return Review(subject="hypotheses", objections=tuple(checked.findings), remarks=tuple(refusals))
+    return Review(
+        subject="hypotheses", findings=findings, objections=tuple(objections), remarks=(*refusals, *doubts)
+    )
+
+
+def _on_a_change(anomaly: Anomaly) -> Finding:
+    """No one answer holds across a change, and whatever else changed with it is a rival cause."""
+    column, factor = anomaly.columns
+    message = f"The effect of {factor} changed with {column}, so no one answer holds for all the runs."
+    if anomaly.rivals:
+        message += f" The runs cannot tell {column} from {joined(anomaly.rivals)} as the cause."
+    fix = (
+        f"Run each {column} side by side in one batch."
+        if anomaly.recorded
+        else "Find out what changed, and record it."
+    )
+    evidence: dict[str, JsonValue] = {"anomaly": anomaly.id}
+    return Finding(
+        code="effect_changed",
+        severity="warning",
+        columns=[factor, column],
+        message=message,
+        evidence=evidence,
+        fix=fix,
+    )
 
 
 def review_plan(desk: Desk) -> Review:
     state, plan = desk.state, desk.state.draft
     assert isinstance(plan, Plan)
     planned = [Observation(run=run.run, block=run.block, settings=run.settings) for run in plan.runs]
-    findings = _findings(desk, [*measured(state), *planned])
+    is_classical = len(plan.runs) == state.left and not _is_adaptive([*state.plans, plan])
+    findings = _findings(desk, [*state.measured, *planned], with_power=is_classical)
     findings += _warned_of(state, planned)
     own = plan.strategy == OWN_PLAN
     ordered = _on_order(findings)
-    if measured(state) and (ordered or own):  # only this batch's order can still be changed
+    if state.measured and (ordered or own):  # only this batch's order can still be changed
         ordered = _on_order(_findings(desk, planned))
     tied = [each for each in findings if each.code == "confounded" and each.severity == "blocker"]
     faults = list(ordered)
     if _separable(state, plan):
-        lost = _unlearnable(state, [*measured(state), *planned], tied)
+        lost = _unlearnable(state, [*state.measured, *planned], tied)
         findings += lost
         faults += [*tied, *lost]
     objections = tuple(each for each in faults if each.code not in state.overrides)
-    if objections and (own or plan.revision < MAX_REVISIONS):
+    may_go_back = own or plan.revision < MAX_REVISIONS
+    power = Audit([], []) if objections and may_go_back else audit(desk, plan)
+    if "underpowered" not in state.overrides:
+        objections += tuple(power.objections)
+    if objections and may_go_back:
         return Review(subject="plan", findings=findings, objections=objections)
-    return _passed(
-        state, "plan", (*findings, *(each for each in ordered if each not in findings)), [*state.plans, plan]
-    )
+    findings += (*(each for each in ordered if each not in findings), *power.marks)
+    return _passed(state, "plan", findings, [*state.plans, plan])
+
+
+def _is_adaptive(plans: Iterable[Plan]) -> bool:
+    return any(plan.purpose != "screen" for plan in plans)
 
 
 def _on_order(findings: Iterable[Finding]) -> list[Finding]:
@@ -93,9 +143,10 @@ def _unlearnable(state: State, runs: Sequence[Observation], tied: Sequence[Findi
 def review_runs(desk: Desk) -> Review:
     state = desk.state
     runs = [each for each in state.observations if not each.infeasible]
-    if len(measured(state)) < 2:
+    if len(state.measured) < 2:
         return Review(subject="runs")
-    findings = _findings(desk, runs, state.spec.primary)
+    with_power = not state.left and not _is_adaptive(state.plans)
+    findings = _findings(desk, runs, state.spec.primary, with_power=with_power)
     # A column that is constant in each block adds nothing to the block.
     recorded = [each for each in runs if each.nuisance]
     blocks = [each.block for each in recorded]
@@ -107,9 +158,7 @@ def review_runs(desk: Desk) -> Review:
     if others:
         again = _findings(desk, recorded, state.spec.primary, others)
         findings += tuple(each for each in again if others.keys() & set(each.columns))
-    best = (
-        [Observation(settings=state.analysis.best.settings)] if state.analysis and state.analysis.best else []
-    )
+    best = [Observation(settings=state.best_settings)] if state.best_settings else []
     return _passed(state, "runs", findings + _warned_of(state, best), state.plans)
 
 
@@ -123,16 +172,9 @@ def review_conclusion(desk: Desk) -> Review:
             continue
         stated = state.claims[each.id]
         if stated.fresh_from is not None and stated.fresh_from not in findings:
-            fresh = [run for run in measured(state) if run.block >= stated.fresh_from]
+            fresh = [run for run in state.measured if run.block >= stated.fresh_from]
             findings[stated.fresh_from] = _findings(desk, fresh)
-        reason = None
-        if not each.effect or verdict(each.effect, each.smallest_effect or 0) != each.outcome:
-            reason = "Its interval does not give that verdict."
-        if each.beyond_runs:
-            reason = "It speaks of settings beyond those that were run."
-        for name in (stated.hypothesis.factor, stated.hypothesis.other):
-            if tie := _tie(state, findings[stated.fresh_from], name):
-                reason = tie.message
+        reason = _rival_explanation(state, each, findings[stated.fresh_from])
         if reason:
             objections.append(
                 Finding(
@@ -147,26 +189,43 @@ def review_conclusion(desk: Desk) -> Review:
     return Review(subject="conclusion", objections=tuple(objections))
 
 
+def _rival_explanation(state: State, found: Verdict, findings: Sequence[Finding]) -> str | None:
+    """Why the runs might look as they do without this verdict being right."""
+    stated = state.claims[found.id]
+    claim = stated.hypothesis
+    for name in claim.varied:
+        if tie := _tie(state, findings, name):
+            return tie.message
+    for anomaly in (each for each in state.anomalies if not each.recorded):
+        if anomaly.columns[1] in claim.varied:
+            return anomaly.statement
+    if found.beyond_runs:
+        return "It speaks of settings beyond those that were run."
+    if (
+        not found.effect
+        or verdict(found.effect, found.smallest_effect or 0, claim.shape, stated.among) != found.outcome
+    ):
+        return "Its interval does not give that verdict."
+    return None
+
+
 def _findings(
     desk: Desk,
     runs: Sequence[Observation],
     measuring: str | None = None,
     others: Mapping[str, list[Level]] = {},
+    with_power: bool = False,
 ) -> tuple[Finding, ...]:
+    """A classical experiment's power is judged here. Where a model chooses runs, the audit does that."""
     state = desk.state
     if len(runs) < 2:
         return ()
+    request = review_input(state, runs, others).but(response=measuring)
     response = state.spec.responses[state.spec.primary]
     sd = response.noise_sd or (state.analysis.noise_sd.get(state.spec.primary) if state.analysis else None)
-    result = desk.use(
-        "review",
-        **table_and_roles(state, runs, others),
-        response=measuring,
-        after_treatment=list(state.spec.responses),  # so that no result is screened as a confounder
-        order="run" if runs[-1].run > 0 and not _hard(state) else None,
-        **({"effect": response.smallest_effect, "sd": sd} if response.smallest_effect and sd else {}),
-    )
-    return tuple(result.findings)
+    if with_power and response.smallest_effect and sd:
+        request = request.but(effect=response.smallest_effect, sd=sd)
+    return tuple(desk.call(review.run, request).findings)
 
 
 def _warned_of(state: State, runs: Sequence[Observation]) -> tuple[Finding, ...]:
@@ -194,34 +253,37 @@ def _tie(state: State, findings: Iterable[Finding], factor: str | None) -> Findi
 
 def _separable(state: State, plan: Plan) -> bool:
     """Whether there are runs enough for any plan of this size to separate the factors and the blocks."""
-    blocks = [run.block for run in measured(state)] + [run.block for run in plan.runs]
+    blocks = [run.block for run in state.measured] + [run.block for run in plan.runs]
     return plan.strategy == OWN_PLAN or len(blocks) >= slopes(state) + len(set(blocks))
-
-
-def _hard(state: State) -> bool:
-    """Runs that share a hard setting stand together on purpose, so their order is no fault."""
-    return any(factor.hard_to_change for factor in state.spec.factors.values())
 
 
 def _passed(
     state: State, subject: Literal["plan", "runs"], findings: Sequence[Finding], plans: Sequence[Plan]
 ) -> Review:
     """Approval, with what is left as limits. Only a new kind of fault is spoken of."""
-    adaptive = any(plan.purpose != "screen" for plan in plans)
+    adaptive = _is_adaptive(plans)
     by_design = {*state.spec.factors, "block", "run"}
+    marked = [each.evidence.get("hypothesis") for each in state.marks]
     limits, remarks = [], []
     for finding in findings:
         # A model crowds its runs together on purpose, so the ties that this makes are one limit, not many.
         chosen = finding.code in (*TIES, "aliased") and by_design.issuperset(finding.columns)
         if finding.severity == "note" or (adaptive and chosen and finding.severity == "warning"):
             continue
+        if "hypothesis" in finding.evidence:  # its verdict will tell whether it did stay open
+            remarks += [finding.message] if finding.evidence["hypothesis"] not in marked else []
+            continue
         limits.append(finding.message)
         if finding.code not in state.noted:
-            remarks.append(finding.message)
+            remarks.append(
+                f"{finding.message} {finding.fix}" if finding.code == "underpowered" else finding.message
+            )
     limits += [
         f"A person overrode the critic on {code}: {reason}" for code, reason in state.overrides.items()
     ]
-    for limit in ([ADAPTIVE] if adaptive else []) + ([SPLIT_PLOT] if _hard(state) and bool(plans) else []):
+    for limit in ([ADAPTIVE] if adaptive else []) + (
+        [SPLIT_PLOT] if state.is_split_plot and bool(plans) else []
+    ):
         limits.append(limit)
         remarks += [] if limit in state.limits else [limit]
     return Review(

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from labtrio.agents import rulings
+from labtrio.agents.confirmation import last_trial
 from labtrio.agents.desk import Desk
-from labtrio.agents.frames import analysis_inputs, measured, slopes
 from labtrio.agents.state import State
-from labtrio.arbitration.arbiter import arbitrate
+from labtrio.agents.write_up import write_up
 from labtrio.arbitration.ranges import range_advice
 from labtrio.domain.space import Space
-from labtrio.schema.advice import Advice, Ruling
-from labtrio.schema.base import Interval
-from labtrio.schema.errors import LabtrioError
-from labtrio.schema.messages import Amendment, Analysis, Order, Recall, Rulings
-from labtrio.schema.observations import PLAUSIBILITY
+from labtrio.schema.advice import Advice
+from labtrio.schema.anomalies import Sighting
+from labtrio.schema.messages import Amendment, Analysis, Order, Recall, Results
+from labtrio.schema.observations import PLAUSIBILITY, Recommendation
 from labtrio.schema.runs import Reading
+from labtrio.schema.words import joined
+from labtrio.skills import clean, observe, recommend, vet
 
 FEWEST_ROWS_TO_CLEAN = 4
 
@@ -27,14 +29,66 @@ def order(desk: Desk) -> Order:
 
 
 def analyse(desk: Desk) -> Analysis:
-    amended = isinstance(desk.state.last, Amendment)
-    _arbitrate(desk, [*range_advice(desk.state.spec), *_advice_on_rows(desk)])
-    if amended and (recalled := _no_longer_allowed(desk.state)):
+    news = desk.state.last
+    rulings.submit(desk, [*range_advice(desk.state.spec), *_advice_on_rows(desk)], lifting=("row", "range"))
+    if isinstance(news, Amendment) and (recalled := _no_longer_allowed(desk.state)):
         desk.say(Recall(runs=recalled))
-    if not desk.state.readings:
+    state = desk.state
+    if not state.readings:
         return Analysis()
-    result = desk.use("recommend", **desk.state.study())
-    return Analysis(best=result.best, noise_sd=result.noise_sd, effects=_first_effects(desk))
+    seen = _sightings(desk, news if isinstance(news, Results) else None)
+    trial = last_trial(state)
+    confirmed = trial.settings if trial and trial.passed and not state.left else {}
+    result = desk.call(recommend.run, recommend.Input(**state.study().as_fields(), confirmed=confirmed))
+    best_for = _best_for_each_label(desk, result.best) if result.best else {}
+    if result.best and not state.left and not state.pending:
+        desk.say(write_up(desk, result.best))
+    remarks = _remarks(state, seen)
+    return Analysis(best=result.best, noise_sd=result.noise_sd, best_for=best_for, seen=seen, remarks=remarks)
+
+
+def _sightings(desk: Desk, results: Results | None) -> tuple[Sighting, ...]:
+    state = desk.state
+    readings = [row for row in state.readings.values() if row.status != "withdrawn"]
+    if not any(
+        row.note or row.mishap or row.status != "ok" or row.observed or row.nuisance for row in readings
+    ):
+        readings = []
+    request = observe.Input(
+        readings=tuple(readings),
+        set_aside=tuple(row.label for row in readings if state.action(row) == "exclude"),
+        outcomes=tuple(sorted(state.spec.outcomes)),
+        traces=results.traces if results else {},
+        known=state.analysis.seen if state.analysis else (),
+    )
+    return (
+        tuple(desk.call(observe.run, request).sightings)
+        if readings or request.traces or request.known
+        else ()
+    )
+
+
+def _remarks(state: State, seen: Sequence[Sighting]) -> tuple[str, ...]:
+    """What is new, but for the mishaps, of which the lab and the arbiter have spoken."""
+    told = {
+        (each.column, run) for each in (state.analysis.seen if state.analysis else ()) for run in each.runs
+    }
+    new = [each.but(runs=tuple(run for run in each.runs if (each.column, run) not in told)) for each in seen]
+    said = [each for each in new if each.runs and each.source != "mishap"]
+    return (f"Seen at the bench: {joined(said, '; ')}",) if said else ()
+
+
+def _best_for_each_label(desk: Desk, latest: Recommendation) -> dict[str, Recommendation]:
+    study = desk.state.study()
+    found: dict[str, Recommendation] = {}
+    for name, current in study.conditions.items():
+        for label in dict.fromkeys(
+            each.nuisance[name] for each in study.observations if name in each.nuisance
+        ):
+            request = recommend.Input(**study.but(conditions=study.conditions | {name: label}).as_fields())
+            best = latest if label == current else desk.call(recommend.run, request).best
+            found |= {f"{name} {label}": best} if best else {}
+    return found
 
 
 def _advice_on_rows(desk: Desk) -> list[Advice]:
@@ -43,17 +97,17 @@ def _advice_on_rows(desk: Desk) -> list[Advice]:
     if not readings:
         return []
     cleaning = _cleaning_advice(desk, readings)
-    vetted = desk.use(
-        "vet",
-        readings=readings,
-        runs=[state.runs[run] for run in state.by_run],
+    request = vet.Input(
+        readings=tuple(readings),
+        runs=tuple(state.runs[run] for run in state.by_run),
         vouched=state.vouched,
         rules=state.rules,
         fixed=state.spec.fixed,
-        doubted=[each.subject.name for each in cleaning],
+        doubted=tuple(each.subject.name for each in cleaning),
         study=state.study(every_row=True),
         can_repeat=state.left > 0 or bool(state.pending),
     )
+    vetted = desk.call(vet.run, request)
     # Where the model has queried a lone hit, cleaning would only raise the same doubt again.
     asked = {
         each.subject for each in vetted.advice if each.source == PLAUSIBILITY and each.priority == "cleaning"
@@ -77,8 +131,7 @@ def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
             continue
         table = pd.DataFrame(rows)
         has_blocks = 1 < table["block"].nunique() <= len(table) / 2
-        cleaned = desk.use(
-            "clean",
+        request = clean.Input(
             table=table,
             response=response,
             factors=factors,
@@ -86,25 +139,8 @@ def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
             unit="run" if len(readings) > len(state.by_run) else None,
             label="reading",
         )
-        advice += cleaned.advice
+        advice += desk.call(clean.run, request).advice
     return advice
-
-
-def _arbitrate(desk: Desk, advice: list[Advice]) -> None:
-    before = desk.state.rulings
-    now: dict[tuple[str, str], Ruling] = {
-        (ruling.subject.kind, ruling.subject.name): ruling for ruling in arbitrate(advice)
-    }
-
-    def gist(key: tuple[str, str]) -> list[object]:
-        """An outlier's score drifts as runs are added, and that alone is no news."""
-        pair = [rulings.get(key) for rulings in (before, now)]
-        return [r and (r.action, r.needs_review, len(r.overruled), key[0] == "row" or r.why) for r in pair]
-
-    changed = tuple(ruling for key, ruling in now.items() if len(set(gist(key))) > 1)
-    lifted = tuple(name for kind, name in before if (kind, name) not in now)
-    if changed or lifted:
-        desk.say(Rulings(rulings=changed, lifted=lifted))
 
 
 def _no_longer_allowed(state: State) -> tuple[int, ...]:
@@ -112,18 +148,3 @@ def _no_longer_allowed(state: State) -> tuple[int, ...]:
     allowed = [run for run in state.pending if space.allows(run.settings)]
     room = state.spec.budget - (state.used - len(state.pending))
     return tuple(run.run for run in state.pending if run not in allowed[: max(room, 0)])
-
-
-def _first_effects(desk: Desk) -> dict[str, Interval]:
-    """A classical fit to the first batch, from which the researcher draws new hypotheses."""
-    state = desk.state
-    runs = [each for each in measured(state) if each.block == 1]
-    count = slopes(state)
-    if state.batches != 1 or state.pending or not state.left or len(runs) < count + 2:
-        return {}
-    model = "interactions" if len(runs) > count * (count + 1) / 2 + 3 else "main"
-    try:
-        result = desk.use("analyze", **analysis_inputs(state, runs), model=model)
-    except LabtrioError:  # the refusal is on record, and the campaign does not depend on these effects
-        return {}
-    return {name: term.effect for name, term in result.terms.items() if term.df == 1 and term.effect}

@@ -1,7 +1,6 @@
 """The campaign's runs as the tables that the review and analysis skills take."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -11,52 +10,76 @@ from labtrio.domain.planner.whole_plots import plot_labels
 from labtrio.schema.base import Level
 from labtrio.schema.observations import Observation
 from labtrio.schema.responses import Kind
+from labtrio.skills import analyze, review
 
 WHOLE_PLOT = "whole plot"
 _SIGNS = {"above": ">", "below": "<"}
 _METHODS: dict[Kind, str] = {"count": "counts", "pass-fail": "logistic"}
 
 
-def table_and_roles(
+def review_input(
     state: State, runs: Sequence[Observation], others: Mapping[str, list[Level]] = {}
-) -> dict[str, Any]:
+) -> review.Input:
     """Blocks are a nuisance, and so are the `others`."""
-    spec, gap = state.spec, float("nan")
-    # Nothing says that earlier runs were listed in the order they were done, so they get no number.
-    columns: dict[str, list[Any]] = {"run": [each.run if each.run > 0 else gap for each in runs]}
-    columns["block"] = [
-        f"batch {each.block}" if each.block > 0 else f"earlier {-each.block}" for each in runs
-    ]
-    columns |= {name: [each.settings[name] for each in runs] for name in spec.factors} | dict(others)
-    columns |= {name: [each.values.get(name, gap) for each in runs] for name in spec.responses}
-    blocks = ["block"] if 1 < len(set(columns["block"])) < len(runs) and spec.batch > 1 else []
-    return {
-        "table": pd.DataFrame(columns),
-        "factors": list(spec.factors),
-        "nuisance": [*blocks, *others],
-        "categorical": [name for name, factor in spec.factors.items() if factor.categorical],
-        "constraints": spec.constraints,
-    }
+    table = _table(state, runs, others)
+    return review.Input(
+        table=table,
+        factors=list(state.spec.factors),
+        nuisance=[*_blocks(state, table), *others],
+        categorical=_categories(state),
+        constraints=state.spec.constraints,
+        after_treatment=list(state.spec.responses),  # so that no result is screened as a confounder
+        # Runs that share a hard setting stand together on purpose, so their order is no fault.
+        order="run" if runs[-1].run > 0 and not state.is_split_plot else None,
+    )
 
 
-def analysis_inputs(state: State, runs: Sequence[Observation]) -> dict[str, Any]:
-    """The inputs of `analyze` for the primary response, by its kind and with any split plot and limits."""
-    name = state.spec.primary
-    inputs: dict[str, Any] = {**table_and_roles(state, runs), "response": name}
-    table = inputs["table"]
+def analysis_input(state: State) -> analyze.Input:
+    """For the primary response, by its kind and with any split plot and limits."""
+    name, runs = state.spec.primary, state.measured
+    table = _table(state, runs, {})
     results = [each.values[name] for each in runs]
+    method = None
     if any(name in each.censored for each in runs):
         table[name] = [as_written(each, name) for each in runs]
     elif all(result % 1 == 0 for result in results):  # the mean of several counts is a measurement
-        kind = state.spec.responses[name].as_seen(results).kind
-        inputs |= {"method": _METHODS[kind]} if kind in _METHODS else {}
+        method = _METHODS.get(state.spec.responses[name].as_seen(results).kind)
     if (plots := plot_labels(state.spec.factors, runs)) is not None:
         table[WHOLE_PLOT] = [f"plot {number + 1}" for number in plots]
-        inputs["unit"] = WHOLE_PLOT
         for factor in _hard_numbers(state):
             # It was set once for the plot, however its readouts vary.
             table[factor] = table.groupby(WHOLE_PLOT)[factor].transform("median")
-    return inputs
+    return analyze.Input(
+        table=table,
+        response=name,
+        factors=list(state.spec.factors),
+        nuisance=_blocks(state, table),
+        categorical=_categories(state),
+        constraints=state.spec.constraints,
+        unit=None if plots is None else WHOLE_PLOT,
+        method=method,
+    )
+
+
+def _table(state: State, runs: Sequence[Observation], others: Mapping[str, list[Level]]) -> pd.DataFrame:
+    spec, gap = state.spec, float("nan")
+    # Nothing says that earlier runs were listed in the order they were done, so they get no number.
+    columns: dict[str, Sequence[Level]] = {"run": [each.run if each.run > 0 else gap for each in runs]}
+    columns["block"] = [
+        f"batch {each.block}" if each.block > 0 else f"earlier {-each.block}" for each in runs
+    ]
+    columns |= {name: [each.settings[name] for each in runs] for name in spec.factors}
+    columns |= others
+    columns |= {name: [each.values.get(name, gap) for each in runs] for name in spec.responses}
+    return pd.DataFrame(columns)
+
+
+def _blocks(state: State, table: pd.DataFrame) -> list[str]:
+    return ["block"] if 1 < table["block"].nunique() < len(table) and state.spec.batch > 1 else []
+
+
+def _categories(state: State) -> list[str]:
+    return [name for name, factor in state.spec.factors.items() if factor.categorical]
 
 
 def _hard_numbers(state: State) -> list[str]:
@@ -72,7 +95,3 @@ def as_written(run: Observation, name: str) -> float | str:
 def slopes(state: State) -> int:
     """The coefficients that the factors' main effects take."""
     return coefficients(state.spec.factors)
-
-
-def measured(state: State) -> list[Observation]:
-    return [each for each in state.observations if state.spec.primary in each.values]

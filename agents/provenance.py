@@ -50,7 +50,9 @@ class Provenance:
     def _unfounded_verdict(self, each: Verdict) -> str | None:
         if each.effect and (each.id, each.effect.model_dump(mode="json")) not in self._effects:
             return f"no skill call on record gave the effect of {each.id}"
-        borne_out = verdict(each.effect, each.smallest_effect or 0) if each.effect else "inconclusive"
+        borne_out = (
+            verdict(each.effect, each.smallest_effect or 0, each.shape) if each.effect else "inconclusive"
+        )
         if each.outcome not in (borne_out, "inconclusive"):
             return f"{each.id} is called {each.outcome}, which its interval does not bear out"
         return None

@@ -2,23 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from labtrio.agents.observing import extremes, observation
 from labtrio.arbitration.ranges import ruled_factors
 from labtrio.domain.ledger import Key, Ledger
 from labtrio.schema import messages as m
-from labtrio.schema.advice import Ruling
+from labtrio.schema.advice import LEAVE_OPEN, Ruling
+from labtrio.schema.anomalies import Anomaly, FollowUp
 from labtrio.schema.base import Level
 from labtrio.schema.constraints import equalities
 from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.factors import Factor
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Stated, Verdict
-from labtrio.schema.observations import Observation
+from labtrio.schema.observations import PLAUSIBILITY, CampaignData, Observation
 from labtrio.schema.rules import Rule, Settled
 from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
@@ -50,18 +51,29 @@ class State:
     hypotheses: dict[str, Stated] = field(default_factory=dict)
     withdrawn: dict[str, str] = field(default_factory=dict)
     from_notebook: tuple[Verdict, ...] = ()
-    stated_times: int = 0  # once before any run, once more when a first batch suggests some
+    given_up: dict[str, str] = field(
+        default_factory=dict
+    )  # conjectures that lost their lead, each with a sentence
+    stated_times: int = 0
+    standing: tuple[Verdict, ...] = ()  # the verdicts as they would be now
+    anomalies: tuple[Anomaly, ...] = ()  # those that stand
+    every_anomaly: dict[str, Anomaly] = field(default_factory=dict)
+    follow_ups: tuple[FollowUp, ...] = ()
     limits: tuple[str, ...] = ()
     objections: tuple[Finding, ...] = ()  # every blocker that the critic has raised
     noted: frozenset[str] = frozenset()  # the codes of the faults that the critic has spoken of
     findings: tuple[Finding, ...] = ()  # on the runs as they were done
+    marks: tuple[Finding, ...] = ()  # the critic's, on questions that will stay open
+    doubts: tuple[Finding, ...] = ()  # the critic's, on the anomalies
     plans: tuple[m.Plan, ...] = ()  # the approved ones
     queue: tuple[Run, ...] = ()  # approved, and not yet sent to the lab
     draft: m.Hypotheses | m.Plan | m.Conclusion | None = None  # with the critic, or sent back
     request: m.Request | None = None  # until it is answered
     analysis: m.Analysis | None = None
+    write_up: m.WriteUp | None = None
     conclusion: m.Conclusion | None = None
     analysed: bool = False
+    interpreted: bool = False
     reviewed: bool = True
     skills_used: frozenset[str] = frozenset()
     consultations: tuple[Consultation, ...] = ()
@@ -98,7 +110,7 @@ class State:
             case m.Override():
                 overrides = self.overrides | {message.code: message.reason}
                 reopened = self._reopened(review=bool(self.readings))
-                return replace(reopened, overrides=overrides, analysed=self.analysed)
+                return replace(reopened, overrides=overrides, analysed=self.analysed, write_up=self.write_up)
             case m.Results():
                 return self._with_results(message)
             case m.Correction():
@@ -115,6 +127,10 @@ class State:
                 return replace(self, rulings=standing)
             case m.Analysis():
                 return replace(self, analysis=message, analysed=True)
+            case m.WriteUp():
+                return replace(self, write_up=message)
+            case m.Hypotheses() if not self._needs_review(message):
+                return self._with_hypotheses(message)
             case m.Hypotheses() | m.Plan() | m.Conclusion():
                 return replace(self, draft=message)
             case m.Review():
@@ -124,6 +140,28 @@ class State:
             case m.Order():
                 return self._with_order(message)
         return self
+
+    def _needs_review(self, reading: m.Hypotheses) -> bool:
+        columns = [[each.columns for each in anomalies] for anomalies in (reading.anomalies, self.anomalies)]
+        return bool(self.draft or reading.stated or not self.stated_times or columns[0] != columns[1])
+
+    def _with_hypotheses(self, reading: m.Hypotheses) -> Self:
+        kept = {name: each for name, each in self.hypotheses.items() if name not in reading.given_up}
+        same_conditions = self.conditions_under(reading.anomalies) == self.conditions
+        return replace(
+            self,
+            from_notebook=(*self.from_notebook, *reading.settled),
+            hypotheses=kept | {each.id: each for each in reading.stated},
+            withdrawn=self.withdrawn | reading.withdrawn,
+            given_up=self.given_up | reading.given_up,
+            stated_times=self.stated_times + 1,
+            standing=reading.standing,
+            anomalies=reading.anomalies,
+            every_anomaly=self.every_anomaly | {each.id: each for each in reading.anomalies},
+            follow_ups=reading.follow_ups,
+            analysed=self.analysed and same_conditions,
+            interpreted=same_conditions and (self.stated_times > 0 or not self.batches),
+        )
 
     def _with_order(self, order: m.Order) -> Self:
         own_rows = self.request.own_plan if self.request else ()
@@ -191,7 +229,8 @@ class State:
 
     def _reopened(self, review: bool) -> Self:
         reviewed = self.reviewed and not review
-        return replace(self, analysed=False, reviewed=reviewed, conclusion=None, draft=None, request=None)
+        undone = replace(self, write_up=None, conclusion=None, draft=None, request=None)
+        return replace(undone, analysed=False, interpreted=False, reviewed=reviewed)
 
     def _with_review(self, review: m.Review) -> Self:
         on_runs = review.subject == "runs"
@@ -205,19 +244,18 @@ class State:
             state = replace(state, limits=(*review.limits, *self.concerns), noted=self.noted | spoken_of)
         if on_runs:
             state = replace(state, reviewed=True, findings=review.findings)
+        elif review.subject == "hypotheses":
+            state = replace(state, doubts=review.findings)
+        elif review.subject == "plan":
+            marks = (each for each in review.findings if "runs_needed" in each.evidence)
+            state = replace(state, marks=tuple(marks))
         return state._with_draft_passed()
 
     def _with_draft_passed(self) -> Self:
         passed = replace(self, draft=None)
         match self.draft:
-            case m.Hypotheses(stated=stated, withdrawn=withdrawn, settled=settled):
-                return replace(
-                    passed,
-                    from_notebook=(*self.from_notebook, *settled),
-                    hypotheses=self.hypotheses | {each.id: each for each in stated},
-                    withdrawn=self.withdrawn | withdrawn,
-                    stated_times=self.stated_times + 1,
-                )
+            case m.Hypotheses() as reading:
+                return passed._with_hypotheses(reading)
             case m.Plan() as plan:
                 return replace(passed, plans=(*self.plans, plan), queue=plan.runs)
             case m.Conclusion() as conclusion:
@@ -248,6 +286,39 @@ class State:
         return self.borrowed | self.hypotheses
 
     @property
+    def open_questions(self) -> list[Stated]:
+        """The claims that more runs could settle."""
+        decided = {
+            each.id for each in self.standing if each.outcome != "inconclusive" and not each.beyond_runs
+        }
+        return [each for name, each in self.claims.items() if name not in decided] if self.standing else []
+
+    @property
+    def left_open(self) -> frozenset[str]:
+        """The questions on which the arbiter lets no runs be spent."""
+        ruled = (each for (kind, _), each in self.rulings.items() if kind == "question")
+        return frozenset(each.subject.name for each in ruled if each.action == LEAVE_OPEN)
+
+    @property
+    def conditions(self) -> dict[str, Level]:
+        """The recorded columns that change an effect, each at its latest label."""
+        return self.conditions_under(self.anomalies)
+
+    def conditions_under(self, anomalies: Iterable[Anomaly]) -> dict[str, Level]:
+        names = {each.columns[0] for each in anomalies if each.kind == "change" and each.recorded}
+        rows = (row for rows in self.by_run.values() for row in rows) if names else ()
+        return {name: label for row in rows for name, label in row.nuisance.items() if name in names}
+
+    @property
+    def best_settings(self) -> dict[str, Level]:
+        """Empty while there are too few results."""
+        return self.analysis.best.settings if self.analysis and self.analysis.best else {}
+
+    @property
+    def is_split_plot(self) -> bool:
+        return any(factor.hard_to_change for factor in self.spec.factors.values())
+
+    @property
     def concerns(self) -> list[str]:
         lists = (each.reply.get("concerns") for each in self.consultations if each.reply)
         said = (text for texts in lists if isinstance(texts, list) for text in texts if text)
@@ -260,6 +331,22 @@ class State:
     @property
     def left(self) -> int:
         return max(self.spec.budget - self.used, 0)
+
+    @property
+    def next_size(self) -> int:
+        return min(self.spec.batch, self.left)
+
+    def numbered(
+        self, settings: Sequence[Mapping[str, Level]], blocks: Sequence[int] = ()
+    ) -> tuple[Run, ...]:
+        """These settings as the next runs. `blocks` counts from the next batch, which is the default."""
+        first, names = max([0, *self.runs]) + 1, self.spec.factors
+        return tuple(
+            Run(run=number, block=self.batches + block, settings={name: each[name] for name in names})
+            for number, (each, block) in enumerate(
+                zip(settings, blocks or [1] * len(settings), strict=True), first
+            )
+        )
 
     @property
     def batches(self) -> int:
@@ -307,13 +394,21 @@ class State:
     @cached_property
     def observations(self) -> tuple[Observation, ...]:
         """The finished runs, from the rows that the arbiter kept. A run with none left has no values."""
-        return self._observed(every_row=False)
+        return self._observed(lambda row: self.action(row) == "keep")
 
-    def _observed(self, every_row: bool) -> tuple[Observation, ...]:
-        kept = {
-            run: [row for row in rows if every_row or self.action(row) == "keep"]
-            for run, rows in self.by_run.items()
-        }
+    @property
+    def measured(self) -> list[Observation]:
+        return [each for each in self.observations if self.spec.primary in each.values]
+
+    def is_implausible(self, row: Reading) -> bool:
+        """Whether the model has queried this row, and nothing known of it has settled the question."""
+        ruling = self.rulings.get(("row", row.label))
+        return bool(
+            ruling and ruling.needs_review and any(each.source == PLAUSIBILITY for each in ruling.advice)
+        )
+
+    def _observed(self, counts: Callable[[Reading], bool]) -> tuple[Observation, ...]:
+        kept = {run: list(filter(counts, rows)) for run, rows in self.by_run.items()}
         limits = extremes(row for rows in kept.values() for row in rows)
         lost = Counter(self._original(run) for run, rows in self.by_run.items() if rows[0].status == "lost")
         observations = []
@@ -335,12 +430,24 @@ class State:
             return False
         return any(advice.priority == "knowledge" for advice in ruling.upheld)
 
-    def study(self, every_row: bool = False) -> dict[str, Any]:
-        """The fields of `CampaignData`."""
-        return {
-            "factors": self.settable,
-            "responses": self.spec.responses,
-            "constraints": self.spec.constraints,
-            "observations": self._observed(every_row) if every_row and self.sets_aside else self.observations,
-            "seed": self.seed,
-        }
+    def study(self, every_row: bool = False) -> CampaignData:
+        """All that the skills which model a campaign take."""
+        return CampaignData.model_construct(
+            factors=self.settable,
+            responses=self.spec.responses,
+            constraints=self.spec.constraints,
+            observations=self._observed(lambda _: True)
+            if every_row and self.sets_aside
+            else self.observations,
+            conditions=self.conditions,
+            seed=self.seed,
+        )
+
+    def study_of_surprises(self) -> CampaignData:
+        """With the rows that are held out only for being surprising, and with nothing yet made of them."""
+        study = self.study().but(conditions={})
+        if not any(map(self.is_implausible, self.readings.values())):
+            return study
+        return study.but(
+            observations=self._observed(lambda row: self.action(row) == "keep" or self.is_implausible(row))
+        )

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from labtrio.agents.state import State
 from labtrio.schema import messages as m
+from labtrio.schema.messages import OWN_PLAN
 
 Task = Literal[
     "state_hypotheses",
@@ -54,8 +55,12 @@ def next_task(state: State) -> Task | None:
         return None
     if not state.reviewed:
         return "review_runs"
+    if state.conclusion:
+        return None
+    if not state.interpreted and (state.batches or state.request):
+        return "state_hypotheses"
     if not state.left:
-        return None if state.conclusion else "conclude"
+        return "conclude"
     return _on_the_request(state, state.request) if state.request else None
 
 
@@ -73,9 +78,6 @@ def _on_the_draft(state: State) -> Task | None:
 
 
 def _on_the_request(state: State, request: m.Request) -> Task:
-    # Hypotheses are stated at the start, and once more when the first batch is in and fresh runs are to come.
-    first_batch_is_in = state.batches == 1 and not state.queue
-    if state.stated_times == 0 or (state.stated_times == 1 and first_batch_is_in):
-        return "state_hypotheses"
-    offers_a_plan = request.own_plan and state.last is request
+    is_approved = state.plans and state.plans[-1].strategy == OWN_PLAN and isinstance(state.last, m.Review)
+    offers_a_plan = request.own_plan and not is_approved
     return "order" if state.queue and not offers_a_plan else "plan"

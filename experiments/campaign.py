@@ -177,11 +177,11 @@ class Campaign:
 
     def override(self, code: str, reason: str) -> None:
         """Let findings with this code pass from now on. They are then stated as limits, with your reason."""
-        from labtrio.agents.critic import TIES
+        from labtrio.agents.critic import OVERRIDABLE
 
-        if code not in TIES:
+        if code not in OVERRIDABLE:
             raise LabtrioError(
-                f"only {', '.join(TIES)} can stop a plan or a verdict, so {code!r} needs no override"
+                f"only {', '.join(OVERRIDABLE)} can stop a plan or a verdict, so {code!r} needs no override"
             )
         self._submit(lambda _: m.Override(code=code, reason=_given(reason)))
 

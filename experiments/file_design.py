@@ -5,11 +5,11 @@ from typing import Any, cast
 from labtrio.agents.batches import in_batches
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
+from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import Spec
 from labtrio.skills import load_skill
-from labtrio.skills.design import Output
-from labtrio.skills.design.request import OWN_BLOCKS
+from labtrio.skills.design import Input, Output
 
 
 def design_for(spec: Spec, options: dict[str, Any]) -> Output:
@@ -30,11 +30,6 @@ def design_for(spec: Spec, options: dict[str, Any]) -> Output:
 
 
 def _in_batches(inputs: dict[str, Any], spec: Spec) -> Output:
-    def design(**inputs: Any) -> Any:
-        return load_skill("design").execute(inputs)
-
-    if inputs.get("strategy") in OWN_BLOCKS:
-        in_blocks = inputs["strategy"] == "incomplete-blocks" and "batch" in spec.model_fields_set
-        return cast("Output", design(**({"block_size": spec.batch} if in_blocks else {}) | inputs))
+    request, design = validated(Input, inputs), load_skill("design").execute
     as_given = "blocks" in inputs or "batch" not in spec.model_fields_set
-    return cast("Output", design(**inputs) if as_given else in_batches(design, inputs, spec.batch))
+    return cast("Output", design(request)) if as_given else in_batches(design, request, spec.batch)

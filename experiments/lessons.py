@@ -89,7 +89,9 @@ def settled(notebook: Notebook, spec: Spec) -> tuple[Settled, ...]:
                 claim.smallest_effect or spec.responses[response].smallest_effect or earlier.smallest_effect
             )
             if earlier.outcome != "inconclusive" and earlier.effect and smallest:
-                again = earlier.but(outcome=verdict(earlier.effect, smallest), smallest_effect=smallest)
+                again = earlier.about(asked).but(
+                    outcome=verdict(earlier.effect, smallest, claim.shape), smallest_effect=smallest
+                )
                 if again.outcome != "inconclusive":
                     decided.append(Settled(index=index, verdict=again, source=source))
         if len({each.verdict.outcome for each in decided}) == 1:

@@ -2,18 +2,25 @@
 
 from collections.abc import Iterable
 
-from labtrio.agents.conclusions import to_check
+from labtrio.agents.loose_ends import to_check
 from labtrio.agents.state import State
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
+from labtrio.schema.anomalies import Anomaly
 from labtrio.schema.base import Frozen
+from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Verdict
+from labtrio.schema.messages import Confirmed
 from labtrio.schema.observations import Recommendation
 from labtrio.schema.runs import Reading
 from labtrio.schema.words import counted
 
 
 class Status(Frozen):
-    """`used` counts the runs asked for, pending ones included. Verdicts come when it is finished."""
+    """`used` counts the runs asked for, pending ones included.
+
+    `verdicts` come when it is finished, and until then `so_far` has them as they would be now. Where a lot or
+    the like changes an effect, `recommendation` is for the latest one, and `best_for` has each.
+    """
 
     name: str
     seed: int
@@ -23,7 +30,14 @@ class Status(Frozen):
     pending: list[int]
     finished: bool
     recommendation: Recommendation | None
+    best_for: dict[str, Recommendation]
+    confirmed: Confirmed | None
+    confirmation: str
     verdicts: list[Verdict]
+    so_far: list[Verdict]
+    anomalies: list[Anomaly]
+    findings: list[Finding]
+    next_experiments: list[str]
     limits: list[str]
     to_check: list[str]
     set_aside: list[str]
@@ -34,6 +48,7 @@ class Status(Frozen):
     @classmethod
     def of(cls, state: State, digest: str) -> "Status":
         conclusion = state.conclusion
+        verdicts = conclusion.verdicts if conclusion else ()
         return cls(
             name=state.spec.name,
             seed=state.seed,
@@ -43,9 +58,16 @@ class Status(Frozen):
             pending=[run.run for run in state.pending],
             finished=conclusion is not None,
             recommendation=state.analysis.best if state.analysis else None,
-            verdicts=list(conclusion.verdicts if conclusion else ()),
+            best_for=state.analysis.best_for if state.analysis else {},
+            confirmed=conclusion.confirmed if conclusion else None,
+            confirmation=conclusion.confirmation if conclusion else "",
+            verdicts=[each.about(state.claims[each.id].hypothesis) for each in verdicts],
+            so_far=[] if conclusion else list(state.standing),
+            anomalies=list(state.anomalies),
+            findings=_standing_findings(state),
+            next_experiments=list(conclusion.next_experiments if conclusion else ()),
             limits=list(conclusion.limits if conclusion else state.limits),
-            to_check=list(conclusion.to_check if conclusion else to_check(state)),
+            to_check=list(conclusion.to_check if conclusion else to_check(state, state.standing)),
             set_aside=set_aside(state, state.readings.values()),
             digest=digest,
         )
@@ -58,9 +80,21 @@ class Status(Frozen):
     def answer(self) -> list[Block]:
         if not self.recommendation:
             return [Text("There are too few results to recommend a setting.", "note")]
-        return [
-            Text(f"{'Recommended' if self.finished else 'Best so far'}: {self.recommendation}.", "answer")
-        ]
+        said = f"{'Recommended' if self.finished else 'Best so far'}: {self.recommendation}."
+        rest = [Text(self.confirmation)] if self.confirmation and self.confirmed != "failed" else []
+        return [*self.headline(), Text(said, "answer"), *self.answers_by_label(), *rest]
+
+    def headline(self) -> list[Block]:
+        """What undermines the answer comes before it."""
+        blocks: list[Block] = [Text(self.confirmation, "blocker")] if self.confirmed == "failed" else []
+        changes = (each for each in self.anomalies if each.kind == "change")
+        return blocks + [Text(each.statement, "warning") for each in changes]
+
+    def answers_by_label(self) -> list[Block]:
+        if not self.best_for:
+            return []
+        each = Bullets([f"With {label}: {best}." for label, best in self.best_for.items()])
+        return [Text("That is for the runs as they are made now. The answer differs:"), each]
 
     def verdict_table(self) -> list[Block]:
         rows = [
@@ -71,13 +105,27 @@ class Status(Frozen):
                 *(each.effect.digits() if each.effect else ("not estimable", "")),
                 each.smallest_effect,
             ]
-            for each in self.verdicts
+            for each in self.verdicts or self.so_far
         ]
         header = ["", "hypothesis", "verdict", "effect", "95% interval", "smallest that matters"]
-        return [Heading("Verdicts"), Grid(header, rows)] if rows else []
+        return (
+            [Heading("Verdicts" if self.finished else "Hypotheses so far"), Grid(header, rows)]
+            if rows
+            else []
+        )
+
+    def surprises(self) -> list[Block]:
+        items = [f"{each.id}: {each}" for each in self.anomalies]
+        return [Heading("What surprised us"), Bullets(items)] if items else []
+
+    def next_steps(self) -> list[Block]:
+        return (
+            [Heading("The next experiment"), Bullets(self.next_experiments)] if self.next_experiments else []
+        )
 
     def checks(self) -> list[Block]:
-        return [Heading("What a person should still check"), Bullets(self.to_check)] if self.to_check else []
+        items = [each for each in self.to_check if each != self.confirmation]  # which stands by the answer
+        return [Heading("What a person should still check"), Bullets(items)] if items else []
 
     def warnings(self) -> list[Block]:
         """What has to be read before the answer."""
@@ -89,11 +137,21 @@ class Status(Frozen):
             Text(self.progress()),
             *self.answer(),
             *self.verdict_table(),
+            *self.surprises(),
             *self.checks(),
+            *self.next_steps(),
         ]
         if self.set_aside:
             blocks += [Heading("Results set aside"), Bullets(self.set_aside)]
         return Page(self.name, [*blocks, *(Text(note, "note") for note in self.notes)])
+
+
+def _standing_findings(state: State) -> list[Finding]:
+    """A question that was marked as likely to stay open is no finding once it is settled after all."""
+    verdicts = state.conclusion.verdicts if state.conclusion else state.standing
+    undecided = {None, *(each.id for each in verdicts if each.outcome == "inconclusive")}
+    marks = (each for each in state.marks if each.evidence.get("hypothesis") in undecided)
+    return [*state.findings, *state.doubts, *marks]
 
 
 def _claim(verdict: Verdict) -> str:

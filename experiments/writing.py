@@ -6,6 +6,7 @@ from pathlib import Path
 
 from labtrio.agents.models import configured
 from labtrio.agents.state import State
+from labtrio.agents.write_up import on_record_or_anew
 from labtrio.experiments.record import Record
 from labtrio.experiments.report import plots
 from labtrio.formats.figures import Column
@@ -141,9 +142,10 @@ def _body(sections: Sequence[Section], paragraphs: Sequence[Paragraph]) -> Itera
 def _pictures(record: Record, columns: Sequence[Column]) -> list[Picture]:
     """Drawn for every column, in the order that the results refer to them. The last column's are returned."""
     state = record.state
-    if not state.analysis or not (best := state.analysis.best):
+    write_up = on_record_or_anew(state)
+    if not (write_up and state.analysis and (best := state.analysis.best)):
         return []
-    profile = load_skill("profile").execute(state.study() | {"at": best.settings})
+    profile = write_up.profile
     for column in columns:
         pictures = [
             plots.progress(state, record.messages, column),

@@ -7,9 +7,12 @@ from labtrio.schema.base import Frozen
 Priority = Literal["safety", "knowledge", "method", "cleaning"]
 """From the top: safety, knowledge of the experiment, statistical method, routine cleaning."""
 
+PURSUE, LEAVE_OPEN = "pursue", "leave open"
+"""The actions on a question."""
+
 
 class Subject(Frozen):
-    kind: Literal["row", "range", "method"]
+    kind: Literal["row", "range", "method", "question"]
     name: str
 
 

@@ -1,5 +1,6 @@
 """Falsifiable hypotheses, and the one rule that turns an effect into a verdict."""
 
+from statistics import NormalDist
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,21 +8,25 @@ from pydantic import Field, model_validator
 from labtrio.schema.base import Frozen, Interval, Level, Typed
 
 Outcome = Literal["supported", "refuted", "inconclusive"]
+Shape = Literal["rises", "falls", "peaks", "dips", "none", "interacts", "offsets"]
 
-
+RIVAL_SHAPES: tuple[Shape, ...] = ("peaks", "dips", "rises", "falls", "none")
+"""What one factor can do. A curve that turns may also end higher or lower, so the turns come first."""
 GIVEN = "from the campaign file"
+CONTRADICTED = "but this campaign's runs contradict that."
 
 
 class Hypothesis(Typed):
     """A response `rises`, `falls` or `peaks` (or `dips`) along a factor, or two factors interact.
 
+    `none` claims that the factor changes the response by less than the smallest effect that matters.
     `between` is the two settings compared, or the range that holds the peak; by default, the span run.
     `interacts` claims that the effect of `factor` grows as `other` goes from its first to its last setting,
     and `offsets` that it shrinks. Factors not `held` at a stated value are held at the recommendation.
     """
 
     factor: str
-    shape: Literal["rises", "falls", "peaks", "dips", "interacts", "offsets"]
+    shape: Shape
     response: str | None = None
     between: tuple[Level, Level] | None = None
     other: str | None = None
@@ -40,32 +45,72 @@ class Hypothesis(Typed):
         """The factors whose settings it compares."""
         return (self.factor, self.other) if self.other else (self.factor,)
 
+    @property
+    def turns(self) -> bool:
+        return self.shape in ("peaks", "dips")
+
     def __str__(self) -> str:
-        ends = self.between or ("its lowest", "its highest setting run")
-        first, last = (f"{end:g}" if isinstance(end, float) else end for end in ends)
-        span = f"{self.factor} goes from {first} to {last}"
+        return self.spelt()
+
+    def spelt(self, other_ends: tuple[Level, Level] | None = None) -> str:
+        first, last = map(_short, self.between or ("", ""))
+        span = f"from {first} to {last}" if self.between else "across its range"
+        of_categories = any(isinstance(end, str) for end in self.between or ())
         if self.other:
-            way = "more" if self.shape == "interacts" else "less"
-            return f"{self.response} gains {way} as {span} when {self.other} is at its upper end"
-        if self.between and any(isinstance(end, str) for end in self.between):
+            way = "more positive" if self.shape == "interacts" else "more negative"
+            low, high = map(_short, other_ends or ("at its first setting", "at its last setting"))
+            return (
+                f"the effect of {self.factor} on {self.response}, "
+                f"{span}, is {way} with {self.other} {high} than {low}"
+            )
+        if self.shape == "none":
+            where = f" between {first} and {last}" if self.between else ""
+            return f"{self.factor} makes no difference that matters to {self.response}{where}"
+        if of_categories:
             way = "higher" if self.shape == "rises" else "lower"
             return f"{self.response} is {way} with {self.factor} {last} than with {first}"
-        if self.shape in ("peaks", "dips"):
-            return f"{self.response} {self.shape} with {self.factor} between {first} and {last}"
-        return f"{self.response} {self.shape} as {span}"
+        if self.turns:
+            where = f"between {first} and {last}" if self.between else "inside its range"
+            return f"{self.response} {self.shape} with {self.factor} {where}"
+        return f"{self.response} {self.shape} as {self.factor} goes {span}"
+
+
+def _short(level: Level) -> str:
+    return f"{level:g}" if isinstance(level, float) else str(level)
 
 
 class Stated(Frozen):
-    """A hypothesis on record. One that data suggested is tested only on batches from `fresh_from` on."""
+    """A hypothesis on record.
+
+    One that data suggested has to pay for that in one of two ways. It is tested only on the batches from
+    `fresh_from` on, or it meets a stricter standard, for the number of rivals that it was picked from
+    `among`.
+    """
 
     id: str
     hypothesis: Hypothesis
     basis: str
     fresh_from: int | None = None
+    among: int = Field(1, ge=1)
+
+
+class OpenQuestion(Typed):
+    """A hypothesis that is still to be settled. At a `weight` of 1 it counts as much as the optimum does.
+
+    Unless it is `insisted` on, it counts only as far as its runs would also tell about the optimum.
+    """
+
+    stated: Stated
+    weight: float = Field(1.0, gt=0)
+    insisted: bool = False
 
 
 class Verdict(Frozen):
-    """`effect` is positive in the stated direction. `peak` is where a peak or dip lies."""
+    """`effect` is positive in the stated direction; for the shape `none` it is the largest difference.
+
+    `peak` is where a peak or dip lies. `rivals` has the chance of each shape that the factor could have.
+    `runs_needed` is about how many more runs at the settings compared would settle an inconclusive one.
+    """
 
     id: str
     statement: str
@@ -77,10 +122,34 @@ class Verdict(Frozen):
     peak: Interval | None = None
     beyond_runs: bool = False
     limits: tuple[str, ...] = ()
+    factor: str | None = None
+    other: str | None = None
+    shape: Shape | None = None
+    response: str | None = None
+    between: tuple[Level, Level] | None = None
+    rivals: dict[Shape, float] = {}
+    runs_needed: int | None = None
+
+    def about(self, claim: Hypothesis) -> Self:
+        """With the fields that say what was claimed."""
+        return self.but(
+            factor=claim.factor,
+            other=claim.other,
+            shape=claim.shape,
+            response=self.response or claim.response,
+            between=self.between or claim.between,
+        )
 
 
-def verdict(effect: Interval, smallest: float) -> Outcome:
-    """Judge an effect that is positive in the stated direction."""
+def verdict(effect: Interval, smallest: float, shape: Shape | None = None, among: int = 1) -> Outcome:
+    """Judge an effect. For a claim picked from `among` several, Bonferroni's rule widens it."""
+    if shape == "none":
+        if effect.high < smallest:
+            return "supported"
+        return "refuted" if effect.low > smallest else "inconclusive"
     if effect.high < smallest:
         return "refuted"
-    return "supported" if effect.low > 0 else "inconclusive"
+    quantile = NormalDist().inv_cdf
+    widening = quantile(0.025 / among) / quantile(0.025)
+    lowest = effect.low - (widening - 1) * (effect.value - effect.low)
+    return "supported" if lowest > 0 else "inconclusive"

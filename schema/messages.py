@@ -1,26 +1,30 @@
 """Everything that is said in a campaign. `str(message)` says it in plain sentences."""
 
 from collections.abc import Iterable
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
 from pydantic import Field, JsonValue
 
 from labtrio.schema.advice import Ruling
+from labtrio.schema.anomalies import Anomaly, FollowUp, Sighting
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.findings import Finding
-from labtrio.schema.hypotheses import Stated, Verdict
+from labtrio.schema.hypotheses import Outcome, Stated, Verdict
 from labtrio.schema.observations import Recommendation
+from labtrio.schema.profiles import Classical, Profile
 from labtrio.schema.rules import Rule, Settled
 from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
-from labtrio.schema.words import counted
+from labtrio.schema.words import counted, joined
 
-VERSION = "2"
+VERSION = "3"
 """Of the team's rules. Raise it whenever the same record could lead an agent to say something else."""
 
 Role = Literal["researcher", "critic", "executor"]
 Purpose = Literal["screen", "optimise", "confirm"]
+OWN_PLAN = "the person's own"  # as a plan's strategy
+Confirmed = Literal["confirmed", "failed", "unconfirmed"]
 
 
 def _sentences(*parts: str | Iterable[str]) -> str:
@@ -143,19 +147,29 @@ class Results(Said):
 
 
 class Hypotheses(Said):
+    """The researcher's reading of the runs so far.
+
+    `stated` are new. The critic had the `withdrawn` ones dropped, and the `given_up` ones lost their lead.
+    `anomalies` are all that stand, and `standing` has the verdict that each hypothesis would get now.
+    """
+
     sender = "researcher"
     kind: Literal["hypotheses"] = "hypotheses"
     stated: tuple[Stated, ...]
     withdrawn: dict[str, str] = {}
     settled: tuple[Verdict, ...] = ()
+    given_up: dict[str, str] = {}
+    anomalies: tuple[Anomaly, ...] = ()
+    follow_ups: tuple[FollowUp, ...] = ()
+    standing: tuple[Verdict, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         stated = [f"{each.id}: {each.hypothesis} ({each.basis})" for each in self.stated]
         known = [f'"{each.statement}" is {each.outcome} already. {each.limits[-1]}' for each in self.settled]
-        return (
-            _sentences(known, stated, [f"I withdraw {name}" for name in self.withdrawn])
-            or "Nothing new to test."
-        )
+        dropped = [f"I withdraw {name}" for name in self.withdrawn]
+        dropped += [f"I give up {joined(self.given_up)}"] if self.given_up else []
+        return _sentences(known, stated, dropped, self.remarks) or "Nothing new to test."
 
 
 class Plan(Said):
@@ -245,18 +259,41 @@ class Rulings(Said):
 
 
 class Analysis(Said):
-    """`effects` are the main effects of a first batch, from the lowest to the highest setting tried."""
+    """`seen` is all that was noticed at the bench so far, and `remarks` tell what of that is new.
+
+    Where a lot or the like changes an effect, `best` is for the latest and `best_for` has each. Only the
+    first releases gave `effects`, which are the main effects of a first batch.
+    """
 
     sender = "executor"
     kind: Literal["analysis"] = "analysis"
     best: Recommendation | None = None
     noise_sd: dict[str, float] = {}
     effects: dict[str, Interval] = {}
+    best_for: dict[str, Recommendation] = {}
+    seen: tuple[Sighting, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return (
-            f"Best so far: {self.best}." if self.best else "There are too few results to name a best setting."
+        best = (
+            f"Best so far: {self.best}" if self.best else "There are too few results to name a best setting"
         )
+        return _sentences(
+            self.remarks, best, [f"With {name}: {each}" for name, each in self.best_for.items()]
+        )
+
+
+class WriteUp(Said):
+    """What the report draws and tabulates. `with_every_row` is the best setting had no row been set aside."""
+
+    sender = "executor"
+    kind: Literal["write-up"] = "write-up"
+    profile: Profile
+    classical: Classical | None
+    with_every_row: Recommendation | None
+
+    def __str__(self) -> str:
+        return "The numbers for the report's figures and tables are on record."
 
 
 class Conclusion(Said):
@@ -268,7 +305,9 @@ class Conclusion(Said):
     verdicts: tuple[Verdict, ...]
     limits: tuple[str, ...]
     to_check: tuple[str, ...]
+    confirmed: Confirmed | None = None
     confirmation: str = ""
+    next_experiments: tuple[str, ...] = ()
     with_every_row: Recommendation | None = None
     verdicts_with_every_row: tuple[Verdict, ...] = ()
     revision: int = 0
@@ -279,7 +318,11 @@ class Conclusion(Said):
             if self.recommendation
             else "There is too little to recommend from",
             self.confirmation,
-            [f"{each.id} is {each.outcome}" for each in self.verdicts],
+            [
+                f"{outcome.capitalize()}: {joined(names)}"
+                for outcome in get_args(Outcome)
+                if (names := [each.id for each in self.verdicts if each.outcome == outcome])
+            ],
         )
 
 
@@ -306,6 +349,6 @@ Input = Brief | Request | Amendment | Override | Correction | Retraction | Resul
 """What comes from outside the team. Everything else follows from these, the seed and any model's replies."""
 Reply = Hypotheses | Plan | Review | Order | Analysis | Conclusion | Failure
 """What ends an agent's turn."""
-Answer = Reply | Recall | Rulings
+Answer = Reply | Recall | Rulings | WriteUp
 Message = Input | Answer | Consultation
 Event = Annotated[Message | SkillCall, Field(discriminator="kind")]

@@ -1,16 +1,18 @@
 """Finished runs as a model sees them, and what it makes of them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import Field
 
 from labtrio.schema.base import Frozen, Interval, Level, Typed
 from labtrio.schema.constraints import Constraint
 from labtrio.schema.factors import Factor
-from labtrio.schema.responses import Response, Side
+from labtrio.schema.responses import Response, Side, objectives
 
 MOST_LABELS_A_RUN = 0.6  # a column with more different labels than this only names the rows
 UNCONFIRMED = "This is unconfirmed: it rests on one result, far better than the other runs would suggest"
+NOT_RECORDED = "not recorded"
 PLAUSIBILITY = "plausibility"  # the source of advice that comes from the model's view of a reading
 
 
@@ -37,7 +39,18 @@ class CampaignData(Typed):
     responses: dict[str, Response] = Field(min_length=1)
     constraints: tuple[Constraint, ...] = ()
     observations: tuple[Observation, ...] = ()
+    conditions: dict[str, Level] = Field(
+        {}, description="Recorded columns that change the factors' effects, each at the label to predict for."
+    )
     seed: int = 0
+
+    @property
+    def primary(self) -> str:
+        return next(iter(objectives(self.responses) or self.responses))
+
+    def as_fields(self) -> dict[str, Any]:
+        """To begin the input of a skill that takes more."""
+        return {name: getattr(self, name) for name in CampaignData.model_fields}
 
 
 class Recommendation(Frozen):
@@ -75,5 +88,5 @@ def recorded_nuisance(runs: Sequence[Observation]) -> dict[str, list[Level]]:
         if len(known) == len(cells) and not any(isinstance(cell, str) for cell in known):
             columns[name] = known
         elif len(set(known)) <= MOST_LABELS_A_RUN * len(known):
-            columns[name] = ["not recorded" if cell is None else str(cell) for cell in cells]
+            columns[name] = [NOT_RECORDED if cell is None else str(cell) for cell in cells]
     return columns

@@ -10,12 +10,16 @@ Status = Literal["ok", "lost", "infeasible", "withdrawn"]
 
 
 class Run(Frozen):
-    """Runs are numbered in run order. Those from before the campaign have negative numbers and blocks."""
+    """Runs are numbered in run order. Those from before the campaign have negative numbers and blocks.
+
+    `serves` says what a run is for: the ids of hypotheses and anomalies, or words such as `the optimum`.
+    """
 
     run: int
     block: int
     settings: dict[str, Level]
     repeats: int | None = None
+    serves: tuple[str, ...] = ()
 
 
 class Reading(Frozen):

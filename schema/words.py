@@ -1,6 +1,7 @@
 """Small pieces of sentences."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 
 def plural(number: int, noun: str) -> str:
@@ -25,6 +26,16 @@ def listed(items: Iterable[object], most: int = 5) -> str:
     """Joined, with the last of `most` places saying how many more there are."""
     words = list(items)
     return joined(words) if len(words) <= most else first_few(words, most - 1)
+
+
+def numbered(noun: str, numbers: Iterable[int]) -> str:
+    """`run 4`, or `runs 1, 3 and 5 to 8`."""
+    ordered = sorted(numbers)
+    stretches = [
+        [each for _, each in group] for _, group in groupby(enumerate(ordered), lambda x: x[1] - x[0])
+    ]
+    parts = [part for each in stretches for part in (each if len(each) < 3 else [f"{each[0]} to {each[-1]}"])]
+    return f"{plural(len(ordered), noun)} {listed(parts, 9)}"
 
 
 def first_few(items: Iterable[object], most: int) -> str:

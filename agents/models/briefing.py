@@ -28,11 +28,13 @@ def aim(state: State) -> dict[str, Any]:
 
 
 def progress(state: State) -> dict[str, Any]:
-    """The runs left, a line for each plan so far, and the best setting."""
+    """The runs left, a line for each plan so far, the best setting, and what is still open."""
     steps = [f"{len(plan.runs)} runs to {plan.purpose}, {plan.strategy}" for plan in state.plans]
     facts: dict[str, Any] = {"runs_left": state.left, "earlier_steps": steps}
     if state.analysis and state.analysis.best:
         facts["best_so_far"] = state.analysis.best.model_dump(include={"settings", "predicted"})
+    if state.open_questions:
+        facts["open_hypotheses"] = {each.id: str(each.hypothesis) for each in state.open_questions}
     return facts
 
 

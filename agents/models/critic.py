@@ -1,4 +1,4 @@
-"""A model as critic: it adds concerns to a review that is already made, and can take nothing out of it."""
+"""A model as critic: it adds concerns and objections to a finished review, and takes nothing out."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ from labtrio.agents import critic
 from labtrio.agents.desk import Desk
 from labtrio.agents.models.briefing import aim, finding_in, progress
 from labtrio.agents.models.concerns import concerns_form
+from labtrio.agents.models.objections import objections
 from labtrio.schema.consultation import Question
-from labtrio.schema.messages import Review
+from labtrio.schema.messages import Plan, Review
 
 _TASK = (
     "You are a lab's critic. The statistics have been checked. From your knowledge of this field, name what "
@@ -17,7 +18,12 @@ _TASK = (
 
 
 def review_plan(desk: Desk) -> Review:
-    return _with_concerns(desk, critic.review_plan(desk), ask=not desk.state.plans)
+    review = _with_concerns(desk, critic.review_plan(desk), ask=not desk.state.plans)
+    plan = desk.state.draft
+    assert isinstance(plan, Plan)
+    if plan.strategy != "model-guided" or plan.revision:  # so a model can send a batch back only once
+        return review
+    return review.but(objections=(*review.objections, *objections(desk, plan)))
 
 
 def review_runs(desk: Desk) -> Review:

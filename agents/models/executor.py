@@ -6,7 +6,7 @@ from pydantic import create_model
 
 from labtrio.agents import executor
 from labtrio.agents.desk import Desk
-from labtrio.agents.frames import analysis_inputs, measured
+from labtrio.agents.frames import analysis_input
 from labtrio.agents.models.briefing import Why, aim, finding_in, one_of, progress
 from labtrio.agents.models.facts import evidence_in
 from labtrio.agents.state import State
@@ -62,8 +62,11 @@ def _inputs(skill: Skill, state: State) -> dict[str, Any] | None:
         fields = skill.input.model_fields
     except LabtrioError:  # a user's skill that does not load
         return None
-    offered = state.study()
-    if "table" in fields:
-        offered = analysis_inputs(state, measured(state))
+    request = analysis_input(state) if "table" in fields else None
+    offered = (
+        {name: getattr(request, name) for name in request.model_fields_set}
+        if request
+        else state.study().as_fields()
+    )
     required = {name for name, field in fields.items() if field.is_required()}
     return offered if required and required <= offered.keys() and not any(skill.services.values()) else None

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labtrio.benchmarks.campaigns import findings
+from labtrio.benchmarks.campaigns.findings import Findings
 from labtrio.benchmarks.campaigns.functions import HELD_OUT, TUNING
 from labtrio.benchmarks.campaigns.problems import ARYLATION, SIMULATORS
 from labtrio.benchmarks.campaigns.race import CONTENDERS, PEERS, race
@@ -41,6 +43,7 @@ class Scores(Frozen):
     standings: list[Standing]
     cpu_seconds: dict[str, float]
     notes: list[str]
+    findings: dict[str, Findings] = {}
 
     def page(self) -> Page:
         blocks: list[Block] = []
@@ -71,7 +74,10 @@ class Scores(Frozen):
             Heading("Median CPU seconds a campaign"),
             Grid(list(self.cpu_seconds), [list(self.cpu_seconds.values())]),
         ]
-        return Page(f"{self.budget} runs in batches of {self.batch}", [*blocks, *map(Text, self.notes)])
+        return Page(
+            f"{self.budget} runs in batches of {self.batch}",
+            [*blocks, *findings.table(self.findings), *map(Text, self.notes)],
+        )
 
 
 def benchmark(
@@ -83,9 +89,14 @@ def benchmark(
     arylation: str | None,
     out: Path,
     wild: str | None = None,
+    with_findings: bool = False,
+    without: Sequence[str] = (),
     **where: Any,
 ) -> Scores:
-    """Peers that are not among `contenders` take part through their stored rows, unless `wild`."""
+    """Peers that are not among `contenders` take part through their stored rows, unless `wild`.
+
+    `without` names kinds of objection that the critic leaves out of the campaigns for the findings.
+    """
     for name in contenders:
         if name not in CONTENDERS:
             raise LabtrioError(unknown("contender", name, CONTENDERS))
@@ -123,7 +134,11 @@ def benchmark(
     if "held-out" in sets and not arylation:
         notes.append("The arylation table is left out; name its file with --arylation.")
     rows = pd.concat([rows, stored], ignore_index=True)
+    family = "tuning" if "tuning" in sets else "held-out"
+    inquiries = findings.jobs(family, seeds, without) if with_findings else []
+    found = map_jobs(findings.play, inquiries, label="finding out", store=out / "race.sqlite", **where)
     return Scores(
+        findings=findings.summary(inquiries, found),
         budget=budget,
         batch=batch,
         standings=[_standing(rows[rows.drifting == drifting], drifting) for drifting in (False, True)],

@@ -6,6 +6,7 @@ optima are found by Thompson sampling, and the runs by greedy variance reduction
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from labtrio.stats.matrix import Array
 
 # The figures here were chosen on the benchmark's tuning set.
 UPPER_BOUND = Attitude(optimism=2.3, limit_margin=-1.0, accepted_risk=AT_THE_EDGE)
-POSTERIOR_SCALE = 0.95  # the share of the posterior's SD in the draws that find the plausible optima
-LAST_POSTERIOR_SCALE = 0.6  # less in the last batch, where a long shot could not be followed up
+# The share of the posterior's SD in the draws that find the plausible optima, by the batches that are still
+# to come. It is less towards the end, where a long shot could not be followed up.
+BATCHES_AFTER, POSTERIOR_SCALES = (1, 2), (0.6, 0.95)
 DRAWS = 256
 MOST_OPTIMA = 64
 
@@ -29,6 +31,10 @@ KEPT_FROM_ANYWHERE, KEPT_FROM_NEAR_THE_BEST = 50, 110
 POOL_WIDTHS = (0.03, 0.35)  # of moves from the best point, in ranges of the factors
 CANDIDATE_WIDTHS = (0.05, 0.4)
 CANDIDATES_A_RUN = 8
+LEAST_SHARE_TO_SERVE = (
+    0.5  # of what the most telling candidate would have told about a question or the optimum
+)
+OPTIMUM = "the optimum"
 DRIFT_AS_NOISE = 1 / 24  # half of a drift's variance along a batch; the fit removes the other half
 
 
@@ -41,25 +47,58 @@ class Optima:
     importance: dict[str, float]
 
 
+class Questions(Protocol):
+    """What a batch should settle besides the optimum."""
+
+    ids: list[str]
+
+    def candidates(self, best: Array, near_optimum: Array, rng: np.random.Generator) -> Array:
+        """Further runs to pick from."""
+
+    def start(self, candidates: Array) -> None:
+        """Begin a batch that is picked from these."""
+
+    def gains(self) -> Array:
+        """What each candidate (a column) would be worth to each question (a row)."""
+
+    def condition_on(self, pick: int) -> None:
+        """Take in that this candidate will be run."""
+
+
+class Picked(NamedTuple):
+    """A batch's points, and what each of the new ones serves."""
+
+    points: Array
+    serves: list[tuple[str, ...]]
+
+
 def informative_runs(
-    landscape: Landscape, best: Array, chosen: Array, size: int, last: bool, rng: np.random.Generator
-) -> Array:
+    landscape: Landscape,
+    best: Array,
+    chosen: Array,
+    size: int,
+    batches_after: float,
+    questions: Questions | None,
+    rng: np.random.Generator,
+) -> Picked:
     """Fill the `chosen` points up to `size` runs."""
     space = landscape.space
     surfaces = {}
     for name, surrogate in landscape.deciding.items():
         ensemble = surrogate.ensemble
         surfaces[name] = ensemble.surfaces[rng.choice(len(ensemble.surfaces), p=ensemble.weights)]
-    scale = LAST_POSTERIOR_SCALE if last else POSTERIOR_SCALE
+    scale = float(np.interp(batches_after, BATCHES_AFTER, POSTERIOR_SCALES))
     optima = _plausible_optima(landscape, surfaces, best, scale, rng)
     candidates = _candidates(landscape, optima, best, size, rng)
+    if questions:
+        candidates = np.vstack([candidates, questions.candidates(best, candidates, rng)])
     if space.hard:
         # The hard settings are those of the first runs that would be picked if they were free.
-        free = _greedy(landscape, surfaces, optima, chosen, candidates, size)
+        free = _greedy(landscape, surfaces, optima, questions, chosen, candidates, size).points
         count = max(plot_count(size), len(first_of_each_plot(chosen, space)))
         plots = first_of_each_plot(free, space)[:count]
         candidates = onto_plots(np.repeat(candidates, 2, axis=0), plots, space, rng)
-    return _greedy(landscape, surfaces, optima, chosen, candidates, size)
+    return _greedy(landscape, surfaces, optima, questions, chosen, candidates, size)
 
 
 def _contenders(landscape: Landscape, best: Array, rng: np.random.Generator) -> Array:
@@ -111,10 +150,11 @@ def _greedy(
     landscape: Landscape,
     surfaces: dict[str, Surface],
     optima: Optima,
+    questions: Questions | None,
     chosen: Array,
     candidates: Array,
     size: int,
-) -> Array:
+) -> Picked:
     """Add to the `chosen` points the candidate that tells most, until there are `size`."""
     risk = landscape.risk(landscape.features(candidates))
     usable = risk <= max(risk.min(), AT_THE_EDGE)
@@ -122,21 +162,38 @@ def _greedy(
     risky = np.concatenate([np.zeros(len(chosen), dtype=bool), risk[usable] > risk.min()])
     most_risky = max(size // 4, 1)  # only a few runs may probe an edge that they could fall off
     trackers = {name: _Uncertainty(landscape, name, surfaces[name], optima, points) for name in surfaces}
+    aims = [OPTIMUM, *(questions.ids if questions else ())]
+    if questions:
+        questions.start(points)
+    picks: list[int] = []
 
-    picks = list(range(len(chosen)))
-    for pick in picks:
+    def take(pick: int) -> None:
+        picks.append(pick)
         for tracker in trackers.values():
             tracker.condition_on(pick)
+        if questions:
+            questions.condition_on(pick)
+
+    for pick in range(len(chosen)):
+        take(pick)
+    serves = []
     while len(picks) < size:
-        gains = np.zeros(len(points))
-        for name, tracker in trackers.items():
-            gains += optima.importance[name] * tracker.gains()
+        for_optimum = sum(optima.importance[name] * tracker.gains() for name, tracker in trackers.items())
+        gains = np.vstack([for_optimum, questions.gains()] if questions else [for_optimum])
+        total = gains.sum(axis=0)
         if risky[picks].sum() >= most_risky:
-            gains[risky] = -1.0
-        picks.append(int(gains.astype(np.float32).argmax()))  # single precision, as in `ranked`
-        for tracker in trackers.values():
-            tracker.condition_on(picks[-1])
-    return points[picks]
+            total[risky] = -1.0
+        pick = int(total.astype(np.float32).argmax())  # single precision, as in `ranked`
+        serves.append(_served(aims, gains, pick))
+        take(pick)
+    return Picked(points[picks], serves)
+
+
+def _served(aims: list[str], gains: Array, pick: int) -> tuple[str, ...]:
+    """Name the aims for which this pick is nearly as good as any, or else the one that it does most for."""
+    shares = gains[:, pick] / np.maximum(gains.max(axis=1), 1e-300)
+    served = tuple(aim for aim, share in zip(aims, shares, strict=True) if share >= LEAST_SHARE_TO_SERVE)
+    return served or (aims[int(gains[:, pick].argmax())],)
 
 
 class _Uncertainty:

@@ -52,12 +52,12 @@ class Ensemble:
         mean = self.weights @ np.array([each.mean for each in posteriors])
         return mean, posteriors[int(self.weights.argmax())].sd
 
-    def joint(self, at: Features, variant_pairs: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    def joint(self, at: Features, variances_in_doubt: bool) -> tuple[Array, Array]:
         """Return the mean and its covariance, with the doubt about the link and the variances."""
         mean = self.mean(at)
         covariance = np.zeros((len(mean), len(mean)))
         for fit, weight in zip(self.fits, self.weights, strict=True):
-            variants = fit.variants(variant_pairs, rng)
+            variants = fit.variants if variances_in_doubt else [fit.surface]
             for surface in variants:
                 covariance += weight / len(variants) * self._second_moment(surface, at, mean)
         return mean, covariance

@@ -15,6 +15,7 @@ from labtrio.domain.planner.kernel import PARTS, Derivatives, Features, Kernel
 from labtrio.domain.planner.links import IDENTITY, Link
 from labtrio.domain.planner.priors import Assumptions, Prior
 from labtrio.domain.planner.surface import Posterior, Surface, Variances, cholesky, inverse_cholesky
+from labtrio.schema.lab import stream
 from labtrio.stats.matrix import Array, Codes
 
 STEP_SIZES = (1.0, 1.0, 1.0, 1.0, 1.0, 0.7, 0.7, 0.7, 0.7)  # shorter at the end, to settle
@@ -22,6 +23,7 @@ MOST_RUNS_TO_TUNE = 200  # the variances are learnt from this many; the surface 
 STRETCH = 8  # neighbouring runs that are sampled together, so that blocks keep several runs each
 IGNORED_VARIANCE = 1e6  # so large that the reading has no pull on the fit
 JITTER = 1e-6
+VARIANT_PAIRS = 3  # more change an interval little, and each costs a factorisation
 RIDGE = 0.1  # keeps a step short where the runs say nothing about a variance
 
 # The point of linearisation moves part of the way to the fit, and less far up an exponential than down.
@@ -205,15 +207,16 @@ class Fit:
             surface = model.condition(self.tuned.logs, about)
         return surface
 
-    def variants(self, pairs: int, rng: np.random.Generator) -> list[Surface]:
-        """Draw surfaces under other variances that the runs leave plausible, in antithetic pairs.
+    @cached_property
+    def variants(self) -> list[Surface]:
+        """Surfaces under other variances that the runs leave plausible, in antithetic pairs.
 
-        The draws are from Laplace's approximation. Many runs leave next to no such doubt.
+        They are drawn from Laplace's approximation. Many runs leave next to no such doubt.
         """
-        if not pairs or self._sample is not self.data:
+        if self._sample is not self.data:
             return [self.surface]
         logs, about = self.tuned.logs, self.tuned.approximation
-        normals = rng.standard_normal((len(logs), pairs))
+        normals = stream(len(self.data), "variants").standard_normal((len(logs), VARIANT_PAIRS))
         shifts = np.linalg.solve(cholesky(self.tuned.information).T, normals).T
         shifts = shifts.clip(-2, 2)  # the approximation holds only near the mode
         return [self._model.condition(logs + sign * shift, about) for shift in shifts for sign in (1, -1)]

@@ -13,7 +13,7 @@ from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
-from labtrio.schema.observations import CampaignData, Observation
+from labtrio.schema.observations import NOT_RECORDED, CampaignData, Observation
 from labtrio.schema.responses import objectives
 from labtrio.stats.matrix import Array
 
@@ -48,6 +48,10 @@ class Landscape:
         self.space = Space(study.factors, study.constraints)
         tried = [each for each in study.observations if each.values or each.infeasible]
         covering = {name: _covering(name, factor, tried) for name, factor in study.factors.items()}
+        for name, label in study.conditions.items():
+            tried = [_with_condition(each, name) for each in tried]
+            first_level = Factor.model_construct(levels=(str(label),))
+            covering[name] = _covering(name, first_level, tried)
         self._model_space = self.space if covering == study.factors else Space(covering)
         self.surrogates: dict[str, Surrogate] = {}
         for name in only or study.responses:
@@ -76,10 +80,16 @@ class Landscape:
             if name in self.objectives or surrogate.response.limited
         }
 
+    def model_points(self, points: Array) -> Array:
+        """Place points in the model's own space, which holds every past run, and each condition."""
+        if self._model_space is self.space:
+            return points
+        conditions = len(self._model_space.names) - len(self.space.names)
+        values = np.pad(self.space.values(points), ((0, 0), (0, conditions)))
+        return self._model_space.points(values)
+
     def features(self, points: Array) -> Features:
-        if self._model_space is not self.space:
-            points = self._model_space.points(self.space.values(points))
-        return Features(points, self._model_space)
+        return Features(self.model_points(points), self._model_space)
 
     def risk(self, at: Features) -> Array:
         """Rate the risk of getting no result, on the levels of `failures`."""
@@ -116,7 +126,7 @@ class Landscape:
     def runnable(self, model_points: Array, rng: np.random.Generator) -> Array:
         """Move the points of past runs to the nearest that can be run now, and drop those with none."""
         space = self.space
-        points = space.points(self._model_space.values(model_points))
+        points = space.points(self._model_space.values(model_points)[:, : len(space.names)])
         level_is_allowed = (points < space.categories).all(axis=1, where=space.categorical)
         points = space.repair(points[level_is_allowed], rng)
         return points[space.feasible(points)]
@@ -136,6 +146,13 @@ def _gain(surrogate: Surrogate, mean: Array, allowance: Array | float) -> Array:
     possible = np.clip(hoped, *surrogate.bounds)
     # Taken from the centre, so that a large offset does not swamp the differences.
     return possible - surrogate.ensemble.likeliest.link.centre + BEYOND_A_BOUND * (hoped - possible)
+
+
+def _with_condition(run: Observation, name: str) -> Observation:
+    """Move a recorded column among the settings."""
+    nuisance = dict(run.nuisance)
+    label = str(nuisance.pop(name, NOT_RECORDED))
+    return run.but(settings=run.settings | {name: label}, nuisance=nuisance)
 
 
 def _covering(name: str, factor: Factor, runs: Sequence[Observation]) -> Factor:

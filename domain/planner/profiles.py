@@ -8,57 +8,14 @@ import numpy as np
 from labtrio.domain.planner.kernel import Features
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.surrogate import Surrogate
-from labtrio.schema.base import Frozen, Interval, Level
+from labtrio.schema.base import Level
+from labtrio.schema.profiles import Contour, Curve, Fitted, Profile
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
 
 STEPS = 25  # along a curve, and along each side of a contour
 CONTOURED_FACTORS = 3  # their three pairs fill one row of a report
 OPTIONS = 600  # random settings, enough to show the edge of a trade-off
-
-
-class Curve(Frozen):
-    """Settings that a constraint rules out are left out."""
-
-    settings: list[Level]
-    predicted: list[Interval]
-
-    @property
-    def swing(self) -> float:
-        return float(np.ptp([each.value for each in self.predicted] or [0]))
-
-
-class Contour(Frozen):
-    """`predicted[row][column]` is at `y[row]` and `x[column]`, and None where a constraint rules it out."""
-
-    factors: tuple[str, str]
-    x: list[float]
-    y: list[float]
-    predicted: list[list[float | None]]
-
-
-class Fitted(Frozen):
-    """`residual` is against what all the other runs predict, block offsets and drift included.
-
-    For a `censored` result it is only a limit. A `discounted` one is an outlier, and is not followed.
-    """
-
-    run: int
-    block: int
-    observed: float
-    fitted: float
-    residual: float
-    censored: bool = False
-    discounted: bool = False
-
-
-class Profile(Frozen):
-    """`curves` is by response, then factor. `options` has every response's prediction at many settings."""
-
-    curves: dict[str, dict[str, Curve]]
-    contours: list[Contour]
-    fitted: list[Fitted]
-    options: dict[str, list[float]]
 
 
 def profile(landscape: Landscape, at: Mapping[str, Level], rng: np.random.Generator) -> Profile:
@@ -102,7 +59,7 @@ def _curve(
     points = points[distinct]
     if not len(points):
         return Curve(settings=[], predicted=[])
-    predictions = surrogate.predict(landscape.features(points), rng)
+    predictions = surrogate.predict(landscape.features(points))
     return Curve(
         settings=[each[factor] for each in space.records(points)],
         predicted=[surrogate.interval(mean, sd) for mean, sd in predictions],

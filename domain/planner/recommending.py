@@ -1,37 +1,54 @@
 """The setting to recommend, and what to expect there."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.outliers import Outlier
 from labtrio.domain.planner.surrogate import Surrogate
-from labtrio.schema.base import Interval
+from labtrio.schema.base import Interval, Level
 from labtrio.schema.observations import Recommendation
 from labtrio.stats.matrix import Array
 
+# A confirmed setting gives way only to one that is predicted better by both of these. On the benchmark's
+# tuning set, that keeps it in three campaigns of four, at about a seventh more regret than always moving.
+GAIN_IN_NOISE_SDS = 0.5
+GAIN_IN_SMALLEST_EFFECTS = 0.5
 
-def recommend(landscape: Landscape, rng: np.random.Generator) -> Recommendation:
-    """Recommend the model's best setting, or a lone hit that would beat it."""
+
+def recommend(
+    landscape: Landscape, confirmed: Mapping[str, Level], rng: np.random.Generator
+) -> Recommendation:
+    """Recommend the best setting, a `confirmed` one that is about as good, or a lone hit that beats both."""
     point, hit = landscape.best(rng), None
     primary = landscape.primary
     score = landscape.score(point[None])[0]
+    if confirmed.keys() == landscape.space.factors.keys() and landscape.space.allows(confirmed):
+        [proven] = landscape.space.encode([confirmed])
+        if landscape.score(proven[None])[0] > score - _negligible_gain(primary):
+            point = proven
     for outlier in filter(primary.is_lone_hit, primary.outliers):
         reading = {landscape.objectives[0]: float(primary.data.readings[outlier.row])}
         for there in landscape.runnable(primary.data.points[[outlier.row]], rng):
             if (its_score := landscape.score(there[None], known=reading)[0]) > score:
                 point, hit, score = there, outlier, its_score
-    return _described(landscape, point, hit, rng)
+    return _described(landscape, point, hit)
 
 
-def _described(
-    landscape: Landscape, point: Array, hit: Outlier | None, rng: np.random.Generator
-) -> Recommendation:
+def _negligible_gain(surrogate: Surrogate) -> float:
+    """In SDs of the readings, as scores are."""
+    by_noise = GAIN_IN_NOISE_SDS * math.sqrt(surrogate.ensemble.likeliest.variances.noise)
+    by_importance = GAIN_IN_SMALLEST_EFFECTS * (surrogate.response.smallest_effect or 0)
+    return max(by_noise, by_importance / (surrogate.natural_sd(1.0) or math.inf))
+
+
+def _described(landscape: Landscape, point: Array, hit: Outlier | None) -> Recommendation:
     primary, at = landscape.primary, landscape.features(point[None])
     predicted, chances = {}, []
     for name, surrogate in landscape.surrogates.items():
-        [(mean, sd)] = surrogate.predict(at, rng)
+        [(mean, sd)] = surrogate.predict(at)
         predicted[name] = surrogate.interval(mean, sd)
         if hit and surrogate is primary:
             predicted[name] = _true_or_not(surrogate, hit, predicted[name])
@@ -52,13 +69,11 @@ def _true_or_not(surrogate: Surrogate, hit: Outlier, if_wild: Interval) -> Inter
     return if_true.but(low=min(if_true.low, if_wild.low), high=max(if_true.high, if_wild.high))
 
 
-def expected_of_repeats(
-    landscape: Landscape, point: Array, repeats: int, rng: np.random.Generator
-) -> Recommendation:
+def expected_of_repeats(landscape: Landscape, point: Array, repeats: int) -> Recommendation:
     """Say beforehand what the mean of some repeats at this point should be."""
     at, predicted = landscape.features(point[None]), {}
     for name, surrogate in landscape.surrogates.items():
-        [(mean, sd)] = surrogate.predict(at, rng)
+        [(mean, sd)] = surrogate.predict(at)
         predicted[name] = surrogate.range_of_repeats(mean, sd, repeats)
     settings = landscape.space.records(point[None])[0]
     return Recommendation(settings=settings, predicted=predicted, runs=len(landscape.primary.runs))

@@ -27,7 +27,7 @@ class Scale:
 
     bends: tuple[int, ...] = BENDS
     is_transformed = False
-    variant_pairs = 3  # of surfaces that stand for the doubt about the variances
+    variances_in_doubt = True  # whether an interval should allow for other variances than the likeliest
     grain = 0.0  # the step between neighbouring readings, in their own units; 0 if they are continuous
     least_sd = 0.0  # the scatter that a reading of this kind has even at best, on the modelled scale
 
@@ -139,7 +139,9 @@ class PassFail(Scale):
     bends = (IDENTITY,)
     is_transformed = True
     grain = 1.0
-    variant_pairs = 0  # passes and fails leave the size of the surface open, and only its sign matters
+    variances_in_doubt = (
+        False  # passes and fails leave the size of the surface open, and only its sign matters
+    )
     NOISE_SD = 0.5  # only its ratio to the effects matters; this lets them take a rate from near 0 to near 1
     SUREST = 0.999  # no campaign has the runs to show a rate beyond this
 

@@ -121,12 +121,12 @@ class Posterior:
         variance = prior - _row_squares(self._explained_response)
         return np.asarray(link.scale * np.sqrt(np.maximum(variance, 1e-12)))
 
-    def covariance(self) -> Array:
+    def covariance(self, other: "Posterior | None" = None) -> Array:
         """Return the covariance of the mean response, in the units of the readings."""
-        link, explained = self.surface.link, self._explained_response
-        latent_prior = self.surface.kernel.covariance(self.at, self.at)
-        prior = latent_prior * np.outer(self._slopes, self._slopes) + link.asymptote_variance
-        return np.asarray(link.scale**2 * (prior - explained @ explained.T))
+        link, other = self.surface.link, other or self
+        latent_prior = self.surface.kernel.covariance(self.at, other.at)
+        prior = latent_prior * np.outer(self._slopes, other._slopes) + link.asymptote_variance
+        return np.asarray(link.scale**2 * (prior - self._explained_response @ other._explained_response.T))
 
     @cached_property
     def _prior_variance(self) -> Array:

@@ -13,7 +13,6 @@ from labtrio.domain.planner.nuisance import gathered
 from labtrio.domain.planner.outliers import FEWEST_OTHERS, Outlier, find_outliers
 from labtrio.domain.planner.priors import Assumptions
 from labtrio.domain.planner.scales import Z_95, scale_for
-from labtrio.domain.planner.surface import normal_draws
 from labtrio.domain.space import Space
 from labtrio.schema.base import Interval
 from labtrio.schema.observations import Observation
@@ -105,31 +104,28 @@ class Surrogate:
         mean, sd = self.ensemble.mean_and_sd(at)
         return self.scale.expected(mean, WIDENING * sd, self._scatter), sd
 
-    def joint(self, at: Features, rng: np.random.Generator, across_plots: bool = True) -> tuple[Array, Array]:
+    def joint(
+        self, at: Features, across_plots: bool = True, widening: float = WIDENING
+    ) -> tuple[Array, Array]:
         """Return the mean over days at these points and its covariance, on the ensemble's scale.
 
         Nothing is conditioned on which point came out best, so an interval holds at a setting that was
         picked for being the best. Only a comparison at one hard setting is not `across_plots`.
         """
-        mean, covariance = self.ensemble.joint(at, self.scale.variant_pairs, rng)
-        widening = WIDENING * (self._for_few_plots() if across_plots else 1.0)
+        mean, covariance = self.ensemble.joint(at, self.scale.variances_in_doubt)
+        widening *= self.for_few_plots() if across_plots else 1.0
         return mean, widening**2 * covariance
 
-    def _for_few_plots(self) -> float:
+    def for_few_plots(self) -> float:
         """Return Student's quantile over the normal one, as few whole plots leave their error in doubt."""
         if self.data.plots is None:
             return 1.0
         df = len(np.unique(self.data.plots)) - len(np.unique(self.data.blocks))
         return float(stdtrit(max(df, FEWEST_PLOT_DF), 0.975) / Z_95)
 
-    def sample(self, at: Features, count: int, rng: np.random.Generator, across_plots: bool) -> Array:
-        """Draw the mean response at these points, one draw a column."""
-        mean, covariance = self.joint(at, rng, across_plots)
-        return self.natural(normal_draws(mean, covariance, count, rng))
-
-    def predict(self, at: Features, rng: np.random.Generator) -> list[tuple[float, float]]:
+    def predict(self, at: Features) -> list[tuple[float, float]]:
         """Return the mean and its SD at each point, on the ensemble's scale."""
-        means, covariance = self.joint(at, rng)
+        means, covariance = self.joint(at)
         sds = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
         return list(zip(means.tolist(), sds.tolist(), strict=True))
 

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from labtrio.agents.write_up import on_record_or_anew
 from labtrio.experiments.record import Record
-from labtrio.experiments.report.data import classical_analysis, script_inputs, tables
+from labtrio.experiments.report.data import script_inputs, tables
 from labtrio.experiments.report.files import save_report
 from labtrio.experiments.report.page import report_page
 from labtrio.experiments.status import Status
@@ -13,8 +14,9 @@ from labtrio.formats.writing import csv_bytes
 
 def write_report(record: Record, status: Status, folder: Path, overwrite: bool) -> Path:
     state = record.state
-    classical = classical_analysis(state)
-    page = report_page(state, status, record.messages, classical)
+    write_up = on_record_or_anew(state)
+    classical = write_up.classical if write_up else None
+    page = report_page(state, status, record.messages, write_up)
     html, figures, data = folder / "report.html", folder / "figures", folder / "data"
     pictures = [block for block in page.blocks if isinstance(block, Picture)]
     files = {

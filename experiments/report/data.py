@@ -2,96 +2,55 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
+from pydantic import BaseModel
 
-from labtrio.agents.frames import WHOLE_PLOT, analysis_inputs, as_written, measured, slopes
+from labtrio.agents.frames import analysis_input, as_written
 from labtrio.agents.state import State
-from labtrio.domain.planner.screening import coefficients
 from labtrio.experiments.status import Status
 from labtrio.schema import messages as m
-from labtrio.schema.errors import LabtrioError
-from labtrio.schema.factors import Factor
-from labtrio.skills import load_skill
-
-SPARE_RUNS = 3  # left for the error, before a quadratic model is fitted
+from labtrio.schema.profiles import Classical
+from labtrio.skills import judge, recommend
 
 
-class Classical(NamedTuple):
-    """The inputs of `analyze` and the terms that it gave. Both are empty where no model fits."""
-
-    inputs: dict[str, Any]
-    terms: pd.DataFrame
-
-
-def classical_analysis(state: State) -> Classical:
-    """By the richest model that leaves runs, and whole plots, over for the error."""
-    runs = measured(state)
-    blocks = len({each.block for each in runs})
-    if len(runs) - blocks <= slopes(state):
-        return Classical({}, pd.DataFrame())
-    inputs = analysis_inputs(state, runs)
-    quadratic = len(runs) - blocks > _quadratic_size(state.spec.factors) + SPARE_RUNS
-    if "unit" in inputs:
-        hard = {name: each for name, each in state.spec.factors.items() if each.hard_to_change}
-        quadratic &= inputs["table"][WHOLE_PLOT].nunique() - blocks > _quadratic_size(hard)
-    for model in ("quadratic", "main") if quadratic else ("main",):
-        try:
-            terms = load_skill("analyze").execute(inputs | {"model": model}).terms
-        except LabtrioError:  # such as a response that never varies; the rest of the report still stands
-            continue
-        return Classical(inputs | {"model": model}, _terms_frame(terms))
-    return Classical({}, pd.DataFrame())
-
-
-def _quadratic_size(factors: Mapping[str, Factor]) -> int:
-    """At most this many coefficients: the main effects, and their squares and products."""
-    count = coefficients(factors)
-    return count + count * (count + 1) // 2
-
-
-def _terms_frame(terms: Mapping[str, Any]) -> pd.DataFrame:
-    """`ratio` is there for counts and passes, and `pure` for a mixture's components."""
+def terms_frame(classical: Classical | None) -> pd.DataFrame:
     rows = []
-    for name, term in terms.items():
-        if term.estimable and term.role != "unit":
-            row = {"term": name, "df": term.df, "df_error": term.df_error, "F": term.F, "p": term.p}
-            row |= dict.fromkeys(("effect", "low", "high"))
-            for label, prefix in (("effect", ""), ("ratio", "ratio "), ("pure", "pure ")):
-                if interval := getattr(term, label):
-                    row |= {
-                        label: interval.value,
-                        f"{prefix}low": interval.low,
-                        f"{prefix}high": interval.high,
-                    }
-            rows.append(row)
+    for name, term in classical.terms.items() if classical else ():
+        row = {"term": name, "df": term.df, "df_error": term.df_error, "F": term.F, "p": term.p}
+        row |= dict.fromkeys(("effect", "low", "high"))
+        for label, prefix in (("effect", ""), ("ratio", "ratio "), ("pure", "pure ")):
+            if interval := getattr(term, label):
+                row |= {label: interval.value, f"{prefix}low": interval.low, f"{prefix}high": interval.high}
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
 def tables(
-    state: State, status: Status, messages: list[m.Message], classical: Classical
+    state: State, status: Status, messages: list[m.Message], classical: Classical | None
 ) -> dict[str, pd.DataFrame]:
     """By the stems of their files."""
     return {
         "readings": pd.DataFrame(_readings(state, messages)),
         "runs": pd.DataFrame(_runs(state)),
-        "terms": classical.terms,
+        "terms": terms_frame(classical),
         "verdicts": pd.DataFrame(_verdicts(status)),
         **_traces(messages),
     }
 
 
-def script_inputs(state: State, status: Status, classical: Classical) -> str:
+def script_inputs(state: State, status: Status, classical: Classical | None) -> str:
     """What `reproduce.py` feeds to each skill. Users' text is only ever data there."""
-    calls = {"recommend": state.study()} | ({"analyze": classical.inputs} if classical.inputs else {})
+    study = state.study().as_fields()
+    confirmed = state.best_settings if status.confirmed == "confirmed" else {}
+    calls: dict[str, BaseModel] = {"recommend": recommend.Input(**study, confirmed=confirmed)}
+    if classical:
+        calls["analyze"] = analysis_input(state).but(model=classical.model)
     if status.verdicts:
-        at = status.recommendation.settings if status.recommendation else {}
-        calls["judge"] = state.study() | {"hypotheses": list(state.claims.values()), "at": at}
-    dumped = {
-        name: load_skill(name).input(**inputs).model_dump(mode="json") for name, inputs in calls.items()
-    }
+        calls["judge"] = judge.Input(**study, hypotheses=tuple(state.claims.values()), at=state.best_settings)
+    dumped = {name: request.model_dump(mode="json") for name, request in calls.items()}
     return json.dumps(dumped, indent=1, ensure_ascii=False)
 
 

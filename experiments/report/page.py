@@ -5,25 +5,27 @@ from collections.abc import Iterator
 
 from labtrio.agents.state import State
 from labtrio.experiments.report import plots
-from labtrio.experiments.report.data import Classical
+from labtrio.experiments.report.data import terms_frame
+from labtrio.experiments.report.lessons import lessons
 from labtrio.experiments.status import Status
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema import messages as m
 from labtrio.schema.factors import Factor
 from labtrio.schema.observations import UNCONFIRMED, spelt
+from labtrio.schema.profiles import Classical
 from labtrio.schema.words import counted
-from labtrio.skills import load_skill
 
 
-def report_page(state: State, status: Status, messages: list[m.Message], classical: Classical) -> Page:
+def report_page(state: State, status: Status, messages: list[m.Message], write_up: m.WriteUp | None) -> Page:
     return Page(
         status.name,
         [
             *_answer(state, status),
-            *_evidence(state, status, messages),
-            *_terms_table(state, classical),
+            *lessons(state, status),
+            *_evidence(state, status, messages, write_up),
+            *_terms_table(state, write_up.classical if write_up else None),
             *_findings(state, status),
-            *_rulings(state),
+            *_rulings(state, write_up),
             *_models(state),
             Heading("Transcript"),
             Grid(["who", "said"], [[each.sender, str(each)] for each in messages]),
@@ -38,6 +40,7 @@ def _answer(state: State, status: Status) -> Iterator[Block]:
     if not (best := status.recommendation):
         yield from status.answer()
     else:
+        yield from status.headline()
         spec = state.spec
         predicted = "; ".join(
             f"{name} {each.spelt(spec.responses[name].unit)}" for name, each in best.predicted.items()
@@ -55,30 +58,30 @@ def _answer(state: State, status: Status) -> Iterator[Block]:
             ["factor", "setting", "allowed"],
             [*rows, *([name, value, "held fixed"] for name, value in spec.fixed.items())],
         )
-        confirmation = state.conclusion.confirmation if state.conclusion else ""
+        yield from status.answers_by_label()
+        confirmation = "" if status.confirmed == "failed" else status.confirmation
         yield Text(
             f"That is the mean over days, from {counted(best.runs, 'run')}; "
             f"one run will vary more. {confirmation}"
         )
-    yield from status.verdict_table()
-    if status.verdicts:
-        yield Text(
-            "An effect is positive in the stated direction, "
-            "with the other factors at the recommended settings.",
-            "small",
-        )
-    yield from status.checks()
 
 
 def _range(factor: Factor) -> str:
     return ", ".join(map(str, factor.levels)) if factor.levels else "{:g} to {:g}".format(*factor.bounds)
 
 
-def _evidence(state: State, status: Status, messages: list[m.Message]) -> Iterator[Block]:
-    if not (best := status.recommendation):
+def _evidence(
+    state: State, status: Status, messages: list[m.Message], write_up: m.WriteUp | None
+) -> Iterator[Block]:
+    if not (write_up and (best := status.recommendation)):
         return
-    profile = load_skill("profile").execute(state.study() | {"at": best.settings})
+    profile = write_up.profile
     yield Heading("Effects")
+    if not state.write_up:
+        yield Text(
+            "These figures and the classical analysis are drawn now from the runs, and are not on record.",
+            "small",
+        )
     yield from plots.effects(state, best, profile)
     yield from plots.contours(state, best, profile)
     yield from plots.trade_offs(state, best, profile)
@@ -91,31 +94,30 @@ def _evidence(state: State, status: Status, messages: list[m.Message]) -> Iterat
     yield plots.residuals(state, profile)
 
 
-def _terms_table(state: State, classical: Classical) -> Iterator[Block]:
-    if classical.terms.empty:
+def _terms_table(state: State, classical: Classical | None) -> Iterator[Block]:
+    if not classical or (terms := terms_frame(classical)).empty:
         return
-    about = (
-        f"Type II tests of the {classical.inputs['model']} model of {state.spec.primary}, with 95% intervals."
-    )
-    if "unit" in classical.inputs:
+    about = f"Type II tests of the {classical.model} model of {state.spec.primary}, with 95% intervals."
+    if state.is_split_plot:
         about += " Hard-to-change factors are tested against the scatter between whole plots."
     if any(plan.purpose != "screen" for plan in state.plans):
         about += " A model chose most runs, so these p values only describe."
     yield Heading("Classical analysis")
     yield Text(about)
-    yield Grid(list(classical.terms.columns), classical.terms.to_numpy().tolist())
+    yield Grid(list(terms.columns), terms.to_numpy().tolist())
 
 
 def _findings(state: State, status: Status) -> Iterator[Block]:
     yield Heading("The critic's findings and limits")
-    limits = [*status.limits, *(f"{each.id}: {limit}" for each in status.verdicts for limit in each.limits)]
+    limits = [*status.limits, *(each.message for each in state.doubts)]
+    limits += [f"{each.id}: {limit}" for each in status.verdicts for limit in each.limits]
     yield Bullets(limits) if limits else Text("The critic has no limits on record.")
     if state.objections:
         yield Heading("Found on the way", 3)
         yield from (Text(f"{each.message} {each.fix}", each.severity) for each in state.objections)
 
 
-def _rulings(state: State) -> Iterator[Block]:
+def _rulings(state: State, write_up: m.WriteUp | None) -> Iterator[Block]:
     yield Heading("The arbiter's rulings")
     rows = [
         [
@@ -131,9 +133,7 @@ def _rulings(state: State) -> Iterator[Block]:
     if not best or not state.sets_aside:
         return
     conclusion = state.conclusion
-    everything = (
-        conclusion.with_every_row if conclusion else load_skill("recommend").execute(state.study(True)).best
-    )
+    everything = conclusion.with_every_row if conclusion else write_up and write_up.with_every_row
     yield Heading("With and without the rows set aside", 3)
     pairs = [["recommendation", best, everything]]
     if conclusion:

@@ -9,14 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from labtrio.agents.frames import measured
 from labtrio.agents.state import State
-from labtrio.domain.planner.profiles import Curve, Profile
 from labtrio.formats.figures import BLUE, GREEN, GREY, ORANGE, RED, SCREEN, Medium, tick_log_axis
 from labtrio.formats.page import Picture
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.messages import Analysis, Message, Order
 from labtrio.schema.observations import Recommendation
+from labtrio.schema.profiles import Curve, Profile
 from labtrio.stats.matrix import Array
 
 # A result that is only a limit points to where the truth lies.
@@ -206,7 +205,7 @@ def progress(state: State, messages: Sequence[Message], medium: Medium = SCREEN)
     def draw(figure: Figure) -> None:
         axes, readings = figure.add_subplot(), _readings(state, name)
         for side, (marker, label) in _RESULT_MARKS.items():
-            runs = [each for each in measured(state) if each.censored.get(name) == side]
+            runs = [each for each in state.measured if each.censored.get(name) == side]
             along = [max(each.block, 0) - 0.12 for each in runs]  # beside the prediction, not under it
             results = [each.values[name] for each in runs]
             if runs:

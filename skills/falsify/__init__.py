@@ -62,7 +62,7 @@ def _unreachable(hypothesis: Hypothesis, request: Input) -> str | None:
         return f"it compares {name} = {first} with itself"
     if request.runs < 2:
         return "a comparison takes at least two runs"
-    if hypothesis.shape in ("peaks", "dips") and len(factor.levels or "any") < 3:
+    if hypothesis.turns and len(factor.levels or "any") < 3:
         return f"{name} has two settings, and a peak takes three"
     space, rng = Space(request.factors, request.constraints), stream(0, "falsify")
     for end in (first, last):

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from labtrio.domain.planner.verdicts import judge
+from labtrio.domain.inquiry.verdicts import judge
 from labtrio.schema.base import Frozen, Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Stated, Verdict
@@ -23,4 +23,4 @@ def run(request: Input) -> Output:
     for stated in request.hypotheses:
         if problem := inoperable(stated.hypothesis, request.factors, request.responses):
             raise LabtrioError(f"hypotheses: {problem}")
-    return Output(verdicts=judge(request, request.hypotheses, request.at))
+    return Output(verdicts=[judge(request, stated, request.at) for stated in request.hypotheses])

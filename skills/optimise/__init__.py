@@ -1,10 +1,14 @@
 """The next batch: the runs that best tell apart the settings that could still be best."""
 
+import math
+
 from pydantic import Field
 
-from labtrio.domain.planner.batch import next_batch
+from labtrio.domain.inquiry.agenda import Agenda
+from labtrio.domain.planner.batch import Wishes, next_batch
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.schema.base import Frozen, Level
+from labtrio.schema.hypotheses import OpenQuestion
 from labtrio.schema.lab import stream
 from labtrio.schema.observations import CampaignData, Recommendation
 from labtrio.schema.spec import MAX_BATCH
@@ -15,18 +19,27 @@ class Input(CampaignData):
     include: tuple[dict[str, Level], ...] = Field((), description="Settings that have to be in it.")
     confirm: int = Field(0, ge=0, description="Repeats of the best setting so far, for a last batch.")
     spread: bool = Field(False, description="Spend half of the batch on filling the space.")
+    questions: tuple[OpenQuestion, ...] = Field((), description="Open hypotheses that it should serve too.")
+    runs_after: int | None = Field(None, ge=0, description="Runs left after it, to follow up long shots.")
 
 
 class Output(Frozen):
-    """`runs` are in run order. `expected` is a 95% range for the mean of the confirming repeats."""
+    """`runs` are in run order. `expected` is a 95% range for the mean of the confirming repeats.
+
+    `serves` says for each run what it is for, and is empty for one from `include`.
+    """
 
     runs: list[dict[str, Level]]
+    serves: list[tuple[str, ...]] = []
     expected: Recommendation | None = None
 
 
 def run(request: Input) -> Output:
-    rng = stream(request.seed, "optimise")
-    runs, expected = next_batch(
-        Landscape(request), request.size, request.include, request.confirm, request.spread, rng
+    runs_after = math.inf if request.runs_after is None else request.runs_after
+    batches_after = 0.0 if request.confirm else runs_after / request.size
+    wishes = Wishes(request.size, request.include, request.confirm, request.spread, batches_after)
+    agenda = Agenda(request, request.questions)
+    batch = next_batch(
+        Landscape(request), wishes, agenda if agenda.ids else None, stream(request.seed, "optimise")
     )
-    return Output(runs=runs, expected=expected)
+    return Output(runs=batch.runs, serves=batch.serves, expected=batch.expected)

@@ -3,11 +3,12 @@
 from pydantic import Field
 
 from labtrio.domain.planner.landscape import Landscape
-from labtrio.domain.planner.profiles import Profile, profile
+from labtrio.domain.planner.profiles import profile
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.observations import CampaignData
+from labtrio.schema.profiles import Profile
 
 
 class Input(CampaignData):

@@ -1,13 +1,19 @@
 """The best setting on the runs so far, with an interval for each response there."""
 
+from pydantic import Field
+
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.recommending import recommend
-from labtrio.schema.base import Frozen
+from labtrio.schema.base import Frozen, Level
 from labtrio.schema.lab import stream
 from labtrio.schema.observations import CampaignData, Recommendation
 from labtrio.stats.rounding import rounded
 
-Input = CampaignData
+
+class Input(CampaignData):
+    confirmed: dict[str, Level] = Field(
+        {}, description="A setting that repeats have confirmed. It is kept unless another is clearly better."
+    )
 
 
 class Output(Frozen):
@@ -27,5 +33,5 @@ def run(request: Input) -> Output:
         variances = surrogate.ensemble.likeliest.variances
         noise_sd[name] = rounded(surrogate.natural_sd(variances.noise))
         block_sd[name] = rounded(surrogate.natural_sd(variances.block))
-    best = recommend(landscape, stream(request.seed, "recommend"))
+    best = recommend(landscape, request.confirmed, stream(request.seed, "recommend"))
     return Output(best=best, noise_sd=noise_sd, block_sd=block_sd)

@@ -64,7 +64,7 @@ def run(request: Input, lab: Lab | None = None) -> Output:
             np.array([means[0], *means]),
             surrogate.natural_sd(surrogate.ensemble.likeliest.variances.noise),
         )
-        evaluations, backed = len(points) * len(means[0]), resolved(landscape, surrogate, points, rng)
+        evaluations, backed = len(points) * len(means[0]), resolved(landscape, surrogate, points)
         notes.append(
             "The intervals cover the sampling of the fitted surface, and not the doubt about its shape."
         )

@@ -46,9 +46,7 @@ def from_lab(
     return np.where(np.isfinite(values), values, np.nan).reshape(points.shape[:2])
 
 
-def resolved(
-    landscape: Landscape, surrogate: Surrogate, points: Array, rng: np.random.Generator
-) -> list[bool]:
+def resolved(landscape: Landscape, surrogate: Surrogate, points: Array) -> list[bool]:
     """For each factor, whether the change that the model predicts exceeds the model's doubt about it.
 
     A model fitted to pure noise still has a shape, and its shares still add up to one.
@@ -57,7 +55,7 @@ def resolved(
     for column, mixed in enumerate(points[2:]):
         pairs = np.array([points[0, :PAIRS], mixed[:PAIRS]])
         at = landscape.features(np.vstack(list(pairs)))
-        mean, covariance = surrogate.joint(at, rng, across_plots=column in landscape.space.hard)
+        mean, covariance = surrogate.joint(at, across_plots=column in landscape.space.hard)
         contrast = np.hstack([np.eye(pairs.shape[1]), -np.eye(pairs.shape[1])])
         predicted = ((contrast @ mean) ** 2).sum()
         doubt = np.trace(contrast @ covariance @ contrast.T)

@@ -44,7 +44,7 @@ def test_nothing_impossible_is_predicted(bench, response, process, least, most, 
     campaign = bench.start(factors=SQUARE, budget=16, responses={"y": {"goal": "maximize"} | response})
     bench.drive(campaign, lambda sheet: sheet.assign(y=process(sheet, bench.rng)))
     state, best = campaign.record.state, campaign.recommendation()
-    profile = labtrio.load_skill("profile").execute(state.study())
+    profile = labtrio.load_skill("profile").execute(state.study().as_fields())
     intervals = [best.predicted["y"], state.plans[-1].expected.predicted["y"]]
     intervals += [each for curve in profile.curves["y"].values() for each in curve.predicted]
     assert all(least <= each.low <= each.value <= each.high <= most for each in intervals)

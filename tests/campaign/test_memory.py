@@ -9,13 +9,15 @@ from labtrio.experiments.notebook import Notebook
 from labtrio.experiments.real_lab import next_sheet
 from labtrio.experiments.replay import replay
 from labtrio.experiments.rulebook import DOMAINS, read_rules
-from labtrio.schema.messages import Plan
 
 CLAIM = {"factor": "b", "shape": "rises", "smallest_effect": 0.5}
 
 
 def went_head_on(campaign):
-    return any("head on" in each.why for each in campaign.record.messages if isinstance(each, Plan))
+    return any(
+        run.serves in [("H1",), ("N1",)] and run.settings["b"] == 50
+        for run in campaign.record.state.runs.values()
+    )
 
 
 def test_a_settled_question_costs_no_runs_and_replay_outlives_the_notebook(bench):

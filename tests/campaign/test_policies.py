@@ -82,7 +82,7 @@ OBJECTION = Finding(code="taste", severity="blocker", columns=[], message="I do 
             "critic",
             "review_hypotheses",
             lambda review: review.but(objections=(OBJECTION,)),
-            "should name one of H1",
+            "should name one of the draft's hypotheses",
         ),
     ],
 )

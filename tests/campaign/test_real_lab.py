@@ -52,7 +52,7 @@ def test_the_actual_setting_is_analysed_and_the_planned_one_kept(bench):
     state = campaign.record.state
     assert [run.settings["b"] for run in state.runs.values()] == list(sheet.b)
     assert [each.settings["b"] for each in state.observations] == list(sheet.b + 2)
-    assert campaign.record.messages[-1].subject == "runs"
+    assert "runs" in [each.subject for each in campaign.record.messages if each.kind == "review"]
 
 
 @pytest.mark.parametrize("batch", [0, 1, 2])

@@ -1,5 +1,6 @@
 """Replay says "the same" only of what it reran, and notices a forged record on any machine."""
 
+import functools
 import json
 import shutil
 import sqlite3
@@ -137,7 +138,8 @@ def test_findings_of_an_old_record_still_have_to_come_from_its_skills(finished, 
 def test_a_skill_may_change_by_raising_its_version(finished, monkeypatch):
     skill = labtrio.load_skill("recommend")
     as_released = skill.module.run
-    monkeypatch.setattr(skill.module, "run", lambda request: as_released(request).but(noise_sd={"y": 9.0}))
+    changed = functools.wraps(as_released)(lambda request: as_released(request).but(noise_sd={"y": 9.0}))
+    monkeypatch.setattr(skill.module, "run", changed)
     assert "call of recommend: noise_sd.y was" in replay(finished.directory).first_difference
 
     monkeypatch.setitem(vars(skill.card.metadata), "version", "99.0")

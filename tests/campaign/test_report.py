@@ -17,7 +17,7 @@ def test_the_answer_comes_first_and_nothing_is_fetched(coating):
     html = (coating.directory / "report.html").read_text(encoding="utf-8")
     headings = re.findall(r"<h2>(.*?)</h2>", html)
     assert html.index('class="answer"') < html.index("<h2>")
-    assert (headings[0], headings[-1]) == ("Verdicts", "Transcript")
+    assert (headings[0], headings[-1]) == ("What matters", "Transcript")
     assert not re.search(r'(src|href)="(?!data:)', html)
     for link in re.findall(r"\]\((.*?)\)", (coating.directory / "report.md").read_text(encoding="utf-8")):
         assert (coating.directory / link).exists()

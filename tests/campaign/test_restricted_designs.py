@@ -6,7 +6,7 @@ import pytest
 
 import labtrio
 from labtrio.domain.planner.whole_plots import plot_labels
-from labtrio.experiments.report.data import classical_analysis
+from labtrio.experiments.report.data import terms_frame
 from labtrio.schema.factors import Factor
 from labtrio.schema.observations import Observation
 
@@ -95,7 +95,9 @@ def test_a_factor_that_does_nothing_is_seldom_found_to_matter(bench, hard):
     significant, supported = [], []
     for seed in range(100):
         campaign = null_campaign(bench, seed, factors, plot_sd=3 * hard)
-        significant.append(classical_analysis(campaign.record.state).terms.set_index("term").p["oven"] < 0.05)
+        significant.append(
+            terms_frame(campaign.record.state.write_up.classical).set_index("term").p["oven"] < 0.05
+        )
         verdicts = [each for each in campaign.status().verdicts if "oven" in each.statement]
         supported.append(any(each.outcome == "supported" for each in verdicts))
     print(

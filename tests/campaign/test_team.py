@@ -30,6 +30,8 @@ def test_the_critic_refuses_hotter_is_better_and_the_screen_separates_them(coati
 def test_nothing_runs_unapproved_or_past_the_budget(coating):
     approved, previous = set(), None
     for message in coating.record.messages:
+        if isinstance(message, m.Rulings):
+            continue  # the arbiter may speak during a review
         if isinstance(message, m.Review) and message.approved and isinstance(previous, m.Plan):
             approved |= {run.model_dump_json() for run in previous.runs}
         if isinstance(message, m.Order):
@@ -40,18 +42,17 @@ def test_nothing_runs_unapproved_or_past_the_budget(coating):
     assert previous.subject == "conclusion" and previous.approved
 
 
-def test_what_data_suggested_is_tested_on_fresh_runs_only(coating):
-    state = coating.record.state
-    suggested = [each for each in coating.status().verdicts if state.hypotheses[each.id].fresh_from == 2]
-    assert suggested
-    assert all(each.runs <= 40 for each in suggested)
+def test_what_data_suggested_is_tested_on_fresh_runs_or_by_a_stricter_standard(coating):
+    belief, *suggested = coating.record.state.hypotheses.values()
+    assert belief.fresh_from == 1 and coating.status().verdicts[0].runs <= 48
+    assert len(suggested) >= 5 and all(each.among >= 5 for each in suggested)
 
 
 def test_the_replicated_example_finds_the_peak(tmp_path):
     campaign = labtrio.Campaign.create("peak", tmp_path, seed=3)
     sheet = campaign.ask()
     assert (sheet.groupby(["resin", "cure_temp"]).size() == 3).all() and len(sheet) == 30
-    [found] = campaign.run().verdicts
+    found = campaign.run().verdicts[0]
     assert found.outcome == "supported"
     assert 65 < found.peak.low < 70 < found.peak.high < 75
 
@@ -85,7 +86,7 @@ def test_an_interaction_is_judged(bench):
     campaign = bench.start(budget=16, batch=16, hypotheses=claims, design={"strategy": "full", "runs": 16})
     sheet = campaign.ask()
     campaign.tell(sheet.assign(y=sheet.a * (sheet.b - 50) / 100 + bench.rng.normal(0, 0.1, 16)))
-    more, less = campaign.status().verdicts
+    more, less = campaign.status().verdicts[:2]
     assert (more.outcome, less.outcome) == ("supported", "refuted")
     assert more.effect.low < 5 < more.effect.high
 
@@ -105,11 +106,11 @@ def test_revision_is_bounded_and_what_is_left_becomes_a_limit(bench, monkeypatch
     from labtrio.agents import planning
 
     def always_tied(desk, seed, explore):
-        runs = planning._numbered(desk.state, [{"a": a, "b": 50 + 5 * a} for a in (1, 9, 9, 1, 9, 1, 1, 9)])
+        runs = desk.state.numbered([{"a": a, "b": 50 + 5 * a} for a in (1, 9, 9, 1, 9, 1, 1, 9)])
         return m.Plan(purpose="screen", strategy="stubborn", why="", runs=runs)
 
     monkeypatch.setattr(planning, "_screen", always_tied)
-    monkeypatch.setattr(planning, "_adaptive", always_tied)
+    monkeypatch.setattr(planning, "guided_plan", always_tied)
     campaign = bench.start(budget=8)
     bench.drive(campaign)
     reviews = [each for each in said(campaign, m.Review) if each.subject == "plan"]
@@ -123,14 +124,14 @@ def test_a_role_has_only_its_own_skills_and_a_skill_only_its_own_fields(bench):
     desk.role = "critic"
     with pytest.raises(labtrio.LabtrioError, match="the critic may not use optimise"):
         desk.use("optimise")
-    desk.use("falsify", **desk.state.study(), hypotheses=[], runs=8, secret="the truth")
+    desk.use("falsify", **desk.state.study().as_fields(), hypotheses=[], runs=8, secret="the truth")
     assert set(desk.events[-1].inputs) == {"factors", "responses", "constraints", "hypotheses", "runs"}
 
 
 def test_a_prerequisite_is_enforced(bench):
     desk = Desk(bench.start().record.state)
     with pytest.raises(labtrio.LabtrioError, match="judge can only be used after recommend"):
-        desk.use("judge", **desk.state.study(), hypotheses=[])
+        desk.use("judge", **desk.state.study().as_fields(), hypotheses=[])
 
 
 def test_it_works_inside_a_running_event_loop(bench):

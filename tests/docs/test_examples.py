@@ -9,7 +9,7 @@ from manual import PAGES, fenced, run_python
 # These options take the place of the long jobs' own.
 SHORTER = {
     "arena agent.py": "--worlds 0..1 --workers 1",
-    "bench campaigns": "--seeds 1 --budget 8 --batch 4 --workers 1",
+    "bench campaigns": "--seeds 1 --budget 8 --batch 4 --workers 1 --no-findings",
     "bench critic": "--repeats 1 --kind batch --part detection --workers 1",
     "bench speed": "--only 'read: 48'",
     "run pcr --seeds": "--seeds 0..1 --workers 1",

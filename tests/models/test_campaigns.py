@@ -22,8 +22,13 @@ def sensible(title, facts):
     if title == "Pick":
         return {"skill": "done" if facts["results"] else "describe", "why": "A look at the spread."}
     if title == "Choice":
-        return {"strategy": list(facts["strategies"])[-1], "why": "It suits the goal."}
-    return {"hypotheses": [IDEA]} if title == "Ideas" else {"concerns": ["Humidity is not recorded."]}
+        wanted = "explore" if "explore" in facts["strategies"] else list(facts["strategies"])[-1]
+        return {"strategy": wanted, "why": "It suits the goal."}
+    if title == "Objection":
+        return {"remedy": "none", "why": "It will do."}
+    if title == "Ideas":
+        return {"hypotheses": [IDEA] if "literature" in facts else []}
+    return {"concerns": ["Humidity is not recorded."]}
 
 
 def step(campaign):
@@ -48,10 +53,10 @@ def test_each_role_uses_its_model_and_replay_needs_none(script, tmp_path, monkey
     script.configure(sensible)
     campaign = finished(tmp_path / "c")
     state, calls = campaign.record.state, len(script.heard)
-    assert not any(each.failure for each in state.consultations) and state.spent.calls == calls
+    assert [each.failure for each in state.consultations if each.failure] == [] and state.spent.calls == calls
     [proposed] = [each for each in state.hypotheses.values() if each.basis.startswith("proposed by a model")]
     assert {each.id: each for each in state.conclusion.verdicts}[proposed.id].effect.value > 0
-    assert state.plans[0].strategy == "i-optimal" and "spread over the whole space" in state.plans[1].why
+    assert "A model chose" in state.plans[1].why and "exploration" in state.plans[1].why
     assert "describe" in state.skills_used and any("Humidity" in each for each in state.conclusion.limits)
     assert "without passing 90" in script.heard[0][1] and "rose with time" in script.heard[0][1]
     assert not any("rose with time" in each[1] for each in script.heard[1:])

@@ -28,6 +28,13 @@ from labtrio.commands._shared import emit, json_option, parallel_options
 @click.option("--budget", type=click.IntRange(8), default=48, show_default=True)
 @click.option("--batch", type=click.IntRange(2), default=8, show_default=True)
 @click.option("--wild", type=click.Choice(["high", "low"]), help="Spoil one reading in each campaign.")
+@click.option(
+    "--findings/--no-findings",
+    "with_findings",
+    default=True,
+    help="Also score verdicts, anomalies and confirmation, at 48 runs.  [default: on]",
+)
+@click.option("--without", multiple=True, metavar="CODE", help="Score those with no objections of this kind.")
 @click.option("--arylation", type=click.Path(exists=True, dir_okay=False), help="The direct arylation table.")
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), default="runs/race", help="Resumes from here."

@@ -1,0 +1,50 @@
+"""How the repeats of the best setting compared with what was said of them beforehand."""
+
+from statistics import fmean
+from typing import NamedTuple
+
+from labtrio.agents.state import State
+from labtrio.schema.base import Interval, Level
+from labtrio.schema.messages import Confirmed
+from labtrio.schema.observations import spelt
+from labtrio.schema.words import counted
+
+
+class Trial(NamedTuple):
+    settings: dict[str, Level]
+    results: list[float]
+    predicted: Interval
+    passed: bool
+
+
+def last_trial(state: State) -> Trial | None:
+    name = state.spec.primary
+    for plan in reversed(state.plans):
+        if not (expected := plan.expected) or name not in expected.predicted:
+            continue
+        repeats = {run.run for run in plan.runs if run.settings == expected.settings}
+        if results := [each.values[name] for each in state.measured if each.run in repeats]:
+            least, most = state.spec.responses[name].possible
+            mean = min(max(fmean(results), least), most)  # noise can pass a bound
+            band = expected.predicted[name]
+            return Trial(expected.settings, results, band, band.low <= mean <= band.high)
+    return None
+
+
+def confirmation(state: State) -> tuple[Confirmed, str]:
+    """Whether the recommended setting is confirmed, and the sentences that say so."""
+    if not (trial := last_trial(state)):
+        return "unconfirmed", "The recommendation is unconfirmed: no batch was run to confirm it."
+    is_recommended = trial.settings == state.best_settings
+    where = "the recommended settings" if is_recommended else spelt(trial.settings)
+    runs = f"{counted(len(trial.results), 'fresh run')} at {where}"
+    outcome = (
+        f"gave a mean {state.spec.primary} of {fmean(trial.results):.4g}, "
+        f"{'inside' if trial.passed else 'outside'} the {trial.predicted.digits()[1]} predicted beforehand"
+    )
+    if not trial.passed:
+        return "failed", f"The confirmation failed: {runs} {outcome}."
+    if is_recommended:
+        return "confirmed", f"It is confirmed: {runs} {outcome}."
+    moved = "The recommendation is unconfirmed, as the last batch moved it"
+    return "unconfirmed", f"{moved}. The setting that was tried did pass: {runs} {outcome}."

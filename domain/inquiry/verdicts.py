@@ -1,0 +1,97 @@
+"""An effect, an interval and a verdict for each hypothesis."""
+
+import math
+from collections.abc import Mapping
+
+from labtrio.domain.inquiry.comparison import Comparison
+from labtrio.domain.inquiry.model import Untestable, model_for
+from labtrio.domain.inquiry.pricing import runs_to_shrink, share_needed
+from labtrio.schema.base import Level
+from labtrio.schema.hypotheses import Outcome, Stated, Verdict, verdict
+from labtrio.schema.observations import CampaignData, spelt
+from labtrio.stats.matrix import Array
+
+NARROW = "The runs cover too little of the factor's range."
+FEWEST_RUNS_NEEDED = 2
+MOST_FOR_A_RIVAL = 0.3  # the chance that another shape may keep, beside one that the runs suggested
+
+
+def judge(study: CampaignData, stated: Stated, at: Mapping[str, Level]) -> Verdict:
+    """Judge a hypothesis on the runs that may test it, with the factors that it leaves open held `at`."""
+    claim = stated.hypothesis.but(response=stated.hypothesis.response or study.primary)
+    first = stated.fresh_from
+    runs = [each for each in study.observations if claim.response in each.values]
+    unjudged = Verdict(
+        id=stated.id,
+        statement=str(claim),
+        outcome="inconclusive",
+        effect=None,
+        smallest_effect=claim.smallest_effect or study.responses[claim.response or ""].smallest_effect,
+        runs=sum(first is None or each.block >= first for each in runs),
+    ).about(claim)
+    try:
+        return _completed(unjudged, Comparison(model_for(study, stated), claim, at), stated.among)
+    except Untestable as reason:
+        return unjudged.but(limits=(str(reason),))
+
+
+def _completed(unjudged: Verdict, comparison: Comparison, among: int) -> Verdict:
+    claim, conditions = comparison.claim, comparison.model.study.conditions
+    of_every_level = claim.shape == "none" and comparison.factor.categorical
+    between = claim.between if of_every_level else comparison.ends
+    found, reservation = outcome(comparison, comparison.draws, among)
+    return unjudged.but(
+        statement=claim.but(between=between).spelt(comparison.other_ends)
+        + (f", with {spelt(conditions)}" if conditions else ""),
+        between=between,
+        beyond_runs=comparison.reaches_beyond_runs(),
+        outcome=found,
+        effect=comparison.effect(comparison.draws),
+        smallest_effect=comparison.smallest_effect,
+        held=comparison.held | conditions,
+        peak=comparison.turning_point(),
+        rivals=comparison.rivals(comparison.draws),
+        runs_needed=_runs_needed(comparison, among) if found == "inconclusive" else None,
+        limits=(*comparison.limits, *filter(None, [reservation])),
+    )
+
+
+def _runs_needed(comparison: Comparison, among: int) -> int:
+    def settles(draws: Array) -> bool:
+        found, reservation = outcome(comparison, draws, among)
+        return found != "inconclusive" or reservation == NARROW
+
+    share = share_needed(comparison.draws, settles)
+    runs = runs_to_shrink(comparison.model, comparison.claim, comparison.held, share)
+    return max(math.ceil(round(runs, 3)), FEWEST_RUNS_NEEDED)
+
+
+def outcome(comparison: Comparison, draws: Array, among: int) -> tuple[Outcome, str | None]:
+    """Return the verdict on these draws, and the reason if it is more cautious than the interval alone."""
+    shape = comparison.claim.shape
+    effect, smallest = comparison.effect(draws), comparison.smallest_effect
+    found = verdict(effect, smallest, shape, among)
+    if found != verdict(effect, smallest, shape):
+        return (
+            found,
+            f"The runs suggested it, from among {among} rivals, so it needs more than a 95% interval.",
+        )
+    if found != "supported":
+        return found, None
+    if shape == "none":
+        if comparison.covers_range():
+            return found, None
+        return "inconclusive", NARROW
+    if among > 1 and (rival := _standing_rival(comparison, draws)):
+        return "inconclusive", rival
+    return found, None
+
+
+def _standing_rival(comparison: Comparison, draws: Array) -> str | None:
+    """A curve that ends higher than it starts may still turn on the way, and a slight turn is none."""
+    chances = comparison.rivals(draws)
+    if comparison.claim.turns:
+        chance = 1 - chances[comparison.claim.shape] - chances["none"] / 2
+        return f"There is a {chance:.0%} chance that it only levels off." if chance > 0.5 else None
+    chance = chances.get("peaks", 0) + chances.get("dips", 0)
+    return f"There is a {chance:.0%} chance that it turns on the way." if chance > MOST_FOR_A_RIVAL else None
