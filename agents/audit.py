@@ -33,7 +33,7 @@ class Audit(NamedTuple):
 
 def audit(desk: Desk, plan: Plan) -> Audit:
     state = desk.state
-    if not state.standing:
+    if not state.batches:
         return Audit([], list(_before_any_result(desk, plan)))
     if state.left > BATCHES_AUDITED * state.spec.batch:
         return Audit([], [])
@@ -127,7 +127,7 @@ def _before_any_result(desk: Desk, plan: Plan) -> Iterator[Finding]:
     """With a stated noise, it is known from the start whether the budget can see the smallest effect."""
     state = desk.state
     response = state.spec.responses[state.spec.primary]
-    if state.batches or not (response.noise_sd and response.smallest_effect) or state.left == len(plan.runs):
+    if not (response.noise_sd and response.smallest_effect) or state.left == len(plan.runs):
         return
     claim = Hypothesis(factor=next(iter(state.factors)), shape="rises")
     for cost in _prices(desk, plan, [Stated(id="any factor", hypothesis=claim, basis="", fresh_from=1)]):

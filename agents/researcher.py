@@ -19,6 +19,7 @@ FOLLOW_UP_SHARE = 3 / 8  # of a batch at most, so that the optimum keeps the lar
 # A leading explanation is stated once it has this chance, or in any case once this share of the budget is
 # used.
 CHANCE_TO_STATE, SHARE_TO_STATE_ALL = 0.75, 1 / 3
+RUNS_A_FACTOR = 2  # before there are this many, a line and a bend for each cannot be told from the noise
 LEAD_TO_REPLACE = 0.3  # in chance; with less, two close rivals would trade places after every batch
 LAST_CHANCE_OF_INTERACTION = 0.85  # a less likely one is not carried into the conclusion
 
@@ -86,7 +87,8 @@ def _reading_of_the_runs(desk: Desk) -> Hypotheses:
     )
     if state.conditions_under(reading.anomalies) != state.conditions:
         return reading  # the runs have to be analysed anew before anything is read into them
-    stated, given_up = _conjectures(desk)
+    is_early = state.left and len(state.measured) < RUNS_A_FACTOR * (len(state.factors) + 1)
+    stated, given_up = ((), {}) if is_early else _conjectures(desk)
     claims = [*(each for each in state.claims.values() if each.id not in given_up), *stated]
     standing = verdicts(desk, claims) if state.left else ()
     remarks = (*reading.remarks, *_news_of_verdicts(state, standing))

@@ -116,7 +116,7 @@ class Skill:
         Of the `services`, such as a `model` or a `lab`, it gets those that its `run` has a parameter for.
         """
         wanted = {name: each for name, each in services.items() if name in self.services and each is not None}
-        request = validated(self.input, inputs if isinstance(inputs, BaseModel) else dict(inputs))
+        request = validated(self.input, inputs if isinstance(inputs, self.input) else dict(inputs))
         if missing := [name for name, required in self.services.items() if required and name not in wanted]:
             raise LabtrioError(f"{self.name} needs a {missing[0]}, and none is configured for it")
         # Sums split across threads differ in their last bits, and these matrices are too small to gain.

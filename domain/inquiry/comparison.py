@@ -16,7 +16,7 @@ from labtrio.stats.rounding import rounded
 
 Settings = dict[str, Level]
 
-GRID = 33  # finer than most factors' steps, since a peak can lie between two of them
+GRID = 25  # finer than most factors' steps, since a peak can lie between two of them
 EXTRAPOLATION = 0.1  # how far a comparison may reach past the runs, as a share of its own width
 LEAST_COVERED = 0.75  # of a range, before a factor can be said not to matter in it
 # A curve counts as turning if it does so by both of these shares.
@@ -51,7 +51,7 @@ class Comparison:
         self.other_ends = self._ends(claim.other) if claim.other else None
         self.is_curve = is_curve(self.space, claim.factor) and not claim.other
         self._changes = self._compared()
-        self.draws = self._draws()
+        self.points = self._points()
 
     @property
     def smallest_effect(self) -> float:
@@ -76,7 +76,7 @@ class Comparison:
         spacing = np.geomspace if self.factor.scale == "log" else np.linspace
         return np.asarray(spacing(first, last, GRID))
 
-    def _draws(self) -> Array:
+    def _points(self) -> Array:
         space = self.space
         points = space.encode([self.held | each for each in self._changes])
         if not space.feasible(points).all():
@@ -89,8 +89,12 @@ class Comparison:
             self.limits.append(
                 "Where a constraint demanded it, the other factors moved as little as they could."
             )
-        across_plots = all(space.factors[name].hard_to_change for name in self.claim.varied)
-        return self.model.draws(points, across_plots)
+        return points
+
+    @cached_property
+    def draws(self) -> Array:
+        across_plots = all(self.space.factors[name].hard_to_change for name in self.claim.varied)
+        return self.model.draws(self.points, across_plots)
 
     def effect(self, draws: Array) -> Interval:
         shape = self.claim.shape

@@ -14,6 +14,7 @@ from labtrio.domain.inquiry.verdicts import outcome
 from labtrio.schema.base import Level
 from labtrio.schema.hypotheses import RIVAL_SHAPES, Hypothesis, Shape
 
+LEAST_CHANCE = 0.03  # of a rival that is worth testing
 MOST_FACTORS_PAIRED = 6  # the strongest; an interaction seldom comes without its main effects
 MOST_INTERACTIONS = 2  # where effects multiply, every pair interacts, and the clearest tell the story
 LEAST_INTERACTION_CHANCE = 0.35  # a doubtful one is worth stating, as only that gets it tested
@@ -61,7 +62,7 @@ def _leading(overall: Comparison, at: Mapping[str, Level]) -> Conjecture:
             chances,
         )
         for shape, chance in chances.items()
-        if chance > 0
+        if chance >= LEAST_CHANCE
     ]
     for rival in rivals:
         comparison = Comparison(overall.model, rival.hypothesis, at)
@@ -79,7 +80,7 @@ def _interactions(
     for name, other in combinations(names, 2):
         claim = Hypothesis(factor=name, other=other, shape="interacts", response=model.response)
         with suppress(Untestable):
-            low_low, high_low, low_high, high_high = Comparison(model, claim, at).draws
+            low_low, high_low, low_high, high_high = model.rough_draws(Comparison(model, claim, at).points)
             effects = (high_high - low_high) - (high_low - low_low)
             shape: Shape = "interacts" if effects.mean() > 0 else "offsets"
             chance = float((np.sign(effects.mean()) * effects > model.smallest_effect / 2).mean())

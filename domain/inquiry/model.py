@@ -103,6 +103,14 @@ class Model:
             )
         return np.hstack(parts)
 
+    def rough_draws(self, points: Array) -> Array:
+        """Draw from the weightier model alone, at its likeliest variances, which will do for a screen."""
+        if polynomial := self._leading_polynomial:
+            return self.surrogate.natural(polynomial.draws(self.landscape.model_points(points)))
+        posterior = Posterior(self.surrogate.ensemble.likeliest, self.landscape.features(points))
+        rng = stream(self.study.seed, "rough draws")
+        return self.surrogate.natural(normal_draws(posterior.mean, posterior.covariance(), DRAWS, rng))
+
     @property
     def _leading_polynomial(self) -> Polynomial | None:
         return self.polynomial if self.polynomial_weight >= 0.5 else None
