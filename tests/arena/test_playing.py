@@ -11,8 +11,10 @@ from autogen_ext.models.replay import ReplayChatCompletionClient
 
 import labtrio
 from labtrio import Episode, LabtrioError, run_arena
-from labtrio.experiments.arena.entrants import BUILT_IN, load_agent
+from labtrio.experiments.arena.entrants import BUILT_IN, load_agent, team
 from labtrio.experiments.arena.replay import journals_under, replay_episodes
+from labtrio.schema.base import Interval
+from labtrio.schema.hypotheses import Verdict
 
 AGENTS = """
 import gc, os, sys, time
@@ -128,7 +130,25 @@ def test_comparisons_are_paired_and_the_page_shows_where_an_agent_was_fooled(tmp
 )
 def test_every_entrant_finds_a_good_setting(name, world, bakery):
     [episode] = run_arena(load_agent(name), bakery if world == "own" else world).episodes
-    assert episode.lost is None and episode.regret < 0.3
+    assert episode.lost is None and episode.regret < 0.3 and episode.right
+
+
+def test_the_team_claims_what_is_supported_or_likelier_than_not():
+    def verdict(factor, shape, outcome="inconclusive", size=0, **more):
+        effect = Interval(value=size, low=-1, high=5)
+        about = {"id": "H", "statement": "", "smallest_effect": 1, "runs": 9, "effect": effect}
+        return Verdict(factor=factor, shape=shape, outcome=outcome, **about, **more)
+
+    verdicts = [
+        verdict("a", "rises", "refuted", rivals={"peaks": 0.6}),
+        verdict("a", "falls", "supported"),
+        verdict("b", "rises", rivals={"rises": 0.3, "none": 0.7}),
+        verdict("c", "none", rivals={"rises": 0.3, "none": 0.4, "falls": 0.3}),
+        verdict("a", "offsets", size=2, other="b"),
+        verdict("a", "interacts", size=0.5, other="c"),
+    ]
+    made = {(each["factor"], each["shape"]) for each in team.claims(verdicts)}
+    assert made == {("a", "falls"), ("b", "none"), ("a", "offsets")}
 
 
 def test_a_critic_can_be_entered_alone(tmp_path, monkeypatch, capsys):

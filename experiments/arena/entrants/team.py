@@ -1,6 +1,7 @@
 """labtrio's own team as an entrant: an ordinary campaign, made from the brief and nothing else."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,7 +10,10 @@ from labtrio.agents.policy import Turn
 from labtrio.agents.team import Policies
 from labtrio.experiments.arena.episode import Episode
 from labtrio.experiments.campaign import Campaign
+from labtrio.schema.hypotheses import Verdict
 from labtrio.schema.messages import Reply, Review
+
+WORTH_CLAIMING = 0.5  # the chance at which a claim breaks even: silence costs 1, and a false answer 2
 
 
 class Nodding:
@@ -31,13 +35,31 @@ def play(episode: Episode, policies: Policies | None = None) -> None:
         campaign = Campaign.create(spec, Path(folder, "campaign"), brief.seed, policies=policies)
         while len(sheet := campaign.ask()):
             campaign.tell(episode.run(sheet).drop(columns="day"))  # a campaign has each batch as a block
-        verdicts = [each.model_dump() for each in campaign.status().verdicts if each.outcome == "supported"]
-        claims = [
-            {key: each.get(key) for key in ("factor", "other", "shape")}
-            for each in verdicts
-            if "factor" in each
+        episode.submit(campaign.recommendation().settings, claims(campaign.status().verdicts))
+
+
+def claims(verdicts: Sequence[Verdict]) -> list[dict[str, Any]]:
+    """Every supported verdict, and for a question that has none, an answer that is likelier than not.
+
+    The other entrants also answer where they are unsure: their `none` is only a test that found nothing.
+    """
+    held = [each for each in verdicts if each.outcome == "supported" or _is_likely_interaction(each)]
+    found = [each.model_dump(include={"factor", "other", "shape", "between"}) for each in held]
+    settled = {each.factor for each in held if not each.other}
+    latest = {each.factor: each for each in verdicts if each.rivals and each.factor not in settled}
+    for verdict in latest.values():
+        found += [
+            {"factor": verdict.factor, "shape": shape, "between": verdict.between}
+            for shape, chance in verdict.rivals.items()
+            if chance > WORTH_CLAIMING
         ]
-        episode.submit(campaign.recommendation().settings, claims)
+    return found
+
+
+def _is_likely_interaction(verdict: Verdict) -> bool:
+    if verdict.shape not in ("interacts", "offsets") or not verdict.effect or not verdict.smallest_effect:
+        return False
+    return verdict.effect.value > verdict.smallest_effect
 
 
 def play_without_critic(episode: Episode) -> None:
