@@ -90,6 +90,12 @@ class Regression:
 
         return self.space.records(maximise(merit, self.space.sample(500, rng), self.space, rng)[None])[0]
 
+    def best_run(self) -> dict[str, Level]:
+        """The run with the best result, once each day's level is taken out."""
+        levels = self.days @ np.linalg.lstsq(self.days, self.y - self.predict(self.points))[0]
+        adjusted = self.y - levels + levels.mean()
+        return self.space.records(self.points[[self.brief.merit(adjusted).argmax()]])[0]
+
     def claims(self) -> list[dict[str, Any]]:
         """A factor matters if it is significant and moves the fit by half the smallest effect."""
         names = self.space.names

@@ -15,7 +15,7 @@ with missing_extra("optuna"):
 
 
 def play(episode: Episode) -> None:
-    """Optuna makes no claims, so the regression makes them. Its optimum also beats Optuna's best trial."""
+    """Optuna makes no claims, so the regression makes them. It also takes the days out of the best trial."""
     brief = episode.brief
     space, rng = brief.space(), np.random.default_rng(brief.seed)
     ranges: dict[str, BaseDistribution] = {
@@ -42,4 +42,4 @@ def play(episode: Episode) -> None:
             else:
                 study.tell(trial, state=optuna.trial.TrialState.FAIL)
     fit = Regression(brief, batches)
-    episode.submit(fit.best(rng), fit.claims())
+    episode.submit(fit.best_run(), fit.claims())
