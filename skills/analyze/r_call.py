@@ -14,6 +14,7 @@ from labtrio.stats.strata import Source
 from labtrio.stats.welch import Welch
 
 _RESERVED = "if|else|repeat|while|function|for|next|break|in|TRUE|FALSE|NULL|Inf|NaN|NA(_.+_)?"
+_SUMMARY = "summary(fit)  # the same estimates; these p-values are Wald's, so they differ from labtrio's"
 _MOST_LEVELS = 30  # to spell out; the order of more does not matter to a reader
 
 
@@ -120,17 +121,19 @@ def _least_squares(response: str, terms: str, worked: Worked) -> list[str]:
     ]
 
 
-def _mixed(response: str, terms: str, mixed: Mixed, weights: str = "") -> list[str]:
-    if mixed.by_strata and not weights and mixed.model.layout.factors:
+def _mixed(response: str, terms: str, mixed: Mixed) -> list[str]:
+    if mixed.by_strata and mixed.model.layout.factors:
         strata = " + ".join(":".join([*map(_name, each.group), *_slope(each)]) for each in mixed.sources)
         return [f"fit <- aov({response} ~ {terms} + Error({strata}), d)", "summary(fit)"]
+    shown = 'car::Anova(fit, test = "F")' if mixed.model.layout.factors else "lme4::VarCorr(fit)"
+    return [*_lmer(response, terms, mixed), shown]
+
+
+def _lmer(response: str, terms: str, mixed: Mixed, options: str = "") -> list[str]:
     random = " + ".join(map(_random_term, mixed.sources))
     numbers = {name for each in mixed.sources for name in each.group} - mixed.model.layout.categorical
     lines = [_factor(name, []) for name in sorted(numbers)]
-    lines.append(f"fit <- lmerTest::lmer({response} ~ {terms} + {random}, d{weights})")
-    if not mixed.model.layout.factors:
-        return [*lines, "lme4::VarCorr(fit)"]
-    return [*lines, f'anova(fit, type = 2, ddf = "{"Satterthwaite" if weights else "Kenward-Roger"}")']
+    return [*lines, f"fit <- lmerTest::lmer({response} ~ {terms} + {random}, d{options})"]
 
 
 def _random_term(source: Source) -> str:
@@ -168,7 +171,7 @@ def _likelihood(problem: Problem, fitted: Likelihood) -> list[str]:
     lines = _limits(problem) if isinstance(family, Censored) else []
     lines.append(f"fit <- {family.r_fit(_name(problem.response.name), terms, sizes and _name(sizes))}")
     if not isinstance(fitted.working, Mixed):
-        return [*lines, "summary(fit)  # these p-values are Wald's, so they differ a little from labtrio's"]
+        return [*lines, _SUMMARY]
     if fitted.maximum.shape.size:
         return [*lines, "summary(fit)  # for the estimates only: labtrio also allows for the units, by REML"]
     offset = " - fit$offset" if request.exposure else ""
@@ -176,7 +179,7 @@ def _likelihood(problem: Problem, fitted: Likelihood) -> list[str]:
         f'd$.working <- predict(fit) + residuals(fit, "working"){offset}',
         'd$.weight <- weights(fit, "working")',
     ]
-    return [*lines, *_mixed(".working", terms, fitted.working, ", weights = .weight")]
+    return [*lines, *_lmer(".working", terms, fitted.working, ", weights = .weight"), _SUMMARY]
 
 
 def _limits(problem: Problem) -> list[str]:
