@@ -41,7 +41,7 @@ def analyze(table: TableLike, response: str | list[str], model: str = "auto", **
 
 def power(
     table: TableLike,
-    effect: float,
+    effect: float | None = None,
     sd: float | None = None,
     alpha: float = 0.05,
     model: str = "main",

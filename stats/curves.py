@@ -39,7 +39,7 @@ class Logistic:
 
 def measured_curve(doses: Array, y: Array) -> Logistic:
     """Four parameters by least squares. The plateaus enter linearly, so only the other two are searched."""
-    from scipy.optimize import least_squares
+    from scipy.optimize import leastsq
 
     levels, codes, counts = np.unique(doses, return_inverse=True, return_counts=True)
     means = np.bincount(codes, y) / counts
@@ -59,7 +59,8 @@ def measured_curve(doses: Array, y: Array) -> Logistic:
     starts = np.reshape(np.meshgrid(_MIDDLES, np.log(_SLOPES)), (2, -1)).T
     limits = np.array([_FARTHEST, np.log(_STEEPEST)])
     best = starts[(misses(starts) ** 2).sum(axis=1).argmin()]
-    shape = least_squares(misses, best, bounds=(-limits, limits), xtol=1e-12, ftol=1e-12, gtol=1e-12).x
+    found = leastsq(lambda shape: misses(shape.clip(-limits, limits)), best, ftol=1e-13, full_output=True)
+    shape = found[0].clip(-limits, limits)
     risen, slope = rise(shape), np.exp(shape[1])
     plateaus = np.column_stack([1 - risen, risen])
     start, end = np.linalg.lstsq(plateaus * np.sqrt(counts)[:, None], np.sqrt(counts) * means)[0]

@@ -11,6 +11,7 @@ from labtrio.stats.matrix import Array
 _DF_FOR_WELCH = 3  # of each group, for each df that is tested; with fewer, Welch's test misses its 5%
 # The more groups, the likelier one agrees with itself by chance. These hold 5% in simulations of 2 to 24.
 _PRIOR_DF_PER_GROUP, _LEAST_PRIOR_DF, _MOST_PRIOR_DF = 0.075, 0.3, 1.0
+_PRIOR_DF_OF_TWO_PAIRS = 0.8  # with less, their test rejects only 3% of the time
 
 
 def too_small_for_welch(df: Array) -> bool:
@@ -27,8 +28,9 @@ def moderated(variances: Array, df: Array) -> Array:
     varying = variances > 1e-12 * variances.max()
     if not varying.any():
         return variances
-    typical = np.exp(np.average(np.log(variances[varying]), weights=df[varying]))
-    prior_df = np.clip(_PRIOR_DF_PER_GROUP * len(df), _LEAST_PRIOR_DF, _MOST_PRIOR_DF)
+    typical = np.exp(np.average(np.log(variances[varying]), weights=np.sqrt(df[varying])))
+    least = _PRIOR_DF_OF_TWO_PAIRS if df.sum() < 2.5 else _LEAST_PRIOR_DF
+    prior_df = np.clip(_PRIOR_DF_PER_GROUP * len(df), least, _MOST_PRIOR_DF)
     return np.asarray((df * variances + prior_df * typical) / (df + prior_df))
 
 

@@ -6,7 +6,8 @@ import pandas as pd
 from pydantic import Field
 
 from labtrio.domain.study.expected import Expected
-from labtrio.domain.study.guessing import WHOLE_PLOT, guess_roles
+from labtrio.domain.study.guessing import STRIPS, WHOLE_PLOT, guess_roles
+from labtrio.domain.study.unasked import plain_roles
 from labtrio.schema.base import Level, Typed
 
 
@@ -42,13 +43,20 @@ class Question(Expected):
         return bool(self.sd) and (self.noise_keyword == "sd" or self.baseline is not None)
 
     def guessed_roles(self, table: pd.DataFrame) -> dict[str, Any]:
-        """Values for the roles that are open, where no factor was named."""
-        if self.factors:
-            return {}
+        """Values for the open roles: those that `analyze` would fill, and all if no factor was named."""
+        roles = plain_roles(table, self, self.response)
+        if not (self.unit or self.random) and set(STRIPS) <= set(table.columns) - {
+            *self.factors,
+            *self.nuisance,
+        }:
+            roles |= {"other_units": [STRIPS[0]], "unit": STRIPS[1]}
+        return roles if self.factors or self.random else roles | self.but(**roles)._guessed(table)
+
+    def _guessed(self, table: pd.DataFrame) -> dict[str, Any]:
         given = self.model_dump(
             include={"nuisance", "covariates", "after_treatment", "unit", "order", "response"}
         )
-        given["others"] = [*self.other_units, *self.random, *self.about_results]
+        given["others"] = [*self.other_units, *self.about_results]
         known = [
             name for name in (*self.hard_to_change, *self.observed, *self.control) if name in table.columns
         ]

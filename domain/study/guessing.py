@@ -18,6 +18,8 @@ from labtrio.stats.matrix import Codes
 
 WHOLE_PLOT = "whole_plot"
 """The column in which `design` numbers the whole plots."""
+STRIPS = ("row_strip", "column_strip")
+"""Those in which it numbers the strips of a strip plot."""
 
 _SUBJECT = re.compile(
     rf"id|{WHOLE_PLOT}|(subj|subject|patient|participant|person|volunteer|donor|animal|mouse|rat|受试者)"

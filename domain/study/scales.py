@@ -47,6 +47,7 @@ def read_scale(request: Expected, study: Study, model: Model) -> Scale:
 
 def _measured(request: Expected, table: pd.DataFrame, model: Model) -> Scale:
     sd, unit_sd, notes = _noise(request, table)
+    notes += [] if sd else ["No sd was given, so effects are in SDs."]
     if unit_sd is None and (model.between_terms or model.layout.groupings[model.has_units :]):
         unit_sd = sd
         names = " or ".join(":".join(group) for group in model.layout.groupings)
@@ -72,48 +73,47 @@ def _positive_baseline(request: Expected) -> float:
 
 
 def _noise(request: Expected, table: pd.DataFrame) -> tuple[float | None, float | None, list[str]]:
+    """The SDs within and between units, as stated or from the pilot results, and a note on them."""
     if request.sd or not request.response:
-        return request.sd, request.unit_sd, [] if request.sd else ["No sd was given, so effects are in SDs."]
+        return request.sd, request.unit_sd, []
     study = read_study(table, request, request.response)
     assert study.results
     study.results.refuse_censored(table, "the others would understate the noise, so give sd")
-    y, model = np.asarray(study.finished.y), Model.named(study.finished, request.model)
+    y, model = np.asarray(study.finished.y) / study.sizes, Model.named(study.finished, request.model)
     if request.transform == "log" and y.min() <= 0:
         raise LabtrioError(f"{request.response} = {y.min():g} has no log; give sd")
     y = np.log(y) if request.transform == "log" else y
     if not (variance := Fit(model, y).ms_within):
         raise LabtrioError(f"{request.response} leaves no scatter from which to estimate sd; give sd")
-    unit_sd = request.unit_sd
+    unit_sd, weights = request.unit_sd, study.sizes / study.sizes.mean()
     if is_mixed(model) and model.df_between:
-        mixed = Mixed(model, y)
+        mixed = Mixed(model, y, weights=weights)
         variance, *others = mixed.components.variances
         named = [each for each, source in zip(others, mixed.sources, strict=True) if source.role != "effect"]
         unit_sd = sqrt(np.mean(named)) if unit_sd is None else unit_sd
-    return (
-        sqrt(variance),
-        unit_sd,
-        [f"The noise is only an estimate, from {request.response} on {model.df_within} df."],
-    )
+    elif np.ptp(weights):
+        scale = np.sqrt(weights)
+        variance = Fit(Model(model.layout, model.factor_terms, scale), scale * y).ms_within
+    note = f"The noise is only an estimate, from {request.response} on {model.df_within} df."
+    return sqrt(variance), unit_sd, [note]
 
 
 def _by_likelihood(request: Expected, study: Study, model: Model) -> Scale:
-    planned, notes = _planned(request, study, model), []
+    planned, (row_sd, unit_sd, notes) = _planned(request, study, model), _noise(request, study.table)
     link, at_level = planned.family.link(planned.shape), np.array(planned.level)
     baseline, slope = float(link.mean(at_level)), float(link.slope(at_level))
-    unit_sd = request.unit_sd
+    is_assumed = is_mixed(model) and unit_sd is None
     if request.is_censored:
         unit_sd = request.sd if unit_sd is None else unit_sd
         slope = 1.0  # the SDs are on the scale of the fit already
     elif unit_sd is None:
         unit_sd = _USUAL_UNIT_SD * slope
-    if is_mixed(model) and request.unit_sd is None:
+    if is_assumed:
         notes.append(f"No unit_sd was given, so the SD between units is taken to be {unit_sd:.2g}.")
     if planned.family.scatter == "extra":
-        beyond_chance = max((request.sd or 0.0) ** 2 / slope**2 - planned.sd(planned.level) ** 2, 0.0)
+        beyond_chance = max((row_sd or 0.0) ** 2 / slope**2 - planned.sd(planned.level) ** 2, 0.0)
         planned = replace(planned, row_sd=sqrt(log1p(beyond_chance)))
-        notes += (
-            [] if request.sd else ["No sd was given, so the results are taken to scatter by chance alone."]
-        )
+        notes += [] if row_sd else ["No sd was given, so the results are taken to scatter by chance alone."]
     planned = replace(planned, unit_sd=(unit_sd or 0.0) / slope)
 
     ends = planned.linear(baseline), planned.linear(baseline + (request.effect or 0.0))
@@ -122,7 +122,7 @@ def _by_likelihood(request: Expected, study: Study, model: Model) -> Scale:
         size=None if request.effect is None else abs(ends[1] - ends[0]) / sd,
         effect_of=lambda size: abs(planned.mean(ends[0] + sign * min(size * sd, 100 * sd)) - baseline),
         unit_ratio=min(planned.unit_sd / sd, _LARGEST_RATIO),
-        sd=request.sd,
+        sd=row_sd,
         unit_sd=unit_sd if is_mixed(model) else None,
         notes=notes,
         planned=planned,

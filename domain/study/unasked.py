@@ -5,6 +5,7 @@ The others become questions.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,31 +13,27 @@ import pandas as pd
 
 from labtrio.domain.study import Study
 from labtrio.domain.study.cases import are_flags
-from labtrio.domain.study.guessing import WHOLE_PLOT
+from labtrio.domain.study.guessing import STRIPS, WHOLE_PLOT
 from labtrio.domain.study.names import hint, words_of
 from labtrio.schema.roles import StudyRoles
 from labtrio.schema.words import listed, verb
 from labtrio.stats.layout import Layout
 
 SHEET_BLOCKS = ("block", "row", "column", "period")
-SHEET_UNITS = (WHOLE_PLOT, "subject", "row_strip", "column_strip")
+SHEET_UNITS = (WHOLE_PLOT, "subject", *STRIPS)
 """The columns in which `design` writes a sheet's structure."""
 
+_MEANINGS = {
+    "censored": "which results lie above the value given",
+    "frequency": "how many cases each row stands for",
+    "exposure": "over how much time or area each count was made",
+    "trials": "out of how many trials the passes are",
+}
 _FREQUENCIES = {"freq", "frequency", "frequencies", "count", "counts", "cases", "n"}
 _TRIALS = {"trials", "attempts", "tested", "total", "n", "size"}
 _EXPOSURES = {"exposure", "personyears", "pyears", "pyrs", "persontime", "atrisk", "timeatrisk", "effort"}
-_MAYBE_EXPOSURES = {
-    "area",
-    "volume",
-    "duration",
-    "time",
-    "hours",
-    "days",
-    "months",
-    "years",
-    "population",
-    "service",
-}
+_MAYBE_EXPOSURES = {"area", "volume", "duration", "population", "service", "risk"}
+_MAYBE_EXPOSURES |= {"time", "hours", "days", "months", "years"}
 _CENSORING = {"censored", "iscensored", "rightcensored"}
 # Under these names, 1 marks the event in as many data sets as it marks censoring.
 _MAYBE_CENSORING = {"cens", "censor", "censoring", "status", "event", "failed", "died", "dead", "observed"}
@@ -62,12 +59,16 @@ def completed(table: pd.DataFrame, roles: RolesT, responses: list[str]) -> Compl
                 f"As in a sheet from design, {listed(added)} {verb(added, 'is', 'are')} among the {part}."
             )
     roles = roles.but(**found)
-    if len(responses) == 1 and responses[0] in table.columns:
-        for role, name, meaning in _plain_roles(table, roles, responses[0]):
-            roles = roles.but(**{role: name})
-            notes.append(f"The column {name} is taken to say {meaning}.")
-            break
-    return Completed(roles, notes)
+    plain = plain_roles(table, roles, responses[0] if len(responses) == 1 else None)
+    notes += [f"The column {name} is taken to say {_MEANINGS[role]}." for role, name in plain.items()]
+    return Completed(roles.but(**plain), notes)
+
+
+def plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str | None) -> dict[str, Any]:
+    """The first column, if any, whose name and cells plainly say how the response is to be read."""
+    if response is None or response not in table.columns:
+        return {}
+    return dict(islice(_plain_roles(table, roles, response), 1))
 
 
 def _named(roles: StudyRoles) -> set[str | None]:
@@ -97,27 +98,21 @@ def _of_a_sheet(table: pd.DataFrame, roles: StudyRoles, responses: list[str]) ->
     return {role: names for role, names in found.items() if names}
 
 
-def _plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str) -> Iterator[tuple[str, str, str]]:
+def _plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str) -> Iterator[tuple[str, str]]:
     kind, results = roles.stated_kind, table[response]
     for name in (name for name in table.columns if name not in {*_named(roles), response}):
         cells, word = table[name], "".join(words_of(name))
         if word in _CENSORING and not roles.censored and kind in (None, "measurement") and are_flags(cells):
-            yield "censored", name, "which results lie above the value given"
+            yield "censored", name
         if word in _FREQUENCIES and not roles.frequency and _tabulates(table, name, roles, response):
-            yield "frequency", name, "how many cases each row stands for"
+            yield "frequency", name
         if not (_are_counts(results) and cells.dtype.kind in "iuf" and (cells.dropna() >= 0).all()):
             continue
         if word in _EXPOSURES and not roles.exposure and kind in (None, "count"):
-            yield "exposure", name, "over how much time or area each count was made"
+            yield "exposure", name
         sure = kind == "pass-fail" or (kind is None and word in ("trials", "attempts"))
-        if (
-            word in _TRIALS
-            and sure
-            and not roles.trials
-            and results.max() > 1
-            and _holds_passes(cells, results)
-        ):
-            yield "trials", name, "out of how many trials the passes are"
+        if word in _TRIALS and sure and not roles.trials and _holds_passes(cells, results):
+            yield "trials", name
 
 
 def _are_counts(cells: pd.Series) -> bool:
@@ -125,7 +120,7 @@ def _are_counts(cells: pd.Series) -> bool:
 
 
 def _holds_passes(trials: pd.Series, passes: pd.Series) -> bool:
-    return _are_counts(trials) and not (passes > trials).any()
+    return _are_counts(trials) and passes.max() > 1 and not (passes > trials).any()
 
 
 def _in_proportion(counts: pd.Series, amounts: pd.Series) -> bool:
@@ -191,11 +186,11 @@ def _about_results(table: pd.DataFrame, roles: StudyRoles, name: str, response: 
         )
     if cells.dtype.kind not in "iuf" or (cells < 0).any() or roles.about_results:
         return None
-    if words & _TRIALS and _are_counts(results) and results.max() > 1 and _holds_passes(cells, results):
+    if words & _TRIALS and _are_counts(results) and _holds_passes(cells, results):
         return f"Is {response} a number of passes out of {name}? If so, give {name} as the trials."
     if cells.nunique() < 2:
         return None
-    named = words & (_EXPOSURES | _MAYBE_EXPOSURES | {"risk"})
+    named = words & (_EXPOSURES | _MAYBE_EXPOSURES)
     if _are_counts(results) and results.nunique() > 2 and (named or _in_proportion(results, cells)):
         return f"Was each {response} counted over its own {name}? If so, give {name} as the exposure."
     if _are_counts(cells) and (words & _FREQUENCIES or _tabulates(table, name, roles, response)):

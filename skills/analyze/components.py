@@ -25,8 +25,9 @@ class Components:
         order = [index for index in order if identified[index] and fit.ss]
         self.names = [mixed.variance_names[index] for index in order]
         self._values = mixed.variances[order]
-        self._parts, self._df = mean_squares(fit.variances[order], fit.information[np.ix_(order, order)])
-        self._parts *= (mixed.per_unit_of_slope[order])[:, None]
+        ratios = np.append(1.0, fit.ratios)  # the information is for a residual variance of 1
+        self._parts, self._df = mean_squares(ratios[order], fit.information[np.ix_(order, order)])
+        self._parts *= fit.variances[0] * mixed.per_unit_of_slope[order][:, None]
         # A slope's variance is in other units, so its share is what it adds to a typical row.
         self._shares = fit.variances[order] / (fit.variances[order].sum() or 1.0)
 

@@ -23,6 +23,7 @@ _MANY_ROWS = 5000  # with more, means are normal whatever the tails
 # among several groups. So their variances are pooled only where they look more alike than chance makes
 # them half of the time, or for duplicates a quarter of the time.
 _POOLING_P, _POOLING_P_DUPLICATES = 0.5, 0.75
+_CLEAR_P = 0.05
 _SMALL_GROUP = 4  # rows; among such groups, a fourfold SD often goes unseen
 _FEWEST_DF_APART = 4  # two or three duplicates have too little to give each its own variance
 _SLIGHT_RATIO = 1.2  # of SDs; less than this biases no test
@@ -43,7 +44,10 @@ def remedies(fit: Fit, of_units: bool = False) -> Remedies:
     The means `of_units` keep the mixed model's one variance, however few they are.
     """
     model = fit.model
-    sizes = _telling_sizes(model, of_units) if fit.ms_within else []
+    if fit.ms_within and not of_units and _small_groups(model):
+        finding = "too small to show whether their spreads are equal, or to tell a wide one from an outlier"
+        return Remedies([Evidence(check="group sizes", finding=finding)], welch=True)
+    sizes = _uneven_sizes(model) if fit.ms_within else []
     if model.df_within < _FEWEST_DF or not fit.ms_within:
         finding = f"{model.df_within} df for error are too few to check"
         finding = finding if fit.ms_within else "no residuals to check"
@@ -88,9 +92,19 @@ def _spreads(fit: Fit, residuals: Array, free: Array, heavy: bool) -> tuple[Evid
     if among_groups and min(column.counts.max() for column in _factors(fit.model.layout)) <= 2:
         return among_groups  # a duplicate's two residuals are of one size, which defeats Levene's test
     evidence, unequal = _equal_variances(fit, residuals / np.sqrt(free.clip(min=1e-8)), free > 1e-8, heavy)
-    return (
-        among_groups if among_groups and among_groups[1] and not (unequal or heavy) else (evidence, unequal)
-    )
+    if among_groups and among_groups[1] and not (unequal or heavy):
+        return among_groups
+    return evidence, unequal
+
+
+def _tightly_blocked(layout: Layout) -> bool:
+    """As a Latin square or incomplete blocks are, whose residuals mix the groups' variances.
+
+    There a variance for each group costs most of the error df, so it takes clear evidence.
+    """
+    blocks = [layout.columns[name] for name in layout.nuisance if name in layout.categorical]
+    levels = max((column.width + 1 for column in _factors(layout)), default=0)
+    return len(blocks) > 1 or any(block.counts.max() < levels for block in blocks)
 
 
 def _among_several_groups(fit: Fit, free: Array) -> tuple[Evidence, bool] | None:
@@ -101,6 +115,7 @@ def _among_several_groups(fit: Fit, free: Array) -> tuple[Evidence, bool] | None
         if column.width > 1 and (varies := df > 0.5).sum() > 1:
             variances = np.bincount(column.codes, fit.residuals**2)[varies] / df[varies]
             bound = _POOLING_P_DUPLICATES if df.max() < 1.5 else _POOLING_P
+            bound = _CLEAR_P if _tightly_blocked(layout) else bound
             found.append((bartlett_p(variances, df[varies]), bound, _sd_ratio(column.codes, fit.residuals)))
     if not found:
         return None
@@ -163,8 +178,8 @@ def _equal_variances(fit: Fit, residuals: Array, usable: Mask, heavy: bool) -> t
         return Evidence(check="equal variances", finding="the residuals are too few to check"), False
     ratio = max(_sd_ratio(codes[usable], residuals[usable]) for codes in groupings)
     # The test has little power in small groups, and a needless correction costs less than a missed one.
-    doubled = cells is not None and ratio > 2 and p < (0.25 if heavy else 1)
-    unequal = (p < 0.05 and ratio > _SLIGHT_RATIO) or doubled
+    doubled = cells is not None and ratio > 2 and p < (0.25 if heavy else 1) and not _tightly_blocked(layout)
+    unequal = (p < _CLEAR_P and ratio > _SLIGHT_RATIO) or doubled
     return _spread_evidence(unequal, p, ratio), unequal
 
 
@@ -178,19 +193,25 @@ def _sd_ratio(codes: Codes, residuals: Array) -> float:
     return float(sds.max() / max(sds.min(), sds.max() * 1e-6))
 
 
-def _telling_sizes(model: Model, of_units: bool) -> list[Evidence]:
-    """Evidence of groups whose sizes call for a variance each, whatever their spreads look like."""
-    layout = model.layout
-    groups = [each.counts for each in _factors(layout) if each.categorical or len(each.levels) == 2]
-    groups = [counts for counts in groups if counts.min() >= 2 and not layout.groupings]
+def _small_groups(model: Model) -> bool:
+    """Whether the design is nothing but the groups of one factor, each with a few replicates."""
+    layout, sizes = model.layout, _group_sizes(model.layout)
+    one_way = bool(sizes) and len(layout.factors) == 1 and not layout.nuisance
+    return one_way and sizes[0].max() <= _SMALL_GROUP and model.df_within >= _FEWEST_DF_APART
+
+
+def _uneven_sizes(model: Model) -> list[Evidence]:
+    """Evidence of groups of clearly different sizes, each with a variance of its own; empty if none."""
     # One run more than a duplicate is too little to give up the pooled variance for.
-    if any(counts.max() >= max(1.4 * counts.min(), 4) for counts in groups):
-        finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
-        return [Evidence(check="group sizes", finding=finding)]
-    one_way = groups and len(layout.factors) == 1 and not (layout.nuisance or of_units)
-    if one_way and groups[0].max() <= _SMALL_GROUP and model.df_within >= _FEWEST_DF_APART:
-        return [Evidence(check="group sizes", finding="too small to show that the spreads are equal")]
-    return []
+    uneven = any(counts.max() >= max(1.4 * counts.min(), 4) for counts in _group_sizes(model.layout))
+    finding = "they differ, so even a difference in spread too small to detect would bias a pooled test"
+    return [Evidence(check="group sizes", finding=finding)] if uneven else []
+
+
+def _group_sizes(layout: Layout) -> list[Codes]:
+    """For each factor whose groups are of independent rows, and could each give a variance."""
+    sizes = [each.counts for each in _factors(layout) if each.categorical or len(each.levels) == 2]
+    return [counts for counts in sizes if counts.min() >= 2 and not layout.groupings]
 
 
 def _factors(layout: Layout) -> list[Column]:

@@ -5,7 +5,9 @@ from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 from scipy.special import ndtri, stdtrit
 
 from labtrio.formats.figures import BLUE, GREY, RED, render
@@ -70,15 +72,14 @@ def _shown(problem: Problem, names: tuple[str, ...]) -> list[Column]:
 def _results(problem: Problem, column: Column) -> Panel:
     labels = group_labels(column) if column.categorical or len(column.levels) == 2 else None
     x = column.codes if labels else column.values
-    return against(
-        column.name, x, labels, problem.response.name, problem.response.values, problem.study.sides
-    )
+    return against(column.name, x, labels, problem.label, problem.response.values, problem.study.sides)
 
 
 def _with_fit(problem: Problem, result: Analysis, column: Column, axes: Axes) -> None:
     _results(problem, column)(axes)
     if problem.response.logs:
         axes.set_yscale("log")
+        _plain_log_ticks(axes.yaxis)
     if column.name in result.means:
         as_boxes = group_labels(column) is not None
         for level, label in enumerate(column.labels):
@@ -91,6 +92,12 @@ def _with_fit(problem: Problem, result: Analysis, column: Column, axes: Axes) ->
         axes.plot(x, fitted.link.mean(line.values), color=RED)
         band = (fitted.link.mean(line.values + sign * margins) for sign in (-1, 1))
         axes.fill_between(x, next(band), next(band), color=RED, alpha=0.15, linewidth=0)
+
+
+def _plain_log_ticks(axis: Axis) -> None:
+    """Matplotlib writes powers as formulas, which our figures show as typed."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(LogFormatter())
 
 
 def _mark(axes: Axes, place: float, mean: Interval) -> None:
@@ -116,12 +123,9 @@ def _curves(problem: Problem, result: Analysis) -> Picture:
                 axes.plot(
                     [ec50.low, ec50.high], [fit.values[:2].mean()] * 2, "|-", color=colour, linewidth=0.8
                 )
-        axes.set(
-            xscale="log",
-            xlim=(x.min() / 1.5, highest * 1.5),
-            xlabel=short(doses.dose.name),
-            ylabel=short(result.response),
-        )
+        axes.set(xscale="log", xlim=(x.min() / 1.5, highest * 1.5))
+        axes.set(xlabel=short(doses.dose.name), ylabel=short(problem.label))
+        _plain_log_ticks(axes.xaxis)
         if len(marks) > 1:
             figure.legend(marks, map(short, doses.by.labels[: len(marks)]), loc="outside right upper")
 

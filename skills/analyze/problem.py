@@ -43,20 +43,18 @@ class Problem:
         self.response = with_scale(as_read, self.model, self.study, request)
         self.evidence: list[Evidence] = []
         if request.asked != "classical" or request.model == "auto" or as_read.family:
-            self.evidence = [
-                *self.response.evidence,
-                choice.groups(self.layout),
-                choice.nesting(self.layout),
-                *why,
-            ]
+            self.evidence = [*self.response.evidence, choice.nesting(self.layout)]
+            self.evidence += [choice.groups(self.layout), *why] if self.layout.factors else []
+
+    @property
+    def label(self) -> str:
+        """What the response's values are, which with trials or an exposure are shares or rates."""
+        return " / ".join(filter(None, (self.response.name, self.request.trials, self.request.exposure)))
 
     @cached_property
     def worked(self) -> Worked:
-        return work(
-            self.model,
-            self.response,
-            "classical" if self.request.model == "dose-response" else self.request.asked,
-        )
+        asked = "classical" if self.request.model == "dose-response" else self.request.asked
+        return work(self.model, self.response, asked)
 
     @cached_property
     def doses(self) -> Doses:

@@ -54,7 +54,10 @@ def crossover(problem: Problem) -> Arranged:
 
 
 def strip_plot(problem: Problem) -> Arranged:
-    """The hard-to-change factors go on the rows; if all or none are marked so, the first factor does."""
+    """The hard-to-change factors go on the rows; if all or none are marked so, the first factor does.
+
+    Whole strips are treated at once, so the run order, which is random in each block, is that of reading.
+    """
     names, hard, rng = problem.space.names, problem.request.hard, problem.rng
     along = hard if 0 < len(hard) < len(names) else names[:1]
     across = [name for name in names if name not in along]
@@ -68,14 +71,16 @@ def strip_plot(problem: Problem) -> Arranged:
     points = np.vstack(
         [_crossed(rng.permutation(on_rows), rng.permutation(on_columns)) for _ in range(count)]
     )
-    blocks, rows, columns = np.indices((count, height, width)).reshape(3, -1)
+    places = np.indices((count, height, width)).reshape(3, -1)
+    order = np.lexsort((rng.random(len(points)), places[0]))
+    blocks, rows, columns = places[:, order]
     structure = {
         "block": blocks,
         "row_strip": blocks * height + rows,
         "column_strip": blocks * width + columns,
     }
     why = f"a strip plot in {count} blocks, with {listed(along)} on rows and {listed(across)} on columns"
-    return Arranged(points, structure, why)
+    return Arranged(points[order], structure, why)
 
 
 def incomplete_blocks(problem: Problem) -> Arranged:

@@ -88,6 +88,8 @@ def _starting_point(request: Input) -> Draft:
     """The table with its roles settled, so that every attempt is read as the first one was."""
     table = with_censored_words(request.table)
     request = request.but(**request.guessed_roles(table))
+    if request.frequency:
+        raise LabtrioError(f"a repair takes one row for each run, not a table of {request.frequency}")
     for name in request.assigned:
         if name not in request.factors or name in request.observed:
             raise LabtrioError(

@@ -18,7 +18,7 @@ class Output(Frozen):
     findings: list[Finding] = Field(description="Blockers first, then warnings, then notes.")
     unchecked: list[str] = Field(description="What the review could not check, and why.")
     assumed: dict[str, JsonValue] = Field(
-        description="The roles that were guessed: all if no factor was named, or else a column of subjects."
+        description="The roles that were guessed: all if no factor was named, or else only the plain ones."
     )
     runs: int = Field(description="The rows that were reviewed.")
 

@@ -133,3 +133,26 @@ def test_skewed_amounts_below_a_limit_are_not_taken_to_be_negative(seed):
     assert result.transform == "log"
     assert [mean.value for mean in result.means["A"].values()] == pytest.approx(truth, abs=2)
     assert result.terms["A"].effect.value == pytest.approx(truth[1] - truth[0], abs=2)
+
+
+def test_a_group_with_censored_results_has_only_a_bound_for_its_mean():
+    table = {
+        "primer": ["old"] * 4 + ["new"] * 4,
+        "Cq": [24.1, "Undetermined", 24.5, "Undetermined", 24.9, 25.2, 24.8, 25.1],
+    }
+    described = labtrio.load_skill("describe").execute(
+        {"table": table, "response": "Cq", "factors": ["primer"]}
+    )
+    analysed = labtrio.analyze(table, "Cq", factors=["primer"])
+    for result in (described, analysed):
+        old, new = (result.groups["primer"][name] for name in ("old", "new"))
+        assert (old.censored, old.mean, old.median, old.min, old.shown_mean) == (
+            2,
+            None,
+            None,
+            24.1,
+            "≥ 24.75",
+        )
+        assert (new.censored, new.mean) == (0, pytest.approx(25))
+    assert described.columns["Cq"].summary == analysed.summary
+    assert "may lie far above 25.2" in analysed.answer[-1]

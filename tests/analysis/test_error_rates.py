@@ -1,6 +1,7 @@
 """False positives and coverage on each path of `analyze`, by simulation. `-s` prints the figures."""
 
 import os
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import expit, logit, ndtr
 import labtrio
 from labtrio.schema.lab import stream
 
-REPEATS = int(os.environ.get("REPEATS", "2000"))
+REPEATS = int(os.environ.get("REPEATS", "1500"))
 
 
 def groups(sizes, noise):
@@ -71,6 +72,23 @@ def clumped(random, level):
 
 def coin(random, level):
     return (random.random(len(level)) < 0.4).astype(int)
+
+
+def designed(treatments, **options):
+    """A sheet from `design`, whose blocks differ, with no role stated."""
+    factors = {"A": {"levels": list("abcdefgh"[:treatments])}}
+    sheet = cache(lambda: labtrio.design(factors, **options).table)
+
+    def study(random, shift):
+        table = sheet()
+        y = (
+            shift * (table.A.max() == table.A)
+            + table.iloc[:, 2:].sum(axis=1)
+            + random.normal(size=len(table))
+        )
+        return table.assign(y=y + 0.1), {}, shift
+
+    return study
 
 
 def blocks(treatments, count):
@@ -365,6 +383,13 @@ SMALL_STUDIES = {
     "four groups of 4, one with SD 3": groups([4] * 4, normal(3, 1, 1, 1)),
     "six treatments in 2 blocks": blocks(6, 2),
     "four treatments in 4 blocks": blocks(4, 4),
+    "a Latin square of 4": designed(4, strategy="latin-square"),
+    "a crossover of 3 treatments in 6 subjects": designed(3, strategy="crossover"),
+    "7 treatments in 7 blocks of 3": designed(7, strategy="incomplete-blocks", block_size=3),
+    "two groups of 3": groups([3, 3], normal(1)),
+    "2 against 8": groups([2, 8], normal(1)),
+    "two groups of 3, SDs 4 and 1": groups([3, 3], normal(4, 1)),
+    "eight groups of 3, one with SD 4": groups([3] * 8, normal(4, *[1] * 7)),
     "2^3 twice": factorial(3, 2),
     "unreplicated 2^3": factorial(3, 1),
     "eight groups of 2, counts": groups([2] * 8, poisson),
@@ -375,10 +400,9 @@ SMALL_STUDIES = {
 
 # So few readings cannot tell a wide group from an outlier or from chance. Each keeps to its own range.
 HARD_STUDIES = {
-    "2 against 8": (groups([2, 8], normal(1)), 0.035, 0.075),
-    "eight groups of 2, one with SD 4": (groups([2] * 8, normal(4, *[1] * 7)), 0.035, 0.10),
-    "eight groups of 3, one with SD 4": (groups([3] * 8, normal(4, *[1] * 7)), 0.035, 0.12),
-    "two groups of 3, SDs 4 and 1": (groups([3, 3], normal(4, 1)), 0.035, 0.10),
+    "two groups of 2, SDs 4 and 1": (groups([2, 2], normal(4, 1)), 0.035, 0.10),
+    "2 against 8, SDs 4 and 1": (groups([2, 8], normal(4, 1)), 0.035, 0.10),
+    "eight groups of 2, one with SD 4": (groups([2] * 8, normal(4, *[1] * 7)), 0.035, 0.07),
     "four groups of 6, lognormal": (groups([6] * 4, skewed), 0.015, 0.065),
     "four groups of 6, 8% wild readings": (groups([6] * 4, outliers), 0.015, 0.065),
 }
@@ -460,6 +484,31 @@ def test_the_worst_traps_for_a_pooled_test_are_avoided(name):
     alarms, hits = rates(name, 150)
     assert alarms < 0.11
     assert hits > 0.89
+
+
+def within(interval, truth):
+    return interval.low <= truth <= interval.high
+
+
+@pytest.mark.slow
+def test_variances_means_ec50s_and_equivalence_hold_their_rates():
+    random, hits = stream(1, "other intervals"), []
+    gauge = pd.DataFrame(product(range(8), range(3), range(2)), columns=["part", "operator", "copy"])
+    for _ in range(REPEATS):
+        own = random.normal(size=(8, 3))[gauge.part, gauge.operator]
+        y = 3 * random.normal(size=8)[gauge.part] + random.normal(size=3)[gauge.operator] + own
+        table = gauge.assign(y=10 * (y + random.normal(size=48))).iloc[random.permutation(48)[5:]]
+        found = labtrio.analyze(table, "y", random=["part", "operator", "part:operator"], transform="none")
+        table, roles, _ = three_strata(random, 1.0)
+        pigs = labtrio.analyze(table, "y", margin=1.0, **roles)
+        table, roles, _ = doses()(random, 0.0)
+        ec50 = labtrio.analyze(table[table.A == "a"], "y", **roles).curves["a"].ec50
+        table, roles, _ = groups([30, 30], normal(1))(random, 1.0)
+        at_margin = labtrio.analyze(table, "y", margin=1.0, **roles).terms["A"].equivalent
+        intervals = [found.variances["part"], found.gauge.gauge, pigs.means["A"]["1"], ec50]
+        hits.append([*map(within, intervals, [900, 300**0.5, 1, 1]), not at_margin])
+    print("\npart variance, gauge SD, adjusted mean, EC50, not equivalent:", np.mean(hits, axis=0))
+    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.02)
 
 
 @pytest.mark.slow

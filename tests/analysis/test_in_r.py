@@ -26,7 +26,8 @@ numbers <- function(code, file) {
   }
   if (inherits(last, "htest")) return(list(F = list(all = unname(last$statistic))))
   if (inherits(last, "VarCorr.merMod")) return(list(variances = as.data.frame(last)$vcov))
-  if (is.data.frame(last)) return(list(F = column(c("F value", "F")), df_error = column(c("DenDF", "Df.res"))))
+  if (is.data.frame(last))
+    return(list(F = column(c("F value", "F")), df_error = column(c("DenDF", "Df.res"))))
   if (!is.object(fit)) return(list(log_ec50 = lapply(fit, function(each)
     if (inherits(each, "nls")) coef(each)[[".log_ec50"]] else MASS::dose.p(each)[[1]])))
   list(coefficients = as.list(if (isS4(fit)) lme4::fixef(fit) else coef(fit)))
@@ -89,7 +90,9 @@ CASES = {
     ),
     "clumped counts": case("MASS::Traffic", "y", "limit", "fit <- MASS::glm.nb(y ~ limit, d)"),
     "counts in units": case("MASS::epil", "y", "trt", unit="subject", nuisance=["lbase"], kind="count"),
-    "passes in units": case("lme4::cbpp", "incidence", "period", unit="herd", trials="size", categorical=["period"]),
+    "passes in units": case(
+        "lme4::cbpp", "incidence", "period", unit="herd", trials="size", categorical=["period"]
+    ),
     "a block without a death": case(
         "MASS::snails", "Deaths", "Species",
         "fit <- glm(cbind(Deaths, N - Deaths) ~ factor(Exposure) + factor(Temp) + Species, binomial, d)",

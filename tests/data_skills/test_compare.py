@@ -113,3 +113,17 @@ def test_pooling_agrees_with_statsmodels(tmp_path):
     assert "&lt;b&gt;$a$" in (tmp_path / "forest.svg").read_text("utf-8")
     with pytest.raises(LabtrioError, match="above 0"):
         forest(values, errors, ratio=True)
+
+
+def test_repeated_subjects_and_dates_count_once():
+    random, unit = np.random.default_rng(0), np.arange(40) // 5
+    y = random.normal(size=8)[unit] + 0.1 * random.normal(size=40)
+    means = y.reshape(8, 5).mean(axis=1)
+    expected = stats.ttest_ind(means[:4], means[4:], equal_var=False).pvalue
+    run = load_skill("compare").execute
+    by_lot = {"table": {"lot": unit // 4, "subject": unit, "y": y}, "metric": "y", "by": "lot"}
+    by_day = {"table": {"day": unit, "y": y}, "metric": "y", "by": "day", "split": 4}
+    for result in map(run, (by_lot, by_day)):
+        assert result.p == pytest.approx(expected) and "one unit" in result.notes[0]
+    unclear = run(by_lot | {"table": {"lot": unit // 4, "flask": unit, "y": y}})
+    assert "Do the rows of one flask belong together?" in unclear.answer

@@ -98,3 +98,9 @@ def test_the_workflow_draws_both_figures(tmp_path):
     inputs = {"file": tmp_path / "trial.csv", "time": "t", "event": "event", "group": "arm"}
     assert run_workflow("survival", tmp_path / "out", inputs).ok
     assert (tmp_path / "out" / "report.html").read_text("utf-8").count("<img") == 2
+
+
+def test_repeated_subjects_are_refused():
+    table = {"subject": np.arange(24) // 3, "arm": np.arange(24) // 12, "t": np.arange(24), "event": [1] * 24}
+    with pytest.raises(LabtrioError, match="use analyze with censored and unit = 'subject'"):
+        load_skill("survival").execute({"table": table, "time": "t", "event": "event", "group": "arm"})

@@ -215,3 +215,23 @@ def test_review_and_power_assume_the_same_scatter_between_units():
     [finding] = [each for each in labtrio.review(table, **roles).findings if each.code == "underpowered"]
     power = labtrio.power(table, **roles).terms["dose"].power
     assert finding.evidence["power"]["dose"] == pytest.approx(power, abs=1e-3) and power < 0.3
+
+
+def test_in_a_time_course_the_time_is_the_factor_and_a_subjects_weight_is_not():
+    rng, subject = np.random.default_rng(0), np.arange(12).repeat(6)
+    weight = rng.normal(70, 9, 12).round(1)[subject]
+    table = {"Subject": subject, "Wt": weight, "Dose": (320 / weight).round(2)}
+    table |= {"Time": np.tile(range(6), 12) + rng.random(72).round(2) / 5, "conc": rng.random(72)}
+    expected = {"unit": "Subject", "response": "conc", "nuisance": ["Wt", "Dose"], "factors": ["Time"]}
+    assert labtrio.review(table).assumed == expected
+
+
+def test_each_factor_is_replicated_by_its_own_unit():
+    table = pd.DataFrame(product(range(4), range(4), range(2)), columns=["litter", "pig", "reading"])
+    table = table.assign(diet=table.litter % 2, drug=(table.pig + table.litter // 2) % 2)
+    roles = {"factors": ["diet", "drug"], "unit": ["litter", "pig"]}
+    findings = labtrio.review(table, **roles).findings
+    units = {each.columns[0]: each.evidence["units"] for each in findings if each.code == "pseudoreplication"}
+    assert units == {"diet": 4, "drug": 16}
+    blocker = labtrio.review(table[table.litter < 2], **roles).findings[0]
+    assert (blocker.code, blocker.columns) == ("no_error_df", ["diet", "litter"])
