@@ -42,6 +42,7 @@ _MEASURED = _set(
     "strength hardness time duration speed voltage ph % percent "
     "mg µg ug ng kg ml µl ul mm cm µm um nm ms ppm ppb"
 )
+_COUNTED = _set("count counts colonies cfu plaques defects events incidents")
 _EQUIPMENT = _set(
     "oven furnace reactor incubator cycler sequencer scanner device station bench hood room array pool "
     "extraction prep assay"
@@ -110,6 +111,10 @@ def names_a_time(name: str) -> bool:
 def names_a_measurement(name: str) -> bool:
     """Whether whole numbers under this name were rounded, and not counted."""
     return bool(set(re.findall(r"[a-zµ%]+", name.casefold())) & _MEASURED)
+
+
+def names_a_count(name: str) -> bool:
+    return bool(set(words_of(name)) & _COUNTED)
 
 
 def names_a_plot(name: str) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtr
 
 from labtrio.domain.study import Study
-from labtrio.domain.study.names import names_a_measurement
+from labtrio.domain.study.names import names_a_count, names_a_measurement
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.responses import Kind
 from labtrio.skills.analyze.request import Input
@@ -94,11 +94,11 @@ def _kind(study: Study, request: Input) -> tuple[Kind, str]:
         return "measurement", "a measurement"
     if request.model == "dose-response" or request.random:
         return "measurement", "whole numbers, taken as measured"
-    return _counted_or_rounded(layout, y)
+    return _counted_or_rounded(layout, y, names_a_count(results.name))
 
 
-def _counted_or_rounded(layout: Layout, y: Array) -> tuple[Kind, str]:
-    """Whole numbers are counts if they come near zero or scatter as counts do; else they were rounded."""
+def _counted_or_rounded(layout: Layout, y: Array, named_so: bool) -> tuple[Kind, str]:
+    """Whole numbers are counts if they are named so, come near zero or scatter as counts do."""
     fit = Fit(Model.named(layout, "main"), y)
     df, dispersion = fit.model.df_within, fit.ms_within / (y.mean() or 1.0)
     if df < _FEWEST_DF:
@@ -109,7 +109,7 @@ def _counted_or_rounded(layout: Layout, y: Array) -> tuple[Kind, str]:
     lines = any(len(layout.columns[name].levels) > 2 for name in {*layout.factors} - layout.categorical)
     like_chance = not (fit.model.has_units or lines) and 0.01 < below < 0.999
     why = f"whole numbers from {y.min():g}, with a variance {dispersion:.3g} times their mean"
-    if not too_even and (y.min() <= _NEAR_ZERO or like_chance):
+    if not too_even and (named_so or y.min() <= _NEAR_ZERO or like_chance):
         return "count", f"counts: {why}"
     return "measurement", f"a rounded measurement: {why}"
 
@@ -125,9 +125,9 @@ def with_scale(response: Response, model: Model, study: Study, request: Input) -
                 "write a result below the detection limit as in <0.5, or give kind 'count'"
             )
         return _on_logs(response)
-    # A margin and a blend's shares are in the response's own units.
-    is_open = request.model == "auto" and request.asked in ("auto", "measured") and not request.margin
-    if (request.transform or ("auto" if is_open and not model.layout.mixtures else "none")) == "none":
+    is_open = request.model == "auto" and request.asked in ("auto", "measured")
+    needs_own_units = request.margin or request.random or model.layout.mixtures
+    if (request.transform or ("auto" if is_open and not needs_own_units else "none")) == "none":
         return response
     if response.kind != "measurement" or not 0 < _WIDE_SPAN * values.min() < values.max():
         return response

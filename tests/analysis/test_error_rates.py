@@ -498,7 +498,7 @@ def test_variances_means_ec50s_and_equivalence_hold_their_rates():
         own = random.normal(size=(8, 3))[gauge.part, gauge.operator]
         y = 3 * random.normal(size=8)[gauge.part] + random.normal(size=3)[gauge.operator] + own
         table = gauge.assign(y=10 * (y + random.normal(size=48))).iloc[random.permutation(48)[5:]]
-        found = labtrio.analyze(table, "y", random=["part", "operator", "part:operator"], transform="none")
+        found = labtrio.analyze(table, "y", random=["part", "operator", "part:operator"])
         table, roles, _ = three_strata(random, 1.0)
         pigs = labtrio.analyze(table, "y", margin=1.0, **roles)
         table, roles, _ = doses()(random, 0.0)

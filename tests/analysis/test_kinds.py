@@ -132,6 +132,12 @@ def test_a_column_without_a_role_is_asked_about(name, word, random):
     assert name in question and word in question and question in result.answer
 
 
+def test_large_whole_numbers_are_counts_if_named_so(random):
+    y = random.poisson(random.gamma(30, 10, 20))
+    kinds = [labtrio.analyze({"arm": list("ab") * 10, n: y}, n, factors=["arm"]).kind for n in ("colonies", "y")]
+    assert kinds == ["count", "measurement"]
+
+
 def test_unordered_words_are_refused_with_the_reason():
     table = {"arm": list("ab") * 6, "colour": ["red", "green", "blue"] * 4}
     with pytest.raises(labtrio.LabtrioError, match="list them in grades"):
