@@ -23,6 +23,7 @@ _LARGEST_RATIO = 1e10  # beyond this, rounding swamps the residual variance
 _ROUNDING = 1e-24  # residuals with less than this share of the response's sum of squares are an exact fit
 _UNEVEN = 0.4  # the SD of the groups' sizes over their mean; losing a quarter of duplicates gives less
 _WORTH_A_VARIANCE = 1.64  # in deviance: a test at 20%, as Matuschek and others (2017) advise
+_MANY_GROUPS = 5000  # with so many for each variance, its doubt adds next to nothing to a standard error
 _FEWEST_DF_TO_SCALE = 4.5  # the scaling of F matches its variance, which is infinite up to 4 df
 
 
@@ -100,10 +101,12 @@ class Mixed(Fitted):
 
     @cached_property
     def covariance(self) -> Array:
-        to_ratios = np.column_stack([-self._fit.ratios, np.eye(len(self.sources))])
-        added = self._fit.added_covariance(to_ratios @ (2 * self._information.inverse) @ to_ratios.T)
-        covariance = np.zeros((self.model.width,) * 2)
-        covariance[np.ix_(self.gram.kept, self.gram.kept)] = self._fit.covariance + 2 * added
+        covariance, kept = np.zeros((self.model.width,) * 2), np.ix_(self.gram.kept, self.gram.kept)
+        covariance[kept] = self._fit.covariance
+        if min(source.count for source in self.sources) < _MANY_GROUPS:
+            to_ratios = np.column_stack([-self._fit.ratios, np.eye(len(self.sources))])
+            doubt = to_ratios @ (2 * self._information.inverse) @ to_ratios.T
+            covariance[kept] += 2 * self._fit.added_covariance(doubt)
         return self._scale * covariance
 
     def spread(self, term: Term) -> Array:

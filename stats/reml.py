@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.sparse import csc_array
 
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.fitted import quadratic_forms
@@ -77,11 +78,12 @@ class CrossProducts:
         return products.reshape(height, width)
 
     def _mixed(self, left: list[tuple[Codes, Array]], height: int, columns: Array) -> Array:
-        products = np.zeros((height, columns.shape[1]))
-        for rows, values in left:
-            weighted = self._weights * values
-            products += np.transpose([np.bincount(rows, weighted * column, height) for column in columns.T])
-        return products
+        if not left:
+            return np.zeros((0, columns.shape[1]))
+        rows, values = (np.column_stack(each) for each in zip(*left, strict=True))
+        starts = np.arange(self.n + 1) * len(left)
+        weighted = (values * self._weights[:, None]).ravel()
+        return np.asarray(csc_array((weighted, rows.ravel(), starts), (height, self.n)) @ columns)
 
 
 def _nested_in(clusters: Codes, sources: Sequence[Source]) -> tuple[Codes, dict[int, Codes]]:

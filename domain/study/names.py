@@ -32,7 +32,7 @@ _IGNORED = {"std", "standard", "note", "notes", "comment", "comments", "status",
 _NUMBERING = {"no", "nr", "num", "number"}
 _BLOCKS = {"block", "blocks", "batch", "day", "plate", "lot", "operator", "machine", "instrument", "session"}
 _DATES = {"day", "date", "week", "month", "year"}
-_PLOTS = {"plot", "tank", "pot", "run", "block"}
+_PLOTS = _set("plot wholeplot mainplot strip field tank pot tray run block batch load oven chamber plate")
 _PARTS = _set("part parts piece item sample specimen unit component")
 _TIMES = _DATES | _set(
     "time timepoint visit period session hour hours minute minutes days weeks months age depth"

@@ -116,7 +116,10 @@ def _plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str) -> Itera
 
 
 def _are_counts(cells: pd.Series) -> bool:
-    return cells.dtype.kind in "iuf" and bool(((cells.dropna() >= 0) & (cells.dropna() % 1 == 0)).all())
+    if cells.dtype.kind not in "iuf":
+        return False
+    numbers = cells.to_numpy(dtype=float, na_value=0.0)
+    return bool(((numbers >= 0) & (numbers == numbers.round())).all())
 
 
 def _holds_passes(trials: pd.Series, passes: pd.Series) -> bool:
@@ -131,9 +134,13 @@ def _in_proportion(counts: pd.Series, amounts: pd.Series) -> bool:
 
 def _tabulates(table: pd.DataFrame, name: str, roles: StudyRoles, response: str) -> bool:
     """In a table of frequencies no row repeats, and the same settings come with several outcomes."""
-    cells, rest = table[name], table.drop(columns=name)
-    if not _are_counts(cells) or cells.nunique() < 2 or table[response].nunique() > _MOST_OUTCOMES:
+    if (
+        table[response].nunique() > _MOST_OUTCOMES
+        or not _are_counts(table[name])
+        or table[name].nunique() < 2
+    ):
         return False
+    rest = table.drop(columns=name)
     settings = rest.drop(columns=response)
     return not roles.trials and not rest.duplicated().any() and settings.duplicated().mean() >= 0.25
 

@@ -90,6 +90,14 @@ def test_a_significant_term_shows_a_clear_pair(random):
     assert term.p < 0.05 and term.effect.low > 0 and term.contrast == "from a to b"
 
 
+def test_sphericity_is_corrected_for_subjects_and_times_but_not_for_subplots(random):
+    y = (random.normal(size=(12, 4)) * [1, 1, 1, 8]).ravel()
+    for unit, factor, corrected in (("subject", "A", True), ("tray", "A", False), ("tray", "week", True)):
+        table = {unit: np.arange(48) // 4, factor: list("abcd") * 12, "y": y}
+        term = labtrio.analyze(table, "y", factors=[factor], unit=unit).terms[factor]
+        assert ("sphericity" in term.note) == corrected
+
+
 def test_plates_are_the_replicates_of_a_curve(random):
     table = pd.DataFrame(
         product(range(6), 2.0 ** np.arange(-4, 5), range(3)), columns=["plate", "dose", "well"]
@@ -134,7 +142,9 @@ def test_a_column_without_a_role_is_asked_about(name, word, random):
 
 def test_large_whole_numbers_are_counts_if_named_so(random):
     y = random.poisson(random.gamma(30, 10, 20))
-    kinds = [labtrio.analyze({"arm": list("ab") * 10, n: y}, n, factors=["arm"]).kind for n in ("colonies", "y")]
+    kinds = [
+        labtrio.analyze({"arm": list("ab") * 10, n: y}, n, factors=["arm"]).kind for n in ("colonies", "y")
+    ]
     assert kinds == ["count", "measurement"]
 
 
