@@ -20,7 +20,8 @@ from labtrio.skills import price
 UNDERPOWERED = "underpowered"
 BATCHES_AUDITED = 2  # the last ones; before that, a price rests on too few runs
 HOPELESS = 2.0  # times the runs left; prices err on the high side where one run serves several questions
-OFF_COURSE_SHARE = 0.5  # of the runs left, for all the questions whose runs tell nothing about the optimum
+OFF_COURSE_SHARE = 0.4  # of the runs left, for all the questions whose runs tell nothing about the optimum
+DOUBT_THAT_IT_MATTERS = 0.05
 LEAST_SHORTFALL = 2  # runs; a smaller one is within the price's own error
 
 
@@ -75,7 +76,7 @@ def _advice(state: State, prices: list[price.Price]) -> Iterator[Advice]:
         subject = Subject(kind="question", name=cost.id)
         takes = f"it takes about {counted(cost.needed, 'more run')}"
         yield Advice(subject=subject, action=PURSUE, priority="method", reason=takes, source="critic")
-        wanted = cost.off_course and _is_asked_for(state.claims[cost.id])
+        wanted = cost.off_course and _is_wanted(state, cost.id)
         off_course_runs += cost.needed if wanted else 0
         if cost.needed > HOPELESS * state.left:
             source, why = "budget", f"{takes}, and {state.left} are left"
@@ -88,10 +89,11 @@ def _advice(state: State, prices: list[price.Price]) -> Iterator[Advice]:
         yield Advice(subject=subject, action=LEAVE_OPEN, priority="knowledge", reason=why, source=source)
 
 
-def _is_asked_for(stated: Stated) -> bool:
-    """Whoever says what effect would matter is asking which factors have one."""
-    claim = stated.hypothesis
-    return stated.among == 1 or bool(claim.smallest_effect and not claim.other)
+def _is_wanted(state: State, name: str) -> bool:
+    """A lab that says what effect matters wants to know which factors have one, more than its shape."""
+    stated = state.claims[name]
+    idle = next((each.rivals.get("none", 0) for each in state.standing if each.id == name), 0)
+    return stated.among == 1 or (stated.is_asked_for and idle > DOUBT_THAT_IT_MATTERS)
 
 
 def _finding(state: State, cost: price.Price, message: str, fix: str) -> Finding:

@@ -33,8 +33,10 @@ UNEXPLORED, DOUBTFUL_RUN = "unexplored", "doubtful_run"
 SPREAD_OUT = ("confounded", "inestimable", UNEXPLORED)  # the objections that spreading the runs answers
 
 # What an open question counts for beside the optimum, by the share of the budget that is used, if it would
-# take all the runs that are left. Early on, the search for the optimum answers many questions by the way.
-SHARES_USED, QUESTION_WEIGHTS = (0.2, 0.5, 0.8), (0.0, 1.0, 2.0)
+# take all the runs that are left. Early on, the search for the optimum answers many questions by the way, so
+# one that only the team has asked waits.
+SHARES_USED = (0.15, 0.35, 0.5, 0.8)
+OWN_WEIGHTS, ASKED_WEIGHTS = (0.0, 0.0, 0.7, 2.0), (3.0, 3.0, 3.0, 3.0)
 INSISTED_WEIGHT = 4.0
 SHARE_BEFORE_HEAD_ON = 1 / 3  # of the budget; by then the other factors can be held somewhere sensible
 
@@ -84,12 +86,15 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
 def _questions(state: State, objections: Sequence[Finding], insist_on_all: bool) -> tuple[OpenQuestion, ...]:
     insisted = [each.evidence.get("hypothesis") for each in objections]
     needed = {each.id: each.runs_needed or 0 for each in state.standing}
-    weight = float(np.interp(state.used / state.spec.budget, SHARES_USED, QUESTION_WEIGHTS))
     questions = []
     for stated in (each for each in state.open_questions if each.id not in state.left_open):
+        weights = ASKED_WEIGHTS if stated.is_asked_for else OWN_WEIGHTS
+        weight = float(np.interp(state.used / state.spec.budget, SHARES_USED, weights))
         urgency = min(needed.get(stated.id, 0) / state.left, 1.0)
         if insist_on_all or stated.id in insisted:
-            questions.append(OpenQuestion(stated=stated, weight=INSISTED_WEIGHT, insisted=True))
+            questions.append(
+                OpenQuestion(stated=stated, weight=INSISTED_WEIGHT, insisted=True, runs=needed.get(stated.id))
+            )
         elif weight * urgency > 0:
             questions.append(
                 OpenQuestion(stated=stated, weight=round(weight * urgency, 3), insisted=stated.among == 1)

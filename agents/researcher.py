@@ -16,12 +16,9 @@ from labtrio.schema.words import joined
 from labtrio.skills import hypothesize, investigate
 
 FOLLOW_UP_SHARE = 3 / 8  # of a batch at most, so that the optimum keeps the larger part
-# A leading explanation is stated once it has this chance, or in any case once this share of the budget is
-# used.
-CHANCE_TO_STATE, SHARE_TO_STATE_ALL = 0.75, 1 / 3
 RUNS_A_FACTOR = 2  # before there are this many, a line and a bend for each cannot be told from the noise
 LEAD_TO_REPLACE = 0.3  # in chance; with less, two close rivals would trade places after every batch
-LAST_CHANCE_OF_INTERACTION = 0.85  # a less likely one is not carried into the conclusion
+LAST_CHANCE_OF_INTERACTION = 0.6  # a less likely one is not carried into the conclusion
 
 
 def state_hypotheses(desk: Desk) -> Hypotheses:
@@ -87,12 +84,17 @@ def _reading_of_the_runs(desk: Desk) -> Hypotheses:
     )
     if state.conditions_under(reading.anomalies) != state.conditions:
         return reading  # the runs have to be analysed anew before anything is read into them
-    is_early = state.left and len(state.measured) < RUNS_A_FACTOR * (len(state.factors) + 1)
-    stated, given_up = ((), {}) if is_early else _conjectures(desk)
+    stated, given_up = _conjectures(desk) if _is_time_to_conjecture(state) else ((), {})
     claims = [*(each for each in state.claims.values() if each.id not in given_up), *stated]
     standing = verdicts(desk, claims) if state.left else ()
     remarks = (*reading.remarks, *_news_of_verdicts(state, standing))
     return reading.but(stated=stated, given_up=given_up, standing=standing, remarks=remarks)
+
+
+def _is_time_to_conjecture(state: State) -> bool:
+    """At once if the lab has asked what matters, so that the second batch can serve that."""
+    is_asked = state.spec.responses[state.spec.primary].smallest_effect
+    return bool(is_asked) or not state.left or len(state.measured) >= RUNS_A_FACTOR * (len(state.factors) + 1)
 
 
 def _conjectures(desk: Desk) -> tuple[tuple[Stated, ...], dict[str, str]]:
@@ -122,9 +124,7 @@ def _is_worth_stating(state: State, proposal: hypothesize.Proposal, earlier: Hyp
         return False
     if proposal.supported or not state.left:
         return True
-    if earlier:
-        return proposal.chance - proposal.rivals.get(earlier.shape, 0) > LEAD_TO_REPLACE
-    return proposal.chance >= CHANCE_TO_STATE or state.used >= SHARE_TO_STATE_ALL * state.spec.budget
+    return not earlier or proposal.chance - proposal.rivals.get(earlier.shape, 0) > LEAD_TO_REPLACE
 
 
 def _news_of_anomalies(state: State, anomalies: Sequence[Anomaly]) -> Iterator[str]:

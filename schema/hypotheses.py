@@ -93,6 +93,11 @@ class Stated(Frozen):
     fresh_from: int | None = None
     among: int = Field(1, ge=1)
 
+    @property
+    def is_asked_for(self) -> bool:
+        """It came from outside, or the lab said what effect matters, and so asked which factors have one."""
+        return self.among == 1 or bool(self.hypothesis.smallest_effect and not self.hypothesis.other)
+
 
 class OpenQuestion(Typed):
     """A hypothesis that is still to be settled. At a `weight` of 1 it counts as much as the optimum does.
@@ -103,6 +108,7 @@ class OpenQuestion(Typed):
     stated: Stated
     weight: float = Field(1.0, gt=0)
     insisted: bool = False
+    runs: int | None = Field(None, description="Once it has the worth of this many runs, it counts no more.")
 
 
 class Verdict(Frozen):

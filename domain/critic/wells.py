@@ -1,9 +1,8 @@
 """Wells such as B7. Each is unique, but rows, columns and the rim are what a factor can be tied to."""
 
-import re
-
 import numpy as np
 
+from labtrio.domain.wells import well_of
 from labtrio.stats.column import Column
 
 FEWEST_WELLS = 12  # fewer labels such as A1 and B2 may as well be names
@@ -14,12 +13,10 @@ def plate_axes(column: Column) -> dict[str, Column]:
     """The row, the column and the distance from the rim; empty unless the labels are wells."""
     if not (column.categorical and FEWEST_WELLS <= len(column.levels) <= MOST_WELLS):
         return {}
-    labels = [re.fullmatch(r"([A-Pa-p])0?(\d\d?)", str(level)) for level in column.levels]
-    if not all(labels):
+    wells = [well_of(str(level)) for level in column.levels]
+    if not all(wells):
         return {}
-    places = np.array(
-        [(ord(each[1].upper()) - ord("A") + 1, int(each[2])) for each in labels if each], dtype=float
-    )
+    places = np.array(wells, dtype=float)
     if np.ptp(places, axis=0).min() == 0:
         return {}
     inward = np.minimum(places - places.min(axis=0), places.max(axis=0) - places).min(axis=1)

@@ -55,10 +55,15 @@ class Agenda:
             Information(model, [each.stated.hypothesis for each in group], self._at, candidates)
             for model, group in self._by_model.items()
         ]
+        self._unpaid = np.array([each.runs or np.inf for each in self._questions], dtype=float)
+        self._gains = np.vstack([each.gains() for each in self._trackers])
 
     def gains(self) -> Array:
-        return np.asarray(self._weights[:, None] * np.vstack([each.gains() for each in self._trackers]))
+        weights = self._weights * (self._unpaid >= 0.5)
+        return np.asarray(weights[:, None] * self._gains)
 
     def condition_on(self, pick: int) -> None:
+        self._unpaid -= self._gains[:, pick] / np.maximum(self._gains.max(axis=1), 1e-300)
         for tracker in self._trackers:
             tracker.condition_on(pick)
+        self._gains = np.vstack([each.gains() for each in self._trackers])

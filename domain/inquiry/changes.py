@@ -5,7 +5,7 @@ odds that are shared among the candidates pay for the search, and for looking ag
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -62,10 +62,11 @@ class _Residuals:
     precision: Array
     readings: Array
     spread: float
+    df: float | None = None
 
     def allowing(self, columns: Array) -> "_Residuals":
         precision = with_columns(self.precision, self.spread * columns)
-        return _Residuals(self.log_weight, precision, self.readings, self.spread)
+        return replace(self, precision=precision)
 
 
 def believing_model(study: CampaignData) -> Model:
@@ -108,7 +109,9 @@ class Search:
         yield _Residuals(-np.logaddexp(0, model.polynomial_log_odds), precision, residuals[used], 1.0)
         if polynomial := model.polynomial:
             log_weight = -np.logaddexp(0, -model.polynomial_log_odds)
-            yield _Residuals(log_weight, polynomial.precision, polynomial.readings, polynomial.main_sd)
+            yield _Residuals(
+                log_weight, polynomial.precision, polynomial.readings, polynomial.main_sd, polynomial.error_df
+            )
 
     def _groups(self) -> Iterator[Group]:
         candidates = []
@@ -131,7 +134,7 @@ class Search:
 
     def _evidence(self, views: Sequence[_Residuals], columns: Array) -> float:
         each = [
-            view.log_weight + log_bayes_factor(view.precision, view.readings, view.spread * columns)
+            view.log_weight + log_bayes_factor(view.precision, view.readings, view.spread * columns, view.df)
             for view in views
         ]
         return round(float(logsumexp(each)), 6)

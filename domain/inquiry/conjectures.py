@@ -17,7 +17,7 @@ from labtrio.schema.hypotheses import RIVAL_SHAPES, Hypothesis, Shape
 LEAST_CHANCE = 0.03  # of a rival that is worth testing
 MOST_FACTORS_PAIRED = 6  # the strongest; an interaction seldom comes without its main effects
 MOST_INTERACTIONS = 2  # where effects multiply, every pair interacts, and the clearest tell the story
-LEAST_INTERACTION_CHANCE = 0.35  # a doubtful one is worth stating, as only that gets it tested
+LEAST_INTERACTION_CHANCE = 0.25  # a doubtful one is worth stating, as only that gets it tested
 
 
 class Conjecture(NamedTuple):
@@ -40,7 +40,8 @@ def conjectures(model: Model, at: Mapping[str, Level]) -> list[Conjecture]:
             swings[name] = float(np.ptp(overall.draws.mean(axis=1)))
     strongest = sorted(swings, key=lambda name: -round(swings[name] / model.smallest_effect, 6))
     paired = [name for name in swings if name in strongest[:MOST_FACTORS_PAIRED]]
-    interactions = sorted(_interactions(model, paired, at), key=lambda each: -each[0])
+    active = sum(each.rivals.get("none", 0) < 0.5 for each in found)
+    interactions = sorted(_interactions(model, paired, active, at), key=lambda each: -each[0])
     return found + [conjecture for _, conjecture in interactions[:MOST_INTERACTIONS]]
 
 
@@ -72,11 +73,11 @@ def _leading(overall: Comparison, at: Mapping[str, Level]) -> Conjecture:
 
 
 def _interactions(
-    model: Model, names: list[str], at: Mapping[str, Level]
+    model: Model, names: list[str], active: int, at: Mapping[str, Level]
 ) -> Iterator[tuple[float, Conjecture]]:
     """Yield each likely interaction, after how many of its SDs it stands from zero."""
-    # Either sign of any pair could have stood out.
-    among = max(2 * math.comb(len(model.space.names), 2), len(RIVAL_SHAPES))
+    # Either sign of any pair could have stood out, though the prior all but rules out pairs of idle factors.
+    among = max(2 * math.comb(active, 2), len(RIVAL_SHAPES))
     for name, other in combinations(names, 2):
         claim = Hypothesis(factor=name, other=other, shape="interacts", response=model.response)
         with suppress(Untestable):

@@ -30,11 +30,12 @@ PLAIN_NOISE_SHARES = (
     0.12,
     0.24,
 )  # of the readings' SD; the tuning set's curved processes lie below, plain ones above
+RUNS_TO_SHOW_MISFIT = 32  # with fewer, a curved process can pass for a plain one, so more noise is asked for
 LEAST_WEIGHT = 0.03  # a model with less is not worth its time
 
 # Where nobody has said what difference matters.
 SMALLEST_SHARE = 0.1  # of the range of the results
-MARGIN_IN_SDS = 2.0  # a difference under this is lost in the scatter of single runs
+MARGIN_IN_SDS = 2.5  # a little under the 2.8 by which two repeats may differ (ISO 5725's repeatability limit)
 
 
 class Untestable(Exception):
@@ -52,7 +53,7 @@ class Doubt(NamedTuple):
 
 
 class Model:
-    """Of one response. `tested` lists the pairs of factors whose interaction somebody has claimed."""
+    """Of one response. `tested` lists the pairs of factors whose interaction is claimed."""
 
     def __init__(self, study: CampaignData, response: str, tested: Sequence[tuple[str, ...]] = ()) -> None:
         runs = [each for each in study.observations if response in each.values]
@@ -96,7 +97,7 @@ class Model:
             parts.append(mean + widening * (draws - mean))
         if from_polynomial < DRAWS:
             mean, covariance = self.surrogate.joint(
-                self.landscape.features(points), across_plots, widening=1.0
+                self.landscape.features(points), across_plots, widened=False
             )
             parts.append(
                 normal_draws(mean, covariance, DRAWS - from_polynomial, stream(self.study.seed, "draws"))
@@ -152,6 +153,9 @@ class Model:
         It does where a classical surface fits, and where the noise leaves the broad effects in doubt.
         """
         noise_share = np.sqrt(self._noise_variance)
+        if stated_sd := self.surrogate.scale.noise_sd:  # more scatter than that is misfit
+            noise_share = min(noise_share, stated_sd / self.surrogate.spread)
+        noise_share *= min(len(self.surrogate.runs) / RUNS_TO_SHOW_MISFIT, 1) ** 0.5
         return self.polynomial_weight * float(np.interp(noise_share, PLAIN_NOISE_SHARES, (0, 1)))
 
     @property
@@ -176,7 +180,7 @@ def model_for(study: CampaignData, stated: Stated | None = None) -> Model:
     if stated:
         claim = stated.hypothesis
         response = claim.response or response
-        tested = (claim.varied,) if claim.other and stated.among == 1 else ()
+        tested = (claim.varied,) if claim.other else ()
         if (first := stated.fresh_from) is not None:
             study = study.but(observations=tuple(each for each in study.observations if each.block >= first))
     return _remembered(_Key(study), response, tested)

@@ -86,14 +86,17 @@ def _prior_odds(space: Space, active: Array) -> dict[Term, float]:
     return {term: float(np.log(chance / (1 - chance))) for term, chance in chances.items()}
 
 
-def log_bayes_factor(precision: Array, readings: Array, columns: Array) -> float:
-    """Weigh adding these columns, with standard normal coefficients, to a model whose scale is unknown."""
+def log_bayes_factor(precision: Array, readings: Array, columns: Array, df: float | None = None) -> float:
+    """Weigh adding these columns, with standard normal coefficients, to a model whose scale is unknown.
+
+    `df` is what the readings have left for judging that scale; by default, their number.
+    """
     weighted = precision @ columns
     information = np.eye(columns.shape[1]) + columns.T @ weighted
     score = weighted.T @ readings
     explained = score @ np.linalg.solve(information, score) / (readings @ precision @ readings)
     occam = np.linalg.slogdet(information)[1]
-    return float(-(occam + len(readings) * np.log(max(1 - float(explained), 1e-12))) / 2)
+    return float(-(occam + (df or len(readings)) * np.log(max(1 - float(explained), 1e-12))) / 2)
 
 
 def with_columns(precision: Array, columns: Array) -> Array:
@@ -212,9 +215,13 @@ class Polynomial:
 
     @property
     def precision(self) -> Array:
-        """Of the readings under the likeliest subset, in units of the noise."""
-        columns = self.columns(self.data.points) * self._masks[self._weights.argmax()]
+        """Of the readings, in units of the noise, with each term's variance scaled by its chance."""
+        columns = self.columns(self.data.points) * np.sqrt(self._weights @ self._masks)
         return with_columns(self._nuisance_precision, columns)
+
+    @property
+    def error_df(self) -> float:
+        return float(self._weights @ self._error_df)
 
     @cached_property
     def _coefficients(self) -> Array:

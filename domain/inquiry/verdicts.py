@@ -13,6 +13,7 @@ from labtrio.stats.matrix import Array
 
 NARROW = "The runs cover too little of the factor's range."
 FEWEST_RUNS_NEEDED = 2
+SHOWN = 0.025  # the chance of the other sign, where a 95% interval excludes zero
 MOST_FOR_A_RIVAL = 0.3  # the chance that another shape may keep, beside one that the runs suggested
 
 
@@ -79,12 +80,23 @@ def outcome(comparison: Comparison, draws: Array, among: int) -> tuple[Outcome, 
     if found != "supported":
         return found, None
     if shape == "none":
-        if comparison.covers_range():
-            return found, None
-        return "inconclusive", NARROW
-    if among > 1 and (rival := _standing_rival(comparison, draws)):
-        return "inconclusive", rival
-    return found, None
+        reservation = _against_no_effect(comparison, draws)
+    else:
+        reservation = _standing_rival(comparison, draws) if among > 1 else None
+    return "inconclusive" if reservation else found, reservation
+
+
+def _against_no_effect(comparison: Comparison, draws: Array) -> str | None:
+    """Only the lab can call a difference unimportant once the runs have shown it."""
+    if not comparison.covers_range():
+        return NARROW
+    if comparison.claim.smallest_effect or comparison.model.surrogate.response.smallest_effect:
+        return None
+    rising = float((draws[-1] > draws[0]).mean())
+    could_matter = comparison.effect(draws).high > comparison.model.smallest_effect
+    if could_matter and min(rising, 1 - rising) < SHOWN:
+        return "The runs show a small difference, and no smallest_effect says whether it matters."
+    return None
 
 
 def _standing_rival(comparison: Comparison, draws: Array) -> str | None:

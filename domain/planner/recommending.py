@@ -13,9 +13,9 @@ from labtrio.schema.observations import Recommendation
 from labtrio.stats.matrix import Array
 
 # A confirmed setting gives way only to one that is predicted better by both of these. On the benchmark's
-# tuning set, that keeps it in three campaigns of four, at about a seventh more regret than always moving.
-GAIN_IN_NOISE_SDS = 0.5
-GAIN_IN_SMALLEST_EFFECTS = 0.5
+# tuning set, that keeps it in two campaigns of three, at about a tenth more regret than always moving.
+GAIN_IN_NOISE_SDS = 0.3
+GAIN_IN_SMALLEST_EFFECTS = 0.25
 
 
 def recommend(

@@ -19,8 +19,10 @@ from labtrio.schema.observations import Observation
 from labtrio.schema.responses import Response
 from labtrio.stats.matrix import Array
 
+# Intervals are wider than the model's own, for what it gets wrong about a process's shape. That matters less
+# as the noise's SD becomes a larger share of the readings'.
 WIDENING = 1.2
-"""Intervals are this much wider than the model's own, for what it gets wrong about a process's shape."""
+NOISE_SHARES = (0.15, 0.25)
 FEWEST_PLOT_DF = 3  # about what the prior alone is worth
 
 _SIDES = {"above": 1.0, "below": -1.0, None: 0.0}
@@ -104,15 +106,15 @@ class Surrogate:
         mean, sd = self.ensemble.mean_and_sd(at)
         return self.scale.expected(mean, WIDENING * sd, self._scatter), sd
 
-    def joint(
-        self, at: Features, across_plots: bool = True, widening: float = WIDENING
-    ) -> tuple[Array, Array]:
+    def joint(self, at: Features, across_plots: bool = True, widened: bool = True) -> tuple[Array, Array]:
         """Return the mean over days at these points and its covariance, on the ensemble's scale.
 
         Nothing is conditioned on which point came out best, so an interval holds at a setting that was
         picked for being the best. Only a comparison at one hard setting is not `across_plots`.
         """
         mean, covariance = self.ensemble.joint(at, self.scale.variances_in_doubt)
+        noise_share = math.sqrt(self.ensemble.likeliest.variances.noise)
+        widening = float(np.interp(noise_share, NOISE_SHARES, (WIDENING, 1.0))) if widened else 1.0
         widening *= self.for_few_plots() if across_plots else 1.0
         return mean, widening**2 * covariance
 

@@ -9,11 +9,12 @@ from labtrio.domain.inquiry.model import Untestable
 from labtrio.schema.anomalies import Anomaly, FollowUp
 from labtrio.schema.observations import CampaignData
 
-# The chance that a change needs to be stated, to stay once stated, and to be worth some runs.
-TO_STATE, TO_STAY, TO_SUSPECT = 0.7, 0.5, 0.1
-WITHOUT_ANY_ONE_RUN = 0.1
+# The chance that a change needs to be stated, to stay once stated, and to be worth some runs. The prior is
+# sceptical, so that on the tuning set under one campaign in twenty ends with a change where there is none.
+TO_STATE, TO_STAY, TO_SUSPECT = 0.4, 0.3, 0.05
+WITHOUT_ANY_ONE_RUN = 0.08
 STRONG_EVIDENCE = math.log(10)  # as Jeffreys has it, for the Bayes factor of the later runs alone
-FEWEST_TO_TEST = 2
+FEWEST_TO_TEST = 3
 MOST_CHANGES = 2
 
 
@@ -31,9 +32,12 @@ def of_changes(
         needed = TO_STAY if first else TO_STATE
         if change.chance > needed and search.without_any_one_run(change) > WITHOUT_ANY_ONE_RUN:
             anomalies.append(_described(search, change, first or _new(search, change, next(ids))))
-    suspects = (each for each in candidates[:1] if each.chance > TO_SUSPECT and each.group.column != BATCH)
+    # In a precise or curved process, a bridge costs the optimum more, and one run already shows a change.
+    is_plain = search.model.plainness >= 0.5
+    least_chance = TO_SUSPECT if is_plain else TO_STAY
+    suspects = (each for each in candidates[:1] if each.chance > least_chance and each.group.column != BATCH)
     suspect = next(suspects, None)
-    return anomalies, _bridges(search, suspect, anomalies, room)
+    return anomalies, _bridges(search, suspect, anomalies, room if is_plain or suspect else min(room, 1))
 
 
 def _of_one_group(candidates: list[Change]) -> list[Change]:

@@ -25,8 +25,8 @@ def of_signs(
         if tie.stands:
             anomaly = described(tie, study.primary, _first_stated(tie, known, ids))
             anomalies.append(anomaly)
-        # A mishap is not worth provoking, and how a run broke is seen in every run anyway.
-        if at and tie.sighting.source in ("note", "trace") and (anomaly or tie.is_suspected):
+        # A mishap is not worth provoking, and labels and traces are read in every run anyway.
+        if at and tie.sighting.source == "note" and (anomaly or tie.is_suspected):
             checks += _check(Space(study.factors, study.constraints), tie, anomaly, at)
     return anomalies, checks[:MOST_CHECKS]
 
