@@ -108,9 +108,8 @@ class Likelihood(Fitted):
         self.working = self._working(self.maximum)
         self._steady, self._steady_working = self.maximum, self.working
         eased = self.family.eased(MADE_UP_CASES * len(self._kept) / layout.n)
-        if eased and (
-            self.separated or (self._refits and self.known_variance and not self.maximum.shape.size)
-        ):
+        few_passes = self._refits and self.known_variance and not self.maximum.shape.size
+        if eased and (self.separated or few_passes):
             self._steady = maximise(eased, self._matrix[:, self._kept])
             self._steady_working = self._working(self._steady)
         self.gram, self.coefficients = self._steady_working.gram, self.working.coefficients

@@ -76,11 +76,9 @@ class Mixed(Fitted):
     @cached_property
     def components(self) -> Weighted:
         """The fit at which no variance is negative, which is the one to report."""
-        return (
-            _bounded(Weighted(self._fit.products, self._fit.ratios.clip(min=0)))
-            if self.by_strata
-            else self._fit
-        )
+        if not self.by_strata:
+            return self._fit
+        return _bounded(Weighted(self._fit.products, self._fit.ratios.clip(min=0)))
 
     @property
     def variance_names(self) -> list[str]:
@@ -137,9 +135,8 @@ class Mixed(Fitted):
 
     def errors(self, rows: Array, term: Term | None) -> tuple[Array, Array]:
         inside = rows[:, self.gram.kept]
-        slopes = self._fit.variance_slopes(inside) / np.maximum(
-            quadratic_forms(inside, self._fit.covariance), 1e-300
-        )
+        variances = quadratic_forms(inside, self._fit.covariance).clip(min=1e-300)
+        slopes = self._fit.variance_slopes(inside) / variances
         doubt = quadratic_forms(slopes.T, self._information.inverse)
         has_error = self._has_error(slopes) & ~self._lack_error_within(rows)
         df = np.where(has_error, 1 / doubt.clip(1 / KNOWN, 1), 0.0)  # Satterthwaite's

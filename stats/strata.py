@@ -122,14 +122,14 @@ def _larger_errors(model: Model, unit: Term, smallest: list[Term]) -> Iterator[S
     held = [each for each in held if is_constant_within(codes, each)]
     if not held or codes.max() + 1 < _FEWEST_LARGER_UNITS:
         return
+    treatments = [name for name in layout.factors if layout.constant_within(name, held[0])]
+    replicated = held[0].max() + 1 >= 2 * (layout.cells([*unit, *treatments]).max() + 1)
     for name in layout.factors:
         if layout.constant_within(name, codes) or not model.overall((name,)).df:
             continue
-        if layout.constant_within(name, held[0]):
-            source = _source(layout, (*unit, name), (), "effect")
-            if held[0].max() + 1 >= 2 * source.count:
-                yield source
-        elif not _is_grouping(layout, name):
+        if name in treatments and replicated:
+            yield _source(layout, (*unit, name), (), "effect")
+        elif name not in treatments and not _is_grouping(layout, name):
             yield _source(layout, unit, (name,), "effect")
 
 

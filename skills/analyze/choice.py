@@ -42,9 +42,8 @@ def small_blocks_as_units(layout: Layout, family: Family) -> Layout:
     largest = max(blocks, key=lambda column: len(column.levels), default=None)
     if layout.groupings or not largest or len(largest.levels) <= _FEW_BLOCKS:
         return layout
-    if len(largest.levels) <= _MANY_BLOCKS and family.sizes.sum() >= family.fewest_in_block * len(
-        largest.levels
-    ):
+    count = len(largest.levels)
+    if count <= _MANY_BLOCKS and family.sizes.sum() >= family.fewest_in_block * count:
         return layout
     return replace(layout, unit=largest.name, nuisance=tuple(n for n in layout.nuisance if n != largest.name))
 

@@ -71,22 +71,17 @@ class Doses:
         pairs = [pair for pair in combinations(fits, 2) if reference in (None, *pair)]
         if not pairs or (reference is None and len(fits) > _MOST_COMPARED):
             return []
-        logs, variances, df = np.array(
-            [[_potency(fits[level]) for level in pair] for pair in pairs]
-        ).transpose(2, 0, 1)
+        potencies = np.array([[_potency(fits[level]) for level in pair] for pair in pairs])
+        logs, variances, df = np.moveaxis(potencies, -1, 0)
         gaps, errors = logs[:, 1] - logs[:, 0], np.sqrt(variances.sum(axis=1))
-        t = np.abs(gaps) / errors
-        p, critical = simultaneous(
-            t, errors**4 / (variances**2 / df).sum(axis=1), len(fits), reference is not None
-        )
+        t, welch_df = np.abs(gaps) / errors, errors**4 / (variances**2 / df).sum(axis=1)
+        p, critical = simultaneous(t, welch_df, len(fits), reference is not None)
         found = []
         for i, pair in enumerate(pairs):
-            ratio = exponential(
-                spanning(gaps[i], gaps[i] - critical[i] * errors[i], gaps[i] + critical[i] * errors[i])
-            )
-            difference = agreeing(
-                _difference(logs[i], critical[i] * np.sqrt(variances[i])), t[i] / critical[i]
-            )
+            margin = critical[i] * errors[i]
+            ratio = exponential(spanning(gaps[i], gaps[i] - margin, gaps[i] + margin))
+            difference = _difference(logs[i], critical[i] * np.sqrt(variances[i]))
+            difference = agreeing(difference, t[i] / critical[i])
             found.append(facing_control(self.by, pair, difference, ratio, float(p[i]), reference))
         return found
 

@@ -109,16 +109,11 @@ def _least_squares(response: str, terms: str, worked: Worked) -> list[str]:
     fit = f"fit <- lm({response} ~ {terms}, d)"
     if isinstance(worked.fitted, Lenth) or not model.df_within:
         return [fit, "coef(fit)"]
-    if (
-        isinstance(worked.fitted, Welch)
-        and len(model.terms) == 1
-        and model.terms[0][0] in model.layout.categorical
-    ):
+    if not isinstance(worked.fitted, Welch):
+        return [fit, "car::Anova(fit)"]
+    if len(model.terms) == 1 and model.terms[0][0] in model.layout.categorical:
         return [fit, f"oneway.test({response} ~ {terms}, d)"]
-    return [
-        fit,
-        'car::Anova(fit, white.adjust = "hc2")' if isinstance(worked.fitted, Welch) else "car::Anova(fit)",
-    ]
+    return [fit, 'car::Anova(fit, white.adjust = "hc2")']
 
 
 def _mixed(response: str, terms: str, mixed: Mixed) -> list[str]:

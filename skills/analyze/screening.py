@@ -31,11 +31,8 @@ def screening_model(layout: Layout, y: Array) -> tuple[Model, list[str]] | None:
     )
     fit = Fit(Model(paired, mains), y)
     fit = fit if fit.model.df_within else Fit(Model(layout, mains), y)
-    p = {
-        name: each
-        for name in layout.factors
-        if (each := fit.test((name,)).p) is not None and each < _ACTIVE_P
-    }
+    tested = {name: fit.test((name,)).p for name in layout.factors}
+    p = {name: each for name, each in tested.items() if each is not None and each < _ACTIVE_P}
     ranked = sorted(p, key=p.__getitem__)
     straight = [name for name in layout.factors if len(layout.columns[name].levels) < 3]
     for count in range(len(ranked), 0, -1):
@@ -50,12 +47,8 @@ def _mirrored_pairs(layout: Layout) -> Codes | None:
     """A number for each run and its mirror image, if all have one and the numbers are set at three levels."""
     columns = [layout.columns[name] for name in layout.factors]
     counts = {len(column.levels) for column in columns}
-    if (
-        layout.n > _MOST_RUNS
-        or layout.groupings
-        or not {3} <= counts <= {2, 3}
-        or layout.width(model_terms(layout.factors, "main")) > len(columns)
-    ):
+    suits = {3} <= counts <= {2, 3} and all(column.width == 1 for column in columns)
+    if not suits or layout.n > _MOST_RUNS or layout.groupings:
         return None
     signs = np.column_stack([2 * column.codes // (len(column.levels) - 1) - 1 for column in columns])
     if sorted(signs.tolist()) != sorted((-signs).tolist()):

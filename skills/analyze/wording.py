@@ -103,13 +103,9 @@ def _scatter(analysis: Analysis) -> list[str]:
 
 
 def _gauge(gauge: Gauge) -> str:
-    verdict = (
-        "good"
-        if gauge.percent < _GOOD_GAUGE
-        else "marginal"
-        if gauge.percent <= _USABLE_GAUGE
-        else "too noisy"
-    )
+    verdict = "good" if gauge.percent < _GOOD_GAUGE else "marginal"
+    if gauge.percent > _USABLE_GAUGE:
+        verdict = "too noisy"
     return (
         f"The gauge is {verdict} for telling one {gauge.part} from another: its SD is {gauge.gauge}, "
         f"which is {gauge.percent:.0f}% of the total."

@@ -21,11 +21,7 @@ def paragraph(problem: Problem, analysis: Analysis) -> str:
     if analysis.curves:
         return " ".join(_of_curves(problem, analysis))
     layout, worked = problem.layout, problem.worked
-    subject = (
-        f"The natural log of {analysis.response}"
-        if problem.response.logs
-        else f"The response {analysis.response}"
-    )
+    subject = f"The {'natural log of' if problem.response.logs else 'response'} {analysis.response}"
     terms = f", with {_MODELS[problem.model_name]} {joined(layout.factors)}" if layout.factors else ""
     nuisance = f", adjusted for {joined(layout.nuisance)}" if layout.nuisance else ""
     sentences = [f"{subject} (n = {analysis.n:,}) was analysed by {_fitter(worked)}{terms}{nuisance}."]
@@ -40,12 +36,9 @@ def paragraph(problem: Problem, analysis: Analysis) -> str:
 def _fitter(worked: Worked) -> str:
     if isinstance(worked.fitted, Likelihood):
         return worked.fitted.family.title + (" with population-averaged effects" if worked.mixed else "")
-    robust = "Huber's robust regression" if worked.method == "huber" else ""
-    return (
-        (f"{robust} in " if robust else "") + "a linear mixed model"
-        if worked.mixed
-        else robust or "least squares"
-    )
+    if worked.method == "huber":
+        return "Huber's robust regression" + (" in a linear mixed model" if worked.mixed else "")
+    return "a linear mixed model" if worked.mixed else "least squares"
 
 
 def _of_the_data(problem: Problem, analysis: Analysis) -> list[str]:

@@ -82,6 +82,21 @@ def test_a_slope_is_tested_against_the_larger_units_slopes(random):
     assert (term.df_error, term.p) == pytest.approx((4, stats.ttest_1samp(slopes, 0).pvalue))
 
 
+def test_a_split_split_plot_has_the_textbooks_three_errors(random):
+    table = pd.DataFrame(product(range(4), "ab", "abc", "abcd"), columns=["block", *"ABC"])
+    table = table.assign(plot=table.A, subplot=table.B, y=random.normal(size=96))
+    terms = labtrio.analyze(table, "y", "full", factors=[*"ABC"], unit=["block", "plot", "subplot"]).terms
+    assert [terms[name].df_error for name in ("A", "B", "A:B", "C")] == pytest.approx([3, 12, 12, 54])
+
+
+def test_replicate_samples_do_not_replicate_a_donor(random):
+    table = pd.DataFrame(product(range(5), "ab", range(3), range(2)), columns=["donor", "A", "copy", "well"])
+    table = table.assign(sample=np.arange(60) // 2, y=random.normal(size=60))
+    term = labtrio.analyze(table, "y", "main", factors=["A"], unit=["donor", "sample"]).terms["A"]
+    means = table.groupby(["donor", "A"]).y.mean().unstack()
+    assert term.p == pytest.approx(stats.ttest_rel(means.a, means.b).pvalue)
+
+
 def test_a_significant_term_shows_a_clear_pair(random):
     """The group that lies furthest out is too noisy to be clear."""
     y = [*random.normal(0, 1, 12), *random.normal(5, 1, 12), -30, 10, 60]
