@@ -13,7 +13,6 @@ import labtrio
 from labtrio import Episode, LabtrioError, run_arena
 from labtrio.experiments.arena.entrants import BUILT_IN, load_agent, team
 from labtrio.experiments.arena.replay import journals_under, replay_episodes
-from labtrio.schema.base import Interval
 from labtrio.schema.hypotheses import Verdict
 
 AGENTS = """
@@ -136,9 +135,8 @@ def test_every_entrant_finds_a_good_setting(name, world, bakery):
 
 
 def test_the_team_claims_what_is_supported_or_likelier_than_not():
-    def verdict(factor, shape, outcome="inconclusive", size=0, **more):
-        effect = Interval(value=size, low=-1, high=5)
-        about = {"id": "H", "statement": "", "smallest_effect": 1, "runs": 9, "effect": effect}
+    def verdict(factor, shape, outcome="inconclusive", **more):
+        about = {"id": "H", "statement": "", "smallest_effect": 1, "runs": 9, "effect": None}
         return Verdict(factor=factor, shape=shape, outcome=outcome, **about, **more)
 
     verdicts = [
@@ -146,8 +144,8 @@ def test_the_team_claims_what_is_supported_or_likelier_than_not():
         verdict("a", "falls", "supported"),
         verdict("b", "rises", rivals={"rises": 0.3, "none": 0.7}),
         verdict("c", "none", rivals={"rises": 0.3, "none": 0.4, "falls": 0.3}),
-        verdict("a", "offsets", size=2, other="b"),
-        verdict("a", "interacts", size=0.5, other="c"),
+        verdict("a", "offsets", "supported", other="b"),
+        verdict("a", "interacts", other="c"),
     ]
     made = {(each["factor"], each["shape"]) for each in team.claims(verdicts)}
     assert made == {("a", "falls"), ("b", "none"), ("a", "offsets")}

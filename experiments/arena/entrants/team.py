@@ -39,13 +39,13 @@ def play(episode: Episode, policies: Policies | None = None) -> None:
 
 
 def claims(verdicts: Sequence[Verdict]) -> list[dict[str, Any]]:
-    """Every supported verdict, and for a question that has none, an answer that is likelier than not.
+    """Every supported verdict, and for a factor that has none, a shape that is likelier than not.
 
     The other entrants also answer where they are unsure: their `none` is only a test that found nothing.
     """
-    held = [each for each in verdicts if each.outcome == "supported" or _is_likely_interaction(each)]
-    found = [each.model_dump(include={"factor", "other", "shape", "between"}) for each in held]
-    settled = {each.factor for each in held if not each.other}
+    supported = [each for each in verdicts if each.outcome == "supported"]
+    found = [each.model_dump(include={"factor", "other", "shape", "between"}) for each in supported]
+    settled = {each.factor for each in supported if not each.other}
     latest = {each.factor: each for each in verdicts if each.rivals and each.factor not in settled}
     for verdict in latest.values():
         found += [
@@ -54,12 +54,6 @@ def claims(verdicts: Sequence[Verdict]) -> list[dict[str, Any]]:
             if chance > WORTH_CLAIMING
         ]
     return found
-
-
-def _is_likely_interaction(verdict: Verdict) -> bool:
-    if verdict.shape not in ("interacts", "offsets") or not verdict.effect or not verdict.smallest_effect:
-        return False
-    return verdict.effect.value > verdict.smallest_effect
 
 
 def play_without_critic(episode: Episode) -> None:
