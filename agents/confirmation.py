@@ -7,6 +7,7 @@ from labtrio.agents.state import State
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.messages import Confirmed
 from labtrio.schema.observations import spelt
+from labtrio.schema.responses import Side
 from labtrio.schema.words import counted
 
 
@@ -15,6 +16,7 @@ class Trial(NamedTuple):
     results: list[float]
     predicted: Interval
     passed: bool
+    side: Side | None  # where the truth lies, if some results are only limits
 
 
 def last_trial(state: State) -> Trial | None:
@@ -23,11 +25,14 @@ def last_trial(state: State) -> Trial | None:
         if not (expected := plan.expected) or name not in expected.predicted:
             continue
         repeats = {run.run for run in plan.runs if run.settings == expected.settings}
-        if results := [each.values[name] for each in state.measured if each.run in repeats]:
+        if done := [each for each in state.measured if each.run in repeats]:
+            results = [each.values[name] for each in done]
+            side = next((each.censored[name] for each in done if name in each.censored), None)
             least, most = state.spec.responses[name].possible
             mean = min(max(fmean(results), least), most)  # noise can pass a bound
             band = expected.predicted[name]
-            return Trial(expected.settings, results, band, band.low <= mean <= band.high)
+            passed = (side == "above" or band.low <= mean) and (side == "below" or mean <= band.high)
+            return Trial(expected.settings, results, band, passed, side)
     return None
 
 
@@ -39,7 +44,7 @@ def confirmation(state: State) -> tuple[Confirmed, str]:
     where = "the recommended settings" if is_recommended else spelt(trial.settings)
     runs = f"{counted(len(trial.results), 'fresh run')} at {where}"
     outcome = (
-        f"gave a mean {state.spec.primary} of {fmean(trial.results):.4g}, "
+        f"gave a mean {state.spec.primary} {trial.side or 'of'} {fmean(trial.results):.4g}, "
         f"{'inside' if trial.passed else 'outside'} the {trial.predicted.digits()[1]} predicted beforehand"
     )
     if not trial.passed:

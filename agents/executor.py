@@ -117,12 +117,14 @@ def _advice_on_rows(desk: Desk) -> list[Advice]:
 
 def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
     state = desk.state
-    factors, advice = list(state.spec.factors), []
+    conditions, advice = state.conditions, []
+    factors = [*state.spec.factors, *conditions]
     for response in state.spec.responses:
         rows = [
             {"reading": each.label, "run": each.run, "block": state.runs[each.run].block}
             | state.runs[each.run].settings
             | each.actual
+            | {name: str(each.nuisance.get(name)) for name in conditions}
             | {response: each.values[response]}
             for each in readings
             if response in each.values and response not in each.censored

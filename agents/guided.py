@@ -80,6 +80,7 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
         why=_who_serves_what(runs) + _reasons(required) + _prediction(batch.expected),
         runs=runs,
         expected=batch.expected,
+        emphasis=strategy,
     )
 
 

@@ -23,7 +23,9 @@ SCREENS_TRIED = 2  # after the critic has sent back this many, the runs are spre
 def plan(desk: Desk, strategy: str = "auto") -> Plan:
     """`strategy` is a design's for a screen, and one of `guided.STRATEGIES` for a later batch."""
     state = desk.state
-    revision = state.draft.revision + 1 if isinstance(state.draft, Plan) else 0
+    revision = 0
+    if isinstance(state.draft, Plan):
+        revision, strategy = state.draft.revision + 1, state.draft.emphasis
     seed = int(stream(state.seed, "plan", state.batches + 1, revision).integers(2**31))
     if state.request and state.request.own_plan:
         runs = state.numbered(state.request.own_plan)

@@ -59,6 +59,7 @@ def remember(notebook: Notebook, record: Record) -> None:
     for case in (each for each in cases if each.anomalies):
         text = f"{case.name} at {spelt(case.settings)}: {'; '.join(case.anomalies)}"
         notes.append(Note(kind="anomaly", text=text))
+    notes += [Note(kind="anomaly", text=str(each)) for each in state.anomalies]
     notes += _concluded(state)
     dumped = json.dumps([case.model_dump(mode="json") for case in cases])
     notebook.put(folder, state.spec.name, record.head.digest, notes, dumped)

@@ -142,7 +142,7 @@ class Status(Frozen):
             *self.next_steps(),
         ]
         if self.set_aside:
-            blocks += [Heading("Results set aside"), Bullets(self.set_aside)]
+            blocks += [Heading("Results set aside"), Bullets(_by_reason(self.set_aside))]
         return Page(self.name, [*blocks, *(Text(note, "note") for note in self.notes)])
 
 
@@ -152,6 +152,14 @@ def _standing_findings(state: State) -> list[Finding]:
     undecided = {None, *(each.id for each in verdicts if each.outcome == "inconclusive")}
     marks = (each for each in state.marks if each.evidence.get("hypothesis") in undecided)
     return [*state.findings, *state.doubts, *marks]
+
+
+def _by_reason(set_aside: list[str]) -> list[str]:
+    rows: dict[str, list[str]] = {}
+    for line in set_aside:
+        label, _, reason = line.partition(": ")
+        rows.setdefault(reason, []).append(label)
+    return [f"{'; '.join(labels)}: {reason}" for reason, labels in rows.items()]
 
 
 def _claim(verdict: Verdict) -> str:

@@ -173,7 +173,10 @@ class Hypotheses(Said):
 
 
 class Plan(Said):
-    """`expected` is what repeats of the best setting should give, said before they are run."""
+    """`expected` is what repeats of the best setting should give, said before they are run.
+
+    `emphasis` is what a guided batch was asked to favour, which a revision keeps.
+    """
 
     sender = "researcher"
     kind: Literal["plan"] = "plan"
@@ -183,6 +186,7 @@ class Plan(Said):
     runs: tuple[Run, ...]
     revision: int = 0
     expected: Recommendation | None = None
+    emphasis: str = "auto"
 
     def __str__(self) -> str:
         opening = "Revised plan" if self.revision else "Plan"

@@ -127,10 +127,8 @@ def plan(desk: Desk) -> Plan:
     """A person's own plan or design is left to the rules, and so is meeting the critic's objections."""
     state = desk.state
     own = (state.request and state.request.own_plan) or (state.spec.design and not state.batches)
-    if own:
+    if own or state.draft:
         return planning.plan(desk)
-    if isinstance(state.draft, Plan):
-        return planning.plan(desk, _last_choice(state) if state.draft.strategy == "model-guided" else "auto")
     about_questions = () if state.open_questions else ("optimum", "questions")
     offered = {name: meaning for name, meaning in STRATEGIES.items() if name not in about_questions}
     if planning.needs_screen(state):
@@ -158,8 +156,3 @@ def _distinct_screens(state: State) -> dict[str, str]:
             offered[name] = meaning
             seen.append(runs)
     return offered
-
-
-def _last_choice(state: State) -> str:
-    replies = [each.reply for each in state.consultations if each.topic == "strategy"]
-    return str(replies[-1]["strategy"]) if replies and replies[-1] else "auto"

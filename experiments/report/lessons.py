@@ -32,12 +32,10 @@ def lessons(state: State, status: Status) -> Iterator[Block]:
     yield from status.next_steps()
     yield from status.verdict_table()
     if verdicts or status.so_far:
-        yield Text(
-            "An effect is positive in the stated direction, "
-            "with the other factors at the recommended settings. "
-            f"Conjectures on the way: {' '.join(state.given_up.values()) or 'none was given up.'}",
-            "small",
-        )
+        how = "An effect is positive in the stated direction, with the other factors at the best settings."
+        yield Text(how, "small")
+    if state.given_up:
+        yield from (Heading("Conjectures given up on the way", 3), Bullets(list(state.given_up.values())))
 
 
 def _section(heading: str, items: Sequence[str]) -> list[Block]:
@@ -62,7 +60,7 @@ def _of_the_history(state: State) -> list[str]:
 
 
 def _sentence(state: State, verdict: Verdict) -> str:
-    claim = f"That {verdict.statement} ({verdict.id})"
+    claim = f"{verdict.id}, that {verdict.statement},"
     if not verdict.effect:
         return f"{claim} could not be tested. {' '.join(verdict.limits)}"
     unit = state.spec.responses[verdict.response or state.spec.primary].unit

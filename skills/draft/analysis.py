@@ -25,11 +25,22 @@ def analysis(story: Story) -> Iterator[str]:
             "after a penalty for its uncertainty."
         )
     yield "Intervals are the model's 95% posterior intervals, widened to allow for error in its shape."
-    if any(each.stated for each in story.approved(m.Hypotheses)):
+    stated = [each for message in story.approved(m.Hypotheses) for each in message.stated]
+    if stated:
         yield (
             "A hypothesis was refuted if its interval ruled out the smallest effect that matters "
             "in the stated direction, otherwise supported if the interval excluded zero in that direction, "
             "and otherwise inconclusive."
+        )
+    if any(each.among > 1 for each in stated):
+        yield (
+            "These intervals came from an average of a second-order response surface and a Gaussian process, "
+            "weighted by their evidence. A hypothesis that the runs had suggested was supported only after "
+            "Bonferroni's allowance for its rivals."
+        )
+    if any(each.hypothesis.shape == "none" for each in stated):
+        yield (
+            "A factor was said not to matter if its largest effect was below that size with 95% probability."
         )
 
 

@@ -87,6 +87,9 @@ def _percent(chance: float) -> str:
 def confirmation(story: Story) -> Iterator[str]:
     if story.conclusion and story.conclusion.confirmation:
         yield story.conclusion.confirmation
+    readings = story.all(m.Hypotheses)
+    for anomaly in readings[-1].anomalies if readings else ():
+        yield f"{anomaly.statement} {anomaly.test}"
 
 
 def verdicts(story: Story) -> Iterator[str]:
@@ -127,7 +130,8 @@ def _size(verdict: Verdict, unit: str) -> str:
     size = "its effect could not be estimated"
     if verdict.effect:
         effect = _effect(verdict.effect, unit)
-        size = f"the effect in the stated direction was {effect}, from {counted(verdict.runs, 'run')}"
+        what = "the largest difference" if verdict.shape == "none" else "the effect in the stated direction"
+        size = f"{what} was {effect}, from {counted(verdict.runs, 'run')}"
     if verdict.smallest_effect:
         size += f", against a smallest effect of {amount(verdict.smallest_effect, unit)}"
     return size

@@ -199,3 +199,59 @@ def test_every_concern_reaches_the_record_as_a_question(script, tmp_path):
         'A model\'s concern, not checked: "Cooler is better." Is that so, and does it matter?',
     ]
     assert replay(tmp_path / "c").matches
+
+
+def steered(script, folder, title, reply, asked_of):
+    """The runs of a campaign in which one kind of question gets this reply, and the others a quiet one."""
+    quiet = {
+        "Ideas": {"hypotheses": []},
+        "Choice": {"strategy": "auto", "why": "It will do."},
+        "Concerns": {"concerns": []},
+        "Objection": {"remedy": "none", "why": "It will do."},
+        "Pick": {"skill": "done", "why": "It will do."},
+    }
+    script.configure(lambda name, facts: reply if name == title and asked_of(facts) else quiet[name])
+    campaign = finished(folder, budget=24)
+    assert replay(folder).matches
+    return campaign, [run.settings for run in campaign.record.state.runs.values()]
+
+
+WHY = {"why": "It seems wise."}
+
+
+@pytest.mark.parametrize(
+    ("title", "reply", "asked_of"),
+    [
+        ("Choice", WHY | {"strategy": "space-filling"}, lambda facts: not facts["earlier_steps"]),
+        ("Choice", WHY | {"strategy": "explore"}, lambda facts: facts["earlier_steps"]),
+        (
+            "Ideas",
+            {"hypotheses": [WHY | {"factor": "heat", "shape": "rises"}]},
+            lambda facts: "best_so_far" in facts,
+        ),
+        ("Objection", WHY | {"remedy": "spread"}, bool),
+        ("Objection", WHY | {"remedy": "repeat", "run": 3}, bool),
+    ],
+)
+def test_another_valid_choice_gives_other_runs(script, tmp_path, title, reply, asked_of):
+    _, usual = steered(script, tmp_path / "usual", None, None, bool)
+    campaign, other = steered(script, tmp_path / "other", title, reply, asked_of)
+    assert not any(each.failure for each in campaign.record.state.consultations)
+    assert other != usual
+    assert reply.get("remedy") != "repeat" or usual[2] in other[8:]
+
+
+@pytest.mark.parametrize(
+    ("title", "reply", "reason"),
+    [
+        ("Choice", WHY | {"strategy": "guess"}, "strategy = 'guess'"),
+        ("Objection", WHY | {"remedy": "repeat", "run": 99}, "number of a finished run"),
+        ("Objection", WHY | {"remedy": "test", "hypothesis": "H99"}, "open and affordable"),
+    ],
+)
+def test_an_invalid_choice_goes_back_with_its_reason_and_changes_nothing(
+    script, tmp_path, title, reply, reason
+):
+    _, usual = steered(script, tmp_path / "usual", None, None, bool)
+    _, other = steered(script, tmp_path / "other", title, reply, bool)
+    assert other == usual and any(reason in each[-1] for each in script.heard)
