@@ -174,7 +174,7 @@ def review_conclusion(desk: Desk) -> Review:
         if stated.fresh_from is not None and stated.fresh_from not in findings:
             fresh = [run for run in state.measured if run.block >= stated.fresh_from]
             findings[stated.fresh_from] = _findings(desk, fresh)
-        reason = _rival_explanation(state, each, findings[stated.fresh_from])
+        reason = _rival_explanation(state, each, findings[stated.fresh_from]) or _elsewhere(each, draft)
         if reason:
             objections.append(
                 Finding(
@@ -206,6 +206,15 @@ def _rival_explanation(state: State, found: Verdict, findings: Sequence[Finding]
         or verdict(found.effect, found.smallest_effect or 0, claim.shape, stated.among) != found.outcome
     ):
         return "Its interval does not give that verdict."
+    return None
+
+
+def _elsewhere(found: Verdict, conclusion: Conclusion) -> str | None:
+    """A factor that does nothing at the best settings cannot be called idle if it acts at others."""
+    for each in conclusion.verdicts if (found.shape, found.outcome) == ("none", "supported") else ():
+        interacts = each.other and each.outcome == "supported" and each.response == found.response
+        if interacts and found.factor in (each.factor, each.other):
+            return f"It holds only near the best settings, as {each.id} shows."
     return None
 
 

@@ -141,7 +141,11 @@ def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
             unit="run" if len(readings) > len(state.by_run) else None,
             label="reading",
         )
-        advice += desk.call(clean.run, request).advice
+        cleaned = desk.call(clean.run, request)
+        # Cleaning knows no bounds, so where it expects the impossible, its own surface is at fault.
+        least, most = state.spec.responses[response].as_seen(table[response].tolist()).possible
+        pairs = zip(cleaned.advice, cleaned.problems, strict=True)
+        advice += [each for each, found in pairs if found.expected is None or least <= found.expected <= most]
     return advice
 
 

@@ -93,11 +93,13 @@ def next_experiments(state: State, verdicts: Sequence[Verdict], confirmed: Confi
         (each for each in verdicts if each.outcome == "inconclusive" and each.runs_needed),
         key=lambda each: each.runs_needed or 0,
     )
-    return steps + [
+    steps += [
         f"About {counted(each.runs_needed or 0, 'more run')} across {each.factor} would settle {each.id}, "
         f"that {each.statement}."
         for each in still_open[:MOST_OPEN_QUESTIONS]
     ]
+    robustness = "Repeat the recommended setting with fresh materials, to learn how far the answer carries."
+    return steps or [robustness] * bool(state.best_settings)
 
 
 def _improves_at_its_end(state: State, verdict: Verdict) -> bool:

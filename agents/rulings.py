@@ -23,4 +23,4 @@ def submit(desk: Desk, advice: Iterable[Advice], lifting: Collection[str]) -> No
 def _gist(ruling: Ruling) -> object:
     """The figures in a reason drift as runs are added, and that alone is no news. A person's words are."""
     said = [each.reason for each in ruling.advice if each.source in ("lab record", "rules", "safety")]
-    return ruling.action, ruling.needs_review, [each.source for each in ruling.advice], said
+    return ruling.action, ruling.needs_review, len(ruling.overruled), said

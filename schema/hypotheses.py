@@ -56,6 +56,9 @@ class Hypothesis(Typed):
         first, last = map(_short, self.between or ("", ""))
         span = f"from {first} to {last}" if self.between else "across its range"
         of_categories = any(isinstance(end, str) for end in self.between or ())
+        if self.other and not (self.between or other_ends):
+            way = "reinforce" if self.shape == "interacts" else "offset"
+            return f"{self.factor} and {self.other} {way} each other in {self.response}"
         if self.other:
             way = "more positive" if self.shape == "interacts" else "more negative"
             low, high = map(_short, other_ends or ("at its first setting", "at its last setting"))

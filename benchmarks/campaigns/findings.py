@@ -23,10 +23,11 @@ from labtrio.stats.matrix import Array
 BUDGET, BATCH = 48, 8
 CASES: dict[str, Trap] = {
     "plain": "none",
-    "a lot changes an effect": "lot",
+    "a lot reverses an effect": "lot",
+    "a lot cancels one": "weak lot",
     "a note goes with a setting": "note",
 }
-CAMPAIGNS_A_SEED = {"plain": 10, "a lot changes an effect": 4, "a note goes with a setting": 4}
+CAMPAIGNS_A_SEED = dict.fromkeys(CASES, 3) | {"plain": 10}
 GRID = 41
 
 Truth = Callable[[pd.DataFrame], Array]
@@ -115,7 +116,10 @@ def play(job: dict[str, Any]) -> dict[str, list[float]]:
 
 
 def _on_a_process(process: Process, status: Status, space: Space) -> dict[str, list[Any]]:
-    named = [{process.trap, process.culprit} <= set(each.columns) for each in status.anomalies]
+    named = [
+        {process.trap.removeprefix("weak "), process.culprit} <= set(each.columns)
+        for each in status.anomalies
+    ]
     if process.trap != "none":
         return {"anomaly_named": [any(named)], "false_anomaly": [not all(named)]}
     supported = [each for each in status.verdicts if each.outcome == "supported"]

@@ -16,7 +16,7 @@ from labtrio.schema.hypotheses import Shape
 from labtrio.schema.lab import stream
 from labtrio.stats.matrix import Array
 
-Trap = Literal["none", "lot", "note"]
+Trap = Literal["none", "lot", "weak lot", "note"]
 Curve = Callable[[Array], Array]
 
 SHAPE_CHANCES: dict[Shape, float] = {"rises": 0.22, "falls": 0.22, "peaks": 0.28, "none": 0.28}
@@ -77,7 +77,9 @@ class Process:
         self._day_sd, self._drift_sd = rng.choice(DAY_SDS), rng.choice(DRIFT_SDS)
         self._new_lot_from = int(rng.integers(3, 6))
         self.culprit = names[0]
-        self._reversal = rng.choice([1, 2]) * rng.uniform(*EFFECTS)  # enough to cancel a slope, or reverse it
+        self._reversal = rng.uniform(*EFFECTS) * (
+            2 if trap == "lot" else 1
+        )  # to reverse a slope, or cancel it
         self._cut, self._above = rng.uniform(0.6, 0.8), rng.random() < 0.5
 
     def _share(self, sheet: pd.DataFrame, name: str) -> Array:
@@ -102,7 +104,7 @@ class Process:
         drift = rng.normal(0, self._drift_sd) * np.linspace(-0.5, 0.5, runs)
         y = self.truth(sheet) + rng.normal(0, self._day_sd) + drift + rng.normal(size=runs)
         is_new, x = batch >= self._new_lot_from, self._share(sheet, self.culprit)
-        if self.trap == "lot" and is_new:
+        if self.trap.endswith("lot") and is_new:
             y += self._reversal * (x - 0.5) * (-1 if self.effects[self.culprit].shape == "rises" else 1)
         notes = np.where(rng.random(runs) < STRAY_NOTE_RATE, STRAY_NOTE, "")
         if self.trap == "note":

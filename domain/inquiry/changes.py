@@ -12,7 +12,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import expit, logsumexp
 
 from labtrio.domain.inquiry.model import Model, model_for
-from labtrio.domain.inquiry.polynomial import MOST_COLUMNS_A_TERM, log_bayes_factor, with_columns
+from labtrio.domain.inquiry.polynomial import MOST_COLUMNS_A_TERM, Polynomial, log_bayes_factor, with_columns
 from labtrio.domain.planner.fitting import MOST_RUNS_TO_TUNE
 from labtrio.schema.base import Level
 from labtrio.schema.observations import NOT_RECORDED, CampaignData, Observation, recorded_nuisance
@@ -24,6 +24,7 @@ RECORDED_ODDS, UNRECORDED_ODDS = 0.3, 0.01
 # The prior SD of a change in a coded slope, in SDs of the readings, and that of a bend as a share of it.
 SLOPE_SD, BEND_SHARE = 0.9, 0.5
 LEVEL_SD = 10.0  # a group may always read higher or lower as a whole
+REFITTED, LEAST_TO_REFIT = 3, -0.5  # how many candidates get a fit of their own, and from what evidence
 FEWEST_IN_A_GROUP = 4
 MOST_LABELS = 8
 
@@ -52,6 +53,10 @@ class Change:
     @property
     def chance(self) -> float:
         return float(expit(self.evidence + self.log_prior))
+
+
+def _unlikeliness(change: Change) -> float:
+    return -(change.evidence + change.log_prior)
 
 
 @dataclass(frozen=True)
@@ -161,7 +166,20 @@ class Search:
                 Change(group, name, self._evidence(views, self._columns(group, name)), log_prior)
                 for name in factors
             ]
-        return sorted(found, key=lambda each: -(each.evidence + each.log_prior))
+        found.sort(key=_unlikeliness)
+        return sorted([*map(self._refitted, found[:REFITTED]), *found[REFITTED:]], key=_unlikeliness)
+
+    def _refitted(self, change: Change) -> Change:
+        """Fit the polynomial anew, since without the change it may have mimicked that with interactions."""
+        without = self.model.polynomial
+        if not without or change.evidence < LEAST_TO_REFIT:
+            return change
+        columns = self._columns(change.group, change.factor)
+        gain = Polynomial(without.data, extra=columns).evidence - without.evidence
+        gain *= without.error_df / len(self.runs)  # the evidence takes every run to bear on the noise
+        of_process, of_polynomial = self._with_level(change.group)
+        evidence = np.logaddexp(self._evidence([of_process], columns), of_polynomial.log_weight + gain)
+        return replace(change, evidence=round(float(evidence), 6))
 
     def without_any_one_run(self, change: Change) -> float:
         """The least chance that a change keeps when one run is left out, since any one could be wild."""
@@ -170,7 +188,8 @@ class Search:
             self._evidence(self._with_level(change.group, LEVEL_SD * one[:, None]), columns)
             for one in np.eye(len(self.runs))
         )
-        return float(expit(evidence + change.log_prior))
+        loss = self._evidence(self._with_level(change.group), columns) - evidence
+        return float(expit(change.evidence - loss + change.log_prior))
 
     def size(self, change: Change) -> str:
         """Say by how much a numeric factor's effect differs, over the settings that the group's runs span."""

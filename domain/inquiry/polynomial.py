@@ -124,19 +124,23 @@ def _variance_ratios(patterns: Array, expected: Array, readings: Array) -> Array
 
 
 class Polynomial:
-    """The terms in `tested` are always in, so that a hypothesis about one is not decided by its prior."""
+    """The terms in `tested` are always in, so that a hypothesis about one is not decided by its prior.
 
-    def __init__(self, data: Data, tested: Collection[Term] = ()) -> None:
+    `extra` has further columns, with a row for each run that is used, whose evidence is wanted.
+    """
+
+    def __init__(self, data: Data, tested: Collection[Term] = (), extra: Array | None = None) -> None:
         self.data = data = data.take(np.flatnonzero(~data.ignored))
         self._centre = float(data.readings.mean())
         self.readings = data.readings - self._centre
         nuisance = np.array(data.nuisance())
         main = Basis(data.space, data.points, 1.0).main()
         expected = [1.0, BLOCK_RATIO, DRIFT_RATIO, *[OTHER_RATIO] * (len(nuisance) - 3), LEAST_MAIN_SD**2]
-        patterns = np.concatenate([nuisance, [main @ main.T]])
+        of_extra = np.zeros((len(data), len(data))) if extra is None else extra @ extra.T
+        patterns = np.concatenate([nuisance, [main @ main.T + of_extra]])
         *self.ratios, main_ratio = _variance_ratios(patterns, np.array(expected), self.readings)
         self.main_sd = max(LEAST_MAIN_SD, main_ratio**0.5)
-        whiten = inverse_cholesky(np.tensordot(self.ratios, nuisance, 1))
+        whiten = inverse_cholesky(np.tensordot(self.ratios, nuisance, 1) + self.main_sd**2 * of_extra)
         self._nuisance_precision = whiten.T @ whiten
 
         odds = _prior_odds(data.space, self._active(self.main_sd * main))

@@ -14,7 +14,9 @@ MOST_SIGHTINGS = 12  # the commonest; `data/readings.csv` has every note
 
 def lessons(state: State, status: Status) -> Iterator[Block]:
     verdicts = status.verdicts
-    supported = [each for each in verdicts if each.outcome == "supported"]
+    supported = sorted(
+        (each for each in verdicts if each.outcome == "supported"), key=lambda v: bool(v.other)
+    )
     refuted = [_sentence(state, each) for each in verdicts if each.outcome == "refuted"]
     yield from _section(
         "What matters", [_sentence(state, each) for each in supported if each.shape != "none"]
@@ -68,20 +70,21 @@ def _sentence(state: State, verdict: Verdict) -> str:
     source = "" if verdict.runs else " This comes from the notebook, and not from these runs."
     if verdict.outcome != "supported":
         what = "The largest difference" if verdict.shape == "none" else "The effect in that direction"
-        return f"{claim} is {verdict.outcome}. {what} is {size}.{source}{_rivals(verdict)}"
+        said = f"{claim} is {verdict.outcome}. {what} is {size}.{source}{_rivals(verdict)}"
+        return " ".join([said, *verdict.limits])
     if verdict.shape == "none":
         bound = f"{verdict.effect.high:.2g} {unit}".strip()
         return (
-            f"{verdict.statement} ({verdict.id}): any difference is under "
+            f"{verdict.id}: {verdict.statement}. Any difference is under "
             f"{bound}, and {verdict.smallest_effect:g} would matter.{source}"
         )
     if verdict.peak:
         where = verdict.peak.spelt(state.spec.factors[verdict.factor or ""].unit)
         return (
-            f"{verdict.statement} ({verdict.id}): the turn "
+            f"{verdict.id}: {verdict.statement}. The turn "
             f"is at {where}, and {size} beyond either end.{source}"
         )
-    return f"{verdict.statement} ({verdict.id}), by {size}.{source}"
+    return f"{verdict.id}: {verdict.statement}, by {size}.{source}"
 
 
 def _rivals(verdict: Verdict) -> str:

@@ -11,7 +11,7 @@ from labtrio.schema.observations import CampaignData
 
 # The chance that a change needs to be stated, to stay once stated, and to be worth some runs. The prior is
 # sceptical, so that on the tuning set under one campaign in twenty ends with a change where there is none.
-TO_STATE, TO_STAY, TO_SUSPECT = 0.4, 0.3, 0.05
+TO_STATE, TO_STAY, TO_SUSPECT = 0.5, 0.35, 0.05
 WITHOUT_ANY_ONE_RUN = 0.08
 STRONG_EVIDENCE = math.log(10)  # as Jeffreys has it, for the Bayes factor of the later runs alone
 FEWEST_TO_TEST = 3
