@@ -178,7 +178,6 @@ class PassFail(Scale):
 
 
 _SCALES: dict[Kind, type[Scale]] = {
-    "measurement": Scale,
     "count": Count,
     "pass-fail": PassFail,
     "grade": Grade,
@@ -190,4 +189,4 @@ def scale_for(response: Response, results: Sequence[float]) -> Scale:
     response = response.as_seen(results)
     if response.kind == "pass-fail" and not set(results) <= {0, 1}:
         return Scale(response, results)  # each run has several readings, and its result is their share
-    return _SCALES[response.kind](response, results)
+    return _SCALES.get(response.kind, Scale)(response, results)
