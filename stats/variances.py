@@ -28,7 +28,7 @@ def moderated(variances: Array, df: Array) -> Array:
     varying = variances > 1e-12 * variances.max()
     if not varying.any():
         return variances
-    typical = np.exp(np.average(np.log(variances[varying]), weights=np.sqrt(df[varying])))
+    typical = np.exp(np.average(np.log(variances[varying]), weights=df[varying]))
     least = _PRIOR_DF_OF_TWO_PAIRS if df.sum() < 2.5 else _LEAST_PRIOR_DF
     prior_df = np.clip(_PRIOR_DF_PER_GROUP * len(df), least, _MOST_PRIOR_DF)
     return np.asarray((df * variances + prior_df * typical) / (df + prior_df))
