@@ -14,7 +14,6 @@ from labtrio.skills import analyze, review
 
 WHOLE_PLOT = "whole plot"
 _SIGNS = {"above": ">", "below": "<"}
-_METHODS: dict[Kind, str] = {"count": "counts", "pass-fail": "logistic"}
 
 
 def review_input(
@@ -39,11 +38,11 @@ def analysis_input(state: State) -> analyze.Input:
     name, runs = state.spec.primary, state.measured
     table = _table(state, runs, {})
     results = [each.values[name] for each in runs]
-    method = None
+    kind: Kind = "measurement"
     if any(name in each.censored for each in runs):
         table[name] = [as_written(each, name) for each in runs]
     elif all(result % 1 == 0 for result in results):  # the mean of several counts is a measurement
-        method = _METHODS.get(state.spec.responses[name].as_seen(results).kind)
+        kind = state.spec.responses[name].as_seen(results).kind
     if (plots := plot_labels(state.spec.factors, runs)) is not None:
         table[WHOLE_PLOT] = [f"plot {number + 1}" for number in plots]
         for factor in _hard_numbers(state):
@@ -57,7 +56,7 @@ def analysis_input(state: State) -> analyze.Input:
         categorical=_categories(state),
         constraints=state.spec.constraints,
         unit=None if plots is None else WHOLE_PLOT,
-        method=method,
+        kind=kind,
     )
 
 

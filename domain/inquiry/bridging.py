@@ -9,12 +9,14 @@ from itertools import groupby
 
 import numpy as np
 
-from labtrio.domain.inquiry.changes import Group, labelled_columns
+from labtrio.domain.inquiry.changes import BATCH, Group, labelled_columns
 from labtrio.domain.inquiry.model import Model
+from labtrio.domain.planner.kernel import Features
 from labtrio.schema.observations import Observation
 
 # A slope is known well enough once its SD, on the coded scale, is under either of these.
 ENOUGH_IN_NOISE_SDS, ENOUGH_IN_SPREADS = 0.55, 0.15
+JUMP_IN_SDS = 6.0  # of the earlier batches' offsets, which are too few to trust with less
 PRIOR_SLOPE_SD = 2.5  # in noise SDs
 
 
@@ -26,6 +28,20 @@ def new_groups(runs: Sequence[Observation]) -> Iterator[Group]:
         never_returns = len(spells) == len(set(cells))
         if never_returns and len(spells[-1][1]) == 1 and len(spells[-2][1]) > 1:
             yield Group(name, cells[-1], np.array([cell == cells[-1] for cell in cells]))
+
+
+def jumps(model: Model) -> Iterator[Group]:
+    """The last batch, if it stands far further from the earlier ones than they do from one another."""
+    surrogate = model.surrogate
+    data = surrogate.data
+    residuals = data.readings - surrogate.ensemble.mean(Features(data.points, data.space))
+    blocks = np.array([each.block for each in surrogate.runs])
+    *earlier, last = (np.median(residuals[blocks == block]) for block in np.unique(blocks))
+    noise = surrogate.spread**2 * surrogate.ensemble.likeliest.variances.noise
+    if len(earlier) > 1 and abs(last - np.mean(earlier)) > JUMP_IN_SDS * np.sqrt(
+        np.var(earlier, ddof=1) + noise
+    ):
+        yield Group(BATCH, int(blocks.max()), (blocks == blocks.max())[~data.ignored])
 
 
 def bridging_runs(

@@ -11,6 +11,7 @@ from labtrio.domain.space import Space
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.hypotheses import RIVAL_SHAPES, Hypothesis, Shape
 from labtrio.schema.lab import stream
+from labtrio.schema.observations import spelt
 from labtrio.stats.matrix import Array, Codes, Mask
 from labtrio.stats.rounding import rounded
 
@@ -47,7 +48,11 @@ class Comparison:
         self.factor = self.space.factors[claim.factor]
         self.limits: list[str] = []
         self.held = held_settings(self.space, claim, at)
-        self.ends = self._ends(claim.factor, claim.between)
+        self.of_every_level = claim.shape == "none" and self.factor.categorical and not claim.between
+        self.levels = self._levels_run()
+        stated = (self.levels[0], self.levels[-1]) if self.of_every_level else claim.between
+        self.ends = self._ends(claim.factor, stated)
+        self.gives_way = False  # whether the other factors had to move along with those compared
         self.other_ends = self._ends(claim.other) if claim.other else None
         self.is_curve = is_curve(self.space, claim.factor) and not claim.other
         self._changes = self._compared()
@@ -64,10 +69,12 @@ class Comparison:
             return [{name: end, other: other_end} for other_end in self._ends(other) for end in self.ends]
         if self.is_curve or self.claim.turns:
             return [{name: value} for value in self._grid.tolist()]
-        every_level = self.claim.shape == "none" and not self.claim.between and self.factor.categorical
-        levels = self.factor.levels if every_level and self.factor.levels else self.ends
-        self._require_seen(name, levels)
-        return [{name: level} for level in levels]
+        return [{name: level} for level in (self.levels if self.of_every_level else self.ends)]
+
+    def _levels_run(self) -> tuple[Level, ...]:
+        seen = self._seen(self.claim.factor)
+        levels = tuple(level for level in self.factor.levels or () if level in seen)
+        return levels if len(levels) > 1 else self.factor.ends
 
     @cached_property
     def _grid(self) -> Array:
@@ -77,19 +84,25 @@ class Comparison:
         return np.asarray(spacing(first, last, GRID))
 
     def _points(self) -> Array:
+        """Where a constraint is in the way, hold the others elsewhere, or else let them give way."""
         space = self.space
         points = space.encode([self.held | each for each in self._changes])
-        if not space.feasible(points).all():
-            fixed = [space.names.index(name) for name in (*self.claim.varied, *self.claim.held)]
-            moved = space.repair(points, stream(0, "comparison"), fixed)
-            if not space.feasible(moved).all():
-                raise Untestable("The constraints rule out some of the settings that it compares.")
-            moved[:, fixed] = points[:, fixed]
-            points = moved
-            self.limits.append(
-                "Where a constraint demanded it, the other factors moved as little as they could."
-            )
-        return points
+        if space.feasible(points).all():
+            return points
+        fixed = [space.names.index(name) for name in (*self.claim.varied, *self.claim.held)]
+        moved = space.repair(points, stream(0, "comparison"), fixed)
+        if not space.feasible(moved).all():
+            raise Untestable("The constraints rule out some of the settings that it compares.")
+        is_fixed = np.isin(np.arange(len(space.names)), fixed)
+        for elsewhere in moved:
+            if space.feasible(steady := np.where(is_fixed, points, elsewhere)).all():
+                settings = space.records(elsewhere[None])[0]
+                self.held = {name: settings[name] for name in self.held}
+                self.limits.append(f"To keep within the constraints, it is judged at {spelt(self.held)}.")
+                return steady
+        self.gives_way = True
+        self.limits.append("Where a constraint demanded it, the other factors moved as little as they could.")
+        return np.where(is_fixed, points, moved)
 
     @cached_property
     def draws(self) -> Array:
@@ -179,7 +192,9 @@ class Comparison:
 
     def covers_range(self) -> bool:
         """Whether the settings compared span most of the factor's range, unless the claim names its own."""
-        if self.claim.between or self.factor.categorical:
+        if self.of_every_level:
+            return self.levels == self.factor.levels
+        if self.claim.between:
             return True
         space, column = self.space, self.space.names.index(self.claim.factor)
         first, last = space.encode([self.held | {self.claim.factor: end} for end in self.ends])[:, column]

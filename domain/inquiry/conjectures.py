@@ -48,12 +48,13 @@ def conjectures(model: Model, at: Mapping[str, Level]) -> list[Conjecture]:
 def _leading(overall: Comparison, at: Mapping[str, Level]) -> Conjecture:
     """The first rival that the runs already support, or else the likeliest."""
     chances = overall.rivals(overall.draws)
-    levels = overall.factor.levels if overall.factor.categorical else None
+    levels = overall.levels if overall.factor.categorical else None
     among, between = len(RIVAL_SHAPES), None
-    if levels and len(levels) > 2:
+    if levels and len(overall.factor.levels or ()) > 2:
         # The best level against the worst, either of which could have been any.
         means = overall.draws.mean(axis=1)
-        among, between = len(levels) * (len(levels) - 1), (levels[means.argmin()], levels[means.argmax()])
+        among = max(len(levels) * (len(levels) - 1), among)
+        between = levels[means.argmin()], levels[means.argmax()]
         chances = {"rises": round(1 - chances["none"], 2), "none": chances["none"]}
     rivals = [
         Conjecture(
@@ -81,7 +82,10 @@ def _interactions(
     for name, other in combinations(names, 2):
         claim = Hypothesis(factor=name, other=other, shape="interacts", response=model.response)
         with suppress(Untestable):
-            low_low, high_low, low_high, high_high = model.rough_draws(Comparison(model, claim, at).points)
+            corners = Comparison(model, claim, at)
+            if corners.gives_way:
+                continue  # the constraint itself would pass for an interaction
+            low_low, high_low, low_high, high_high = model.rough_draws(corners.points)
             effects = (high_high - low_high) - (high_low - low_low)
             shape: Shape = "interacts" if effects.mean() > 0 else "offsets"
             chance = float((np.sign(effects.mean()) * effects > model.smallest_effect / 2).mean())

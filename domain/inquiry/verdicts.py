@@ -38,12 +38,13 @@ def judge(study: CampaignData, stated: Stated, at: Mapping[str, Level]) -> Verdi
 
 def _completed(unjudged: Verdict, comparison: Comparison, among: int) -> Verdict:
     claim, conditions = comparison.claim, comparison.model.study.conditions
-    of_every_level = claim.shape == "none" and comparison.factor.categorical
-    between = claim.between if of_every_level else comparison.ends
+    between = None if comparison.of_every_level else comparison.ends
+    statement = claim.but(between=between).spelt(comparison.other_ends)
+    statement += ", as the other factors give way" if comparison.gives_way else ""
+    statement += f", with {spelt(conditions)}" if conditions else ""
     found, reservation = outcome(comparison, comparison.draws, among)
     return unjudged.but(
-        statement=claim.but(between=between).spelt(comparison.other_ends)
-        + (f", with {spelt(conditions)}" if conditions else ""),
+        statement=statement,
         between=between,
         beyond_runs=comparison.reaches_beyond_runs(),
         outcome=found,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 
-from labtrio.domain.inquiry.bridging import bridging_runs, new_groups
+from labtrio.domain.inquiry.bridging import bridging_runs, jumps, new_groups
 from labtrio.domain.inquiry.changes import BATCH, Change, Group, Search, believing_model
 from labtrio.domain.inquiry.model import Untestable
 from labtrio.schema.anomalies import Anomaly, FollowUp
@@ -106,4 +106,10 @@ def _bridges(
     for group in new_groups(search.runs):
         why = f"Earlier runs are repeated, to learn whether the effects still hold {group}"
         return repeats(group, search.model.space.names, 0, f"a bridge to {group.column} {group.label}", why)
+    for group in jumps(search.model):
+        why = (
+            f"Batch {group.label} read far from the others, "
+            "so earlier runs are repeated to learn what changed"
+        )
+        return repeats(group, search.model.space.names, 1, f"a bridge to batch {group.label}", why)
     return []

@@ -227,3 +227,17 @@ def test_the_error_rates_on_held_out_processes():
     jobs = [each for each in findings.jobs("held-out", 10, []) if each["case"] == "plain"]
     found = findings.summary(jobs, [findings.play(job) for job in jobs])["plain"]
     assert found.right_verdicts >= 0.8 and found.wrong_verdicts <= 0.03 and found.false_anomaly <= 0.1
+
+
+def test_a_constraint_does_not_pass_for_an_effect(tmp_path):
+    limit = [{"terms": {"a": 1, "b": 1}, "max": 9}]
+    campaign = finished(tmp_path, lambda s: s.assign(y=50 + 2 * s.a + s.b), constraints=limit)
+    assert supported(campaign) == {("a", "rises", None), ("b", "rises", None)}
+
+
+def test_a_jump_that_nothing_recorded_explains_is_bridged_and_voids_the_verdict(tmp_path):
+    campaign = finished(tmp_path, lambda s: s.assign(y=50 + np.where(s.run > 16, -2, 2) * (s.a - 5)))
+    status = campaign.status()
+    assert [each.columns for each in status.anomalies] == [["batch", "a"]]
+    assert "a" not in {factor for factor, _, _ in supported(campaign)}
+    assert any("what changed at batch 3" in each for each in status.to_check)
