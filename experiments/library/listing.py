@@ -6,6 +6,7 @@ in rounds, one more detail to each tool, most useful first.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, zip_longest
 from typing import Any
@@ -14,8 +15,8 @@ from labtrio.experiments.library.schemas import Shape
 from labtrio.experiments.library.tools import Tool
 from labtrio.formats.json_schema import portable
 
-ROOM = 28_000  # characters of compact JSON: under 10,000 tokens, however a client spaces it
-DETAILS_A_ROUND = 4  # for a main tool, where any other gets one
+ROOM = 29_500  # characters of compact JSON: under 10,000 tokens, however a client spaces it
+DETAILS_A_ROUND = 6  # for a main tool, where any other gets one
 _MOST_CHOICES = 12  # a longer list of choices is left to `tool_help`
 
 Entry = dict[str, Any]
@@ -29,7 +30,8 @@ def full_listing(tools: Sequence[Tool]) -> list[Entry]:
 
 
 def short_listing(tools: Sequence[Tool], main: Collection[str] = ()) -> list[Entry]:
-    drafts = [_Draft(tool) for tool in tools]
+    taken_by = Counter(name for tool in tools for name in tool.schema.get("properties", ()))
+    drafts = [_Draft(tool, taken_by) for tool in tools]
     room = ROOM - sum(_size(draft.entry()) + 1 for draft in drafts)
     turns = [draft for draft in drafts for _ in range(DETAILS_A_ROUND if draft.tool.name in main else 1)]
     while turns := [draft for draft in turns if draft.waiting]:
@@ -57,24 +59,27 @@ def _entry(tool: Tool, description: str, inputs: dict[str, Any], outputs: dict[s
 class _Draft:
     """One tool's entry. Its schemas are open, so an input that is not listed can still be given."""
 
-    def __init__(self, tool: Tool) -> None:
-        self.tool = tool
+    def __init__(self, tool: Tool, taken_by: Counter[str]) -> None:
+        self.tool, self._taken_by = tool, taken_by
         self._inputs, self._outputs = Shape.of(tool.schema), Shape.of(tool.output_schema)
         opening, *sentences = re.split(r"(?<=\.) (?=[A-Z])", tool.description)
-        # Tables, lists and objects hold a result's substance, and single values mostly repeat the request.
-        returned = sorted(self._outputs.fields, key=lambda name: _is_single(self._outputs.fields[name]))
+        # Tables and objects hold a result's substance, and single values mostly repeat the request.
+        fields = self._outputs.fields
+        returned = sorted(fields, key=lambda name: not _has_records(fields[name]))
         outputs = [("output", name) for name in returned]
         required = [("input", name) for name in self._inputs.required]
         self._shown: list[Detail] = [("says", opening), *required, *outputs[:1]]
         self.waiting = list(self._by_use(sentences, outputs[1:]))
 
     def _by_use(self, sentences: list[str], outputs: list[Detail]) -> Iterator[Detail]:
-        """First the inputs that its examples use, and then two more inputs for each other detail."""
+        """First the inputs that its description or examples use, then two more for each other detail."""
         optional = [name for name in self._inputs.fields if name not in self._inputs.required]
-        used = list(
-            dict.fromkeys(name for example in self.tool.examples for name in example if name in optional)
-        )
+        spoken_of = re.findall(r"(\w+)[=`]", self.tool.description)
+        used = list(dict.fromkeys(name for name in chain(spoken_of, *self.tool.examples) if name in optional))
         yield from (("input", name) for name in used)
+        # Of the rest, those that its guide explains come first, and then those that many tools take.
+        explained = set(re.findall(r"`(\w+)", self.tool.guide))
+        optional.sort(key=lambda name: (name not in explained, -self._taken_by[name]))
         rest = [("input", name) for name in optional if name not in used]
         others = [*(("says", sentence) for sentence in sentences), *outputs]
         yield from filter(None, chain.from_iterable(zip_longest(rest[::2], rest[1::2], others)))
@@ -106,8 +111,9 @@ class _Draft:
         return [which for kind, which in self._shown if kind == wanted]
 
 
-def _is_single(shape: Shape) -> bool:
-    return not any(each.kind in ("array", "object") for each in shape.options())
+def _has_records(shape: Shape) -> bool:
+    parts = (each.at(each.node.get("items")) if each.kind == "array" else each for each in shape.options())
+    return any(each.kind == "object" for part in parts for each in part.options())
 
 
 def _outline(shape: Shape) -> dict[str, Any]:

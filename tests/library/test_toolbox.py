@@ -39,6 +39,9 @@ def test_the_listing_keeps_its_size_however_many_inputs_a_skill_gains(box):
     assert {"table", "response", "factors", "nuisance"} <= listed["analyze"]["inputSchema"][
         "properties"
     ].keys()
+    assert {"response", "order"} <= listed["review"]["inputSchema"]["properties"].keys()
+    assert "campaign" in listed["campaign_run"]["inputSchema"]["properties"]
+    assert "table" in listed["design"]["outputSchema"]["properties"]
     hints = {name: tuple(listed[name]["annotations"].values()) for name in ("review", "convert", "fetch")}
     assert hints == {"review": (True, False), "convert": (False, False), "fetch": (True, True)}
 
