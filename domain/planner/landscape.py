@@ -51,7 +51,9 @@ class Landscape:
         for name, label in study.conditions.items():
             tried = [_with_condition(each, name) for each in tried]
             first_level = Factor.model_construct(levels=(str(label),))
-            covering[name] = _covering(name, first_level, tried)
+            labels = _covering(name, first_level, tried)
+            if len(labels.levels or ()) > 1:  # one that all these runs share has nothing to tell apart
+                covering[name] = labels
         self._model_space = self.space if covering == study.factors else Space(covering)
         self.surrogates: dict[str, Surrogate] = {}
         for name in only or study.responses:

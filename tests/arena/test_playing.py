@@ -11,9 +11,11 @@ from autogen_ext.models.replay import ReplayChatCompletionClient
 
 import labtrio
 from labtrio import Episode, LabtrioError, run_arena
+from labtrio.domain.planner.landscape import Landscape
 from labtrio.experiments.arena.entrants import BUILT_IN, load_agent, team
 from labtrio.experiments.arena.replay import journals_under, replay_episodes
 from labtrio.schema.hypotheses import Verdict
+from labtrio.schema.observations import CampaignData
 
 AGENTS = """
 import gc, os, sys, time
@@ -219,3 +221,13 @@ def test_inspect_scores_its_mock_model(tmp_path, monkeypatch):
     assert (silent.value["lost"], silent.value["regret"]) == (1, 1)
     assert "no factor 'what'" in log.samples[0].messages[2].error.message
     assert {score.name: score.metrics["mean"].value for score in log.results.scores}["lost"] == 0.5
+
+
+def test_the_teams_model_takes_a_condition_that_all_its_runs_share():
+    runs = [
+        {"run": run, "settings": {"x": run}, "values": {"y": run + run % 3}, "nuisance": {"lot": "L1"}}
+        for run in range(8)
+    ]
+    about = {"factors": {"x": {"low": 0, "high": 7}}, "responses": {"y": {"goal": "maximize"}}}
+    landscape = Landscape(CampaignData(**about, observations=runs, conditions={"lot": "L1"}))
+    assert landscape.features(landscape.space.encode([{"x": 1}])).axes.shape == (1, 1)
