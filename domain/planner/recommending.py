@@ -12,10 +12,12 @@ from labtrio.schema.base import Interval, Level
 from labtrio.schema.observations import Recommendation
 from labtrio.stats.matrix import Array
 
-# A confirmed setting gives way only to one that is predicted better by both of these. On the benchmark's
-# tuning set, that keeps it in two campaigns of three, at about a tenth more regret than always moving.
-GAIN_IN_NOISE_SDS = 0.3
+# A confirmed setting gives way only to one that is predicted better by both of these. Many runs come nearer
+# to the optimum, so that a smaller gain counts. At 48 runs that keeps it in half of the tuning set's
+# campaigns, for a twentieth more regret than always moving.
+RUNS, GAINS_IN_NOISE_SDS = (16, 48), (0.6, 0.15)
 GAIN_IN_SMALLEST_EFFECTS = 0.25
+NOISE_SHARES, LEAST_GAINS_IN_NOISE_SDS = (0.15, 0.25), (0.0, 0.5)  # a noisy process has less to resolve
 
 
 def recommend(
@@ -39,7 +41,9 @@ def recommend(
 
 def _negligible_gain(surrogate: Surrogate) -> float:
     """In SDs of the readings, as scores are."""
-    by_noise = GAIN_IN_NOISE_SDS * math.sqrt(surrogate.ensemble.likeliest.variances.noise)
+    noise = math.sqrt(surrogate.ensemble.likeliest.variances.noise)
+    by_runs = float(np.interp(len(surrogate.runs), RUNS, GAINS_IN_NOISE_SDS))
+    by_noise = noise * max(by_runs, float(np.interp(noise, NOISE_SHARES, LEAST_GAINS_IN_NOISE_SDS)))
     by_importance = GAIN_IN_SMALLEST_EFFECTS * (surrogate.response.smallest_effect or 0)
     return max(by_noise, by_importance / (surrogate.natural_sd(1.0) or math.inf))
 
