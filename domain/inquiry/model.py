@@ -26,10 +26,10 @@ FEWEST_RUNS = 4
 
 # The Gaussian process's evidence is taken at its best variances, which flatters it by about this much.
 POLYNOMIAL_CREDIT = 7.0
-# The noise's share of the readings' SD. The tuning set's curved processes lie below, and its plain ones
-# above.
+# The noise's share of the readings' SD, and the polynomial's log odds. On each, the tuning set's curved
+# processes mostly lie below the first figure, and its plain ones above the second.
 PLAIN_NOISE_SHARES = (0.19, 0.26)
-SURENESS = 6  # a power of the polynomial's weight, as a curved process often leaves that at a half or more
+PLAIN_LOG_ODDS = (2.5, 4.0)
 RUNS_TO_SHOW_MISFIT = 32  # with fewer, a curved process can pass for a plain one, so more noise is asked for
 LEAST_WEIGHT = 0.03  # a model with less is not worth its time
 
@@ -156,7 +156,8 @@ class Model:
         if stated_sd := self.surrogate.scale.noise_sd:  # more scatter than that is misfit
             noise_share = min(noise_share, stated_sd / self.surrogate.spread)
         noise_share *= min(len(self.surrogate.runs) / RUNS_TO_SHOW_MISFIT, 1) ** 0.5
-        return float(self.polynomial_weight**SURENESS * np.interp(noise_share, PLAIN_NOISE_SHARES, (0, 1)))
+        fits = np.interp(self.polynomial_log_odds, PLAIN_LOG_ODDS, (0, 1))
+        return float(fits * np.interp(noise_share, PLAIN_NOISE_SHARES, (0, 1)))
 
     @property
     def smallest_effect(self) -> float:
