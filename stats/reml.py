@@ -7,11 +7,12 @@ The sources that are nested in one grouping make `V` block diagonal, so they are
 cluster. The others, which are crossed with it, are dense columns beside the fixed effects.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.sparse import csc_array
 
 from labtrio.schema.errors import LabtrioError
@@ -22,6 +23,8 @@ from labtrio.stats.strata import Source
 
 _MOST_OPERATIONS = 1e11  # in one step of the fit, which then takes about ten seconds
 _MOST_CELLS = 60_000_000  # in any one array
+_CHUNK_CELLS = 150_000  # of the clusters that are worked on at once, so that they stay in the cache
+_ROUNDING = 1e-13  # of a cluster's largest eigenvalue
 _USED_UP = 1e-9  # a source with less than this share of its information left is part of the fixed effects
 
 
@@ -29,7 +32,7 @@ class CrossProducts:
     """Of the weighted columns: the nested sources', the crossed sources', the fixed effects' and `y`.
 
     `nested` and `across` have one matrix for each cluster, padded with zeros to one size: its own columns
-    with one another, and with all the rest. `dense` has the rest with one another.
+    and all the rest, in an orthonormal basis that spans its own. `dense` has the rest with one another.
     """
 
     def __init__(self, matrix: Array, y: Array, weights: Array, sources: Sequence[Source]) -> None:
@@ -47,18 +50,14 @@ class CrossProducts:
         self.crossed_owner = np.repeat(crossed, [sources[index].count for index in crossed]).astype(np.intp)
         self.clusters, self.size = int(clusters.max()) + 1, len(self.nested_owner)
         self.crossed = len(self.crossed_owner)
-        self.owner = np.concatenate([np.tile(self.nested_owner, self.clusters), self.crossed_owner])
 
         # A source's part in each row: the number of its column, and the value there.
         inner = [(places[i] + np.searchsorted(self.nested_owner, i), sources[i].values) for i in places]
-        stacked = [(clusters * self.size + columns, values) for columns, values in inner]
         outer = [
             (sources[i].codes + np.searchsorted(self.crossed_owner, i), sources[i].values) for i in crossed
         ]
-        columns, height = np.column_stack([matrix, y]), self.clusters * self.size
-        self.nested = self._sparse(stacked, height, inner, self.size).reshape(self.clusters, self.size, -1)
-        across = [self._sparse(stacked, height, outer, self.crossed), self._mixed(stacked, height, columns)]
-        self.across = np.hstack(across).reshape(self.clusters, self.size, -1)
+        columns = np.empty((self.n, self.fixed + 1))
+        columns[:, :-1], columns[:, -1] = matrix, y
         corner = self._mixed(outer, self.crossed, columns)
         self.dense = np.block(
             [
@@ -67,14 +66,34 @@ class CrossProducts:
             ]
         )
 
+        # A cluster's rows are one basis and its columns give another. The smaller is the quicker.
+        depth = min(int(np.bincount(clusters).max()), self.size)
+        by_rows = depth < self.size
+        basis = [(_places(clusters), weights**-0.5)] if by_rows else inner
+        stacked, height = (
+            [(clusters * depth + place, values) for place, values in basis],
+            self.clusters * depth,
+        )
+        self.nested = self._sparse(stacked, height, inner, self.size).reshape(self.clusters, depth, -1)
+        across = self._mixed(stacked, height, columns)
+        if crossed:
+            across = np.hstack([self._sparse(stacked, height, outer, self.crossed), across])
+        self.across = across.reshape(self.clusters, depth, -1)
+        if not by_rows:
+            self.nested, self.across = _orthonormal(self.nested, self.across)
+
+    def chunks(self) -> Iterator[slice]:
+        width = len(self.dense)
+        step = max(max(_CHUNK_CELLS, width**2) // (self.size * max(self.size, width)), 1)
+        return (slice(start, start + step) for start in range(0, self.clusters, step))
+
     def _sparse(
         self, left: list[tuple[Codes, Array]], height: int, right: list[tuple[Codes, Array]], width: int
     ) -> Array:
         products = np.zeros(height * width)
         for rows, row_values in left:
             for columns, column_values in right:
-                each = self._weights * row_values * column_values
-                products += np.bincount(rows * width + columns, each, height * width)
+                np.add.at(products, rows * width + columns, self._weights * row_values * column_values)
         return products.reshape(height, width)
 
     def _mixed(self, left: list[tuple[Codes, Array]], height: int, columns: Array) -> Array:
@@ -93,11 +112,25 @@ def _nested_in(clusters: Codes, sources: Sequence[Source]) -> tuple[Codes, dict[
         if is_constant_within(clusters, source.codes):
             cluster_of = np.zeros(source.count, dtype=np.intp)
             cluster_of[source.codes] = clusters
-            order = np.argsort(cluster_of, kind="stable")
-            place = np.empty_like(order)
-            place[order] = np.arange(source.count) - np.searchsorted(cluster_of[order], cluster_of[order])
-            places[index] = place[source.codes]
+            places[index] = _places(cluster_of)[source.codes]
     return clusters, places
+
+
+def _places(clusters: Codes) -> Codes:
+    """Number the members of each cluster from 0."""
+    order = np.argsort(clusters, kind="stable")
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order)) - np.searchsorted(clusters[order], clusters[order])
+    return places
+
+
+def _orthonormal(own: Array, across: Array) -> tuple[Array, Array]:
+    """From each cluster's `Z.T @ Z` and `Z.T @ X`, `Z` and `X` in an orthonormal basis of `Z`."""
+    sizes, directions = np.linalg.eigh(own)
+    real = sizes > _ROUNDING * sizes[:, -1:]
+    roots = np.sqrt(np.where(real, sizes, 1.0))[:, :, None]
+    basis = _transposed(directions) * real[:, :, None]
+    return basis * roots, basis / roots @ across
 
 
 def _cost(clusters: Codes, places: dict[int, Codes], sources: Sequence[Source], fixed: int) -> float:
@@ -110,6 +143,15 @@ def _cost(clusters: Codes, places: dict[int, Codes], sources: Sequence[Source], 
     return count * size * (size + dense) ** 2 + dense**3
 
 
+class _Sums(NamedTuple):
+    """Over all clusters. `grams` has each nested source's `B.T @ B`, for `B` as in `Weighted._clusters`."""
+
+    grams: Array
+    diagonal: Array
+    squares: Array
+    with_crossed: Array
+
+
 class Weighted:
     """Generalised least squares at given `ratios` of each source's variance to the residual's."""
 
@@ -117,22 +159,22 @@ class Weighted:
         self.products, self.ratios = products, ratios
         crossed, width = products.crossed, len(products.dense)
 
-        # Take out the nested sources, by Woodbury's identity within each cluster.
-        inner = ratios[products.nested_owner]
-        damping, inner_log_det = _inverted(np.eye(products.size) + products.nested * inner)
-        self._nested = damping @ products.nested
-        across = (damping @ products.across).reshape(-1, width)
-        dense = products.dense - (products.across * inner[:, None]).reshape(-1, width).T @ across
+        # Take out the nested sources, by inverting `V` within each cluster.
+        inner, identity = ratios[products.nested_owner], np.eye(products.nested.shape[1])
+        dense, inner_log_det, self._inverses = products.dense.copy(), 0.0, []
+        for chunk in products.chunks():
+            own, across = products.nested[chunk], products.across[chunk]
+            inverse, log_det = _inverted(identity + own * inner @ _transposed(own))
+            dense -= across.reshape(-1, width).T @ ((identity - inverse) @ across).reshape(-1, width)
+            inner_log_det += log_det
+            self._inverses.append(inverse)
 
-        # Then the crossed sources, in the same way.
+        # Then the crossed sources, by Woodbury's identity.
         outer = ratios[products.crossed_owner]
         damping, outer_log_det = _inverted(np.eye(crossed) + dense[:crossed, :crossed] * outer)
         shrinking = outer[:, None] * damping
-        random = np.vstack([across, dense[:crossed]])
-        self._with_crossed = random[:, :crossed]
-        taken = shrinking @ dense[:crossed, crossed:]
-        with_fixed = random[:, crossed:] - self._with_crossed @ taken
-        fixed = dense[crossed:, crossed:] - dense[crossed:, :crossed] @ taken
+        self._taken = shrinking @ dense[:crossed, crossed:]
+        fixed = dense[crossed:, crossed:] - dense[crossed:, :crossed] @ self._taken
 
         self.covariance: Array
         self.covariance, fixed_log_det = _inverted(fixed[:-1, :-1])
@@ -140,9 +182,27 @@ class Weighted:
         self.df = products.n - products.fixed
         self.ss = max(float(fixed[-1, -1] - fixed[-1, :-1] @ self.coefficients), 0.0)
         self.deviance = inner_log_det + outer_log_det + fixed_log_det + self.df * np.log(self.ss or 1.0)
-        self._with_fixed: Array = with_fixed[:, :-1]
-        self._with_residuals = with_fixed[:, -1] - self._with_fixed @ self.coefficients
-        self._middle = block_diag(shrinking, self.covariance) if crossed else self.covariance
+        self._crossed = self._reduced(dense[:crossed].copy())
+        # `B @ middle @ B.T` is what the crossed sources and the fixed effects take out of `Z.T @ P @ Z`.
+        self._middle = np.zeros((width, width))
+        self._middle[:crossed, :crossed], self._middle[crossed:-1, crossed:-1] = shrinking, self.covariance
+
+    def _reduced(self, rows: Array) -> Array:
+        """In place, take the crossed sources out of the later columns, and the fixed effects out of `y`."""
+        if crossed := self.products.crossed:
+            rows[:, crossed:] -= rows[:, :crossed] @ self._taken
+        rows[:, -1] -= rows[:, crossed:-1] @ self.coefficients
+        return rows
+
+    def _clusters(self) -> Iterator[tuple[Array, Array, Array]]:
+        """A few clusters at a time: `Z`, `inv(V)`, and `inv(V)` times the reduced dense columns.
+
+        `Z.T` times the last is `B`, which has a row for each random effect and is never held whole.
+        """
+        for chunk, inverse in zip(self.products.chunks(), self._inverses, strict=True):
+            rest = inverse @ self.products.across[chunk]
+            rows = self._reduced(rest.reshape(-1, rest.shape[2]))
+            yield self.products.nested[chunk], inverse, rows.reshape(rest.shape)
 
     @property
     def variances(self) -> Array:
@@ -150,14 +210,41 @@ class Weighted:
         return np.asarray(np.append(1.0, self.ratios) * self.ss / max(self.df, 1))
 
     @cached_property
-    def _low_rank(self) -> tuple[Array, Array]:
-        """`left @ right.T` is what the crossed sources and the fixed effects take out of `Z.T @ P @ Z`."""
-        right = np.hstack([self._with_crossed, self._with_fixed])
-        return right @ self._middle, right
+    def _to_crossed(self) -> Array:
+        """`B` times this is the crossed sources' columns of `Z.T @ P @ Z`."""
+        return np.eye(len(self._middle), self.products.crossed) - self._middle @ self._crossed.T
 
     @cached_property
-    def _members(self) -> list[Codes]:
-        return [np.flatnonzero(self.products.owner == index) for index in range(self.products.count)]
+    def _sums(self) -> _Sums:
+        products, width = self.products, len(self._middle)
+        size, owner = products.size, products.nested_owner
+        starts = np.flatnonzero(np.diff(owner, prepend=-1, append=-1))
+        grams, diagonal = np.zeros((len(starts) - 1, width, width)), np.zeros(size)
+        squares, with_crossed = np.zeros((size, size)), np.zeros((size, products.crossed))
+        for own, inverse, rest in self._clusters():
+            turned = _transposed(own)
+            taken = (rest.reshape(-1, width) @ self._middle).reshape(rest.shape) @ _transposed(rest)
+            nested = turned @ (inverse @ own)
+            diagonal += np.einsum("cii->i", nested)
+            squares += np.einsum("cij,cij->ij", nested, turned @ ((inverse - 2 * taken) @ own))
+            effects = np.empty((size, len(own), width))  # laid out so that a source's rows lie together
+            np.matmul(turned, rest, out=effects.transpose(1, 0, 2))
+            for gram, (start, stop) in zip(grams, pairwise(starts), strict=True):
+                rows = effects[start:stop].reshape(-1, width)
+                gram += rows.T @ rows
+            with_crossed += ((effects @ self._to_crossed) ** 2).sum(axis=1)
+        return _Sums(grams, diagonal, squares, with_crossed)
+
+    @cached_property
+    def _with_fixed(self) -> Array:
+        """Of every source's `B.T @ B`, the columns of the fixed effects and the residuals."""
+        products, crossed = self.products, self.products.crossed
+        grams = np.zeros((products.count, len(self._middle), products.fixed + 1))
+        grams[np.unique(products.nested_owner)] = self._sums.grams[:, :, crossed:]
+        for index in np.unique(products.crossed_owner):
+            rows = self._crossed[products.crossed_owner == index]
+            grams[index] = rows.T @ rows[:, crossed:]
+        return grams
 
     @cached_property
     def information(self) -> Array:
@@ -173,44 +260,31 @@ class Weighted:
 
     def _traces(self) -> tuple[Array, Array]:
         """Of `Z.T @ P @ Z`: the trace of each source's block, and the sum of squares of every block."""
-        products, (left, right) = self.products, self._low_rank
-        height, shape = products.clusters * products.size, (products.clusters, products.size, -1)
+        products, sums = self.products, self._sums
         inner, outer = (
             np.eye(products.count)[each] for each in (products.nested_owner, products.crossed_owner)
         )
+        nested, taken = np.unique(products.nested_owner), self._middle @ sums.grams
+        crossed, mixed = self._crossed @ self._to_crossed, inner.T @ sums.with_crossed @ outer
+        squares = inner.T @ sums.squares @ inner + mixed + mixed.T + outer.T @ crossed**2 @ outer
+        squares[np.ix_(nested, nested)] += np.einsum("iab,jba->ij", taken, taken)
 
-        taken = left[:height].reshape(shape) @ right[:height].reshape(shape).transpose(0, 2, 1)
-        squares = inner.T @ (self._nested * (self._nested - 2 * taken)).sum(axis=0) @ inner
-        grams = {i: right[self._members[i]].T @ left[self._members[i]] for i in set(products.nested_owner)}
-        for i, one in grams.items():
-            for j, other in grams.items():
-                squares[i, j] += (one * other.T).sum()
-
-        crossed = (self._with_crossed - left @ right[height:].T) ** 2
-        mixed = inner.T @ crossed[:height].reshape(*shape[:2], products.crossed).sum(axis=0) @ outer
-        squares += mixed + mixed.T + outer.T @ crossed[height:] @ outer
-
-        diagonal = np.append(self._nested.diagonal(axis1=1, axis2=2), self._with_crossed[height:].diagonal())
-        before = np.bincount(products.owner, diagonal)
-        traces = before - np.bincount(products.owner, (left * right).sum(axis=1))
+        before = sums.diagonal @ inner + self._crossed.diagonal() @ outer
+        traces = sums.diagonal @ inner + crossed.diagonal() @ outer
+        traces[nested] -= np.einsum("iaa->i", taken)
         alive = traces > _USED_UP * np.abs(before)
         return traces * alive, squares * np.outer(alive, alive)
 
     @property
     def sums_of_squares(self) -> Array:
         """`y @ P @ G @ P @ y` for each variance. REML makes them equal `information @ variances`."""
-        own = np.bincount(self.products.owner, self._with_residuals**2)
+        own = self._with_fixed[:, -1, -1]
         return np.append(self.ss - self.ratios @ own, own)
-
-    @cached_property
-    def _loadings(self) -> Array:
-        """How much each random effect moves each coefficient."""
-        return self._with_fixed @ self.covariance
 
     @cached_property
     def covariance_slopes(self) -> Array:
         """The derivative of the coefficients' covariance in each variance."""
-        own = np.array([self._loadings[rows].T @ self._loadings[rows] for rows in self._members])
+        own = self.covariance @ self._with_fixed[:, self.products.crossed : -1, :-1] @ self.covariance
         residual = self.covariance - np.tensordot(self.ratios, own, 1)
         return np.concatenate([residual[None], own])
 
@@ -223,15 +297,25 @@ class Weighted:
 
         `doubt` is the covariance of the ratios.
         """
-        products, (left, right) = self.products, self._low_rank
-        height, added = products.clusters * products.size, np.zeros_like(self.covariance)
-        for index in range(products.count):
-            own = self._loadings * (products.owner == index)[:, None]
-            inner = self._nested @ own[:height].reshape(products.clusters, products.size, -1)
-            spread = np.vstack([inner.reshape(height, -1), self._with_crossed[:height].T @ own[:height]])
-            spread += self._with_crossed @ own[height:] - left @ (right.T @ own)
-            added += (self._loadings.T * doubt[products.owner, index]) @ spread
-        return added
+        products, crossed = self.products, self.products.crossed
+        inner, outer, fixed = products.nested_owner, products.crossed_owner, slice(crossed, -1)
+        shared = self._crossed[:, fixed]
+        added = shared.T @ (self._crossed[:, :crossed] * doubt[np.ix_(outer, outer)]) @ shared
+        for own, inverse, rest in self._clusters():
+            turned = _transposed(own)
+            effects = turned @ rest
+            loadings = effects[:, :, fixed].reshape(-1, products.fixed)
+            spread = turned @ inverse @ own * doubt[np.ix_(inner, inner)] @ effects[:, :, fixed]
+            across = (effects[:, :, :crossed] * doubt[np.ix_(inner, outer)]).reshape(len(loadings), crossed)
+            mixed = loadings.T @ (across @ shared)
+            added += loadings.T @ spread.reshape(loadings.shape) + mixed + mixed.T
+        grams = self._with_fixed[:, :, :-1]
+        added -= (_transposed(grams) @ self._middle @ np.tensordot(doubt, grams, 1)).sum(axis=0)
+        return np.asarray(self.covariance @ added @ self.covariance)
+
+
+def _transposed(matrices: Array) -> Array:
+    return matrices.transpose(0, 2, 1)
 
 
 def _inverted(matrices: Array) -> tuple[Array, float]:
