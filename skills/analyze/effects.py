@@ -100,7 +100,11 @@ def _effect(
         return fields
     df = float(contrasts.df[index])
     critical, strength = _critical(differences, tested.df, df), _strength(tested, df)
-    fields["effect"] = agreeing(differences.interval(index, critical), strength)
+    # Without a test to follow, a difference under a link still has to agree with its own ratio.
+    own_strength = float(abs(contrasts.values[index]) / (critical * contrasts.errors[index]))
+    fields["effect"] = agreeing(
+        differences.interval(index, critical), own_strength if strength is None else strength
+    )
     linear = agreeing(contrasts.interval(index, critical), strength)
     if differences.fitted.link.ratio:
         fields["ratio"] = exponential(linear)

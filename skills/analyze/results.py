@@ -15,8 +15,9 @@ class TermResult(Frozen):
 
     `effect` is in the response's units, for the comparison that `contrast` names; `estimate` is its value,
     given also where no interval can be. `standardized` is the effect in SDs, and `ratio` is the same
-    comparison as an odds ratio, a rate ratio or a ratio of geometric means. `df_error` is None where the
-    variance is known, as for pass/fail. `equivalent` says whether every difference lies within the margin.
+    comparison as an odds ratio, a rate ratio or a ratio of geometric means. On logs, `effect` too is between
+    geometric means. `df_error` is None where the variance is known, as for pass/fail. `equivalent` says
+    whether every difference lies within the margin.
     `pure` is the response of a mixture's component on its own, where the runs come near that.
     """
 

@@ -39,6 +39,20 @@ def skewed(random, level):
     return random.lognormal(size=len(level))
 
 
+class Added(float):
+    """An amount added to lognormal results. It moves their geometric mean by more than itself."""
+
+    @property
+    def to_geometric_mean(self):
+        scores = stats.norm.ppf((np.arange(2000) + 0.5) / 2000)
+        return stats.gmean(np.exp(scores) + self) - 1
+
+
+def added_to_lognormal(random, shift):
+    table, roles, truth = groups([12] * 3, skewed)(random, shift)
+    return table, roles, Added(truth)
+
+
 def factorial(factors, copies, noise=None, **roles):
     def study(random, shift):
         table = pd.DataFrame(list(product([0, 1], repeat=factors)) * copies, columns=list("ABCDE")[:factors])
@@ -349,7 +363,7 @@ STUDIES = {
     "2^2 six times, one cell with SD 4": factorial(2, 6, normal(1, 1, 1, 4)),
     "a line whose noise grows": regression,
     "two groups of 15, t tails on 2 df": groups([15, 15], heavy),
-    "three groups of 12, lognormal": groups([12] * 3, skewed),
+    "three groups of 12, lognormal": added_to_lognormal,
     "2^3 three times, t tails on 2 df": factorial(3, 3, heavy),
     "12 pairs": paired(normal(1)),
     "12 pairs, t tails on 2 df": paired(heavy),
@@ -413,6 +427,8 @@ def covers(result, truth):
     term = result.terms["A"]
     if isinstance(truth, Ratio):
         return bool(term.ratio) and term.ratio.low <= truth <= term.ratio.high
+    if isinstance(truth, Added) and result.transform == "log":  # the result says that its means are geometric
+        truth = truth.to_geometric_mean
     if term.df == 1:
         return term.effect.low <= truth <= term.effect.high if term.effect else term.estimate <= truth
     last = result.comparisons[-1].high
@@ -484,6 +500,14 @@ def test_the_worst_traps_for_a_pooled_test_are_avoided(name):
     alarms, hits = rates(name, 150)
     assert alarms < 0.11
     assert hits > 0.89
+
+
+def test_a_difference_and_its_ratio_agree_about_no_effect():
+    random = stream(1, "skewed groups")
+    for _ in range(100):
+        table, roles, _ = added_to_lognormal(random, 0.7)
+        term = labtrio.analyze(table, "y", transform="log", **roles).terms["A"]
+        assert within(term.effect, 0) == within(term.ratio, 1)
 
 
 def within(interval, truth):
