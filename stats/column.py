@@ -156,6 +156,7 @@ def _refuse_misspellings(table: pd.DataFrame, name: str, words: list[str], codes
 
 
 def _natural(word: str) -> tuple[int, list[str | float], str]:
-    """Sorts B2 before B10."""
+    """Sorts B2 before B10, and <25 before 25-29."""
     parts = re.split(r"(\d+(?:\.\d+)?)", word.casefold())
-    return _RANKS.get(word.casefold(), 0), [float(p) if i % 2 else p for i, p in enumerate(parts)], word
+    rank = -1 if word.startswith(("<", "≤")) else _RANKS.get(word.casefold(), 0)
+    return rank, [float(p) if i % 2 else p for i, p in enumerate(parts)], word

@@ -1,5 +1,6 @@
 """Test each term and estimate its effect, by a method that suits the data."""
 
+from math import hypot
 from typing import Any
 
 from labtrio.skills.analyze import r_call, wording, writeup
@@ -84,11 +85,15 @@ def _of_the_scatter(problem: Problem) -> dict[str, Any]:
     components = Components(worked.mixed)
     variances = components.variances()
     sds = {name: variance.sd for name, variance in variances.items()}
+    # Where a unit's labels recur in each larger unit, two units within one of those differ by both parts.
+    of_unit = [
+        sds[name] for unit in layout.units if unit[-1] == layout.unit and (name := ":".join(unit)) in sds
+    ]
     return fields | {
         "variances": variances,
         "gauge": components.gauge(problem.request.random, problem.request.part),
         "residual_sd": sds.get("residual", fields["residual_sd"]),
-        "unit_sd": sds.get(str(layout.unit)),
+        "unit_sd": hypot(*of_unit) if of_unit else None,
     }
 
 

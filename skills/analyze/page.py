@@ -155,6 +155,13 @@ def _terms(result: Analysis) -> Iterator[Block]:
         "equivalent",
     ]
     yield from _grid(header, effects)
+    if any(term.ratio for _, term in terms):
+        yield Text(
+            f"The tests are of the {result.ratio_name}. An effect is the same comparison in the response's "
+            "units, averaged over the table's rows, so it need not be the gap between two adjusted means, "
+            "and for an interaction or a curve it can point the other way.",
+            "small",
+        )
     by_note: dict[str, list[str]] = {}
     for name, term in terms:
         by_note.setdefault(term.note, []).append(name)

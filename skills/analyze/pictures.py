@@ -21,10 +21,11 @@ from labtrio.stats.column import Column
 from labtrio.stats.curves import Logistic
 from labtrio.stats.fitted import Fitted
 from labtrio.stats.matrix import Array
-from labtrio.stats.summary import MAX_GROUPS, group_labels
+from labtrio.stats.summary import MAX_GROUPS, has_groups
 
 _MOST_TERMS = 25
 _MOST_CURVES = 10  # as many as have colours of their own
+_MOST_LEVEL_LETTERS = 24  # that fit side by side under a panel
 _STEPS = np.linspace(-1, 1, 41)  # across a coded range
 
 
@@ -70,9 +71,29 @@ def _shown(problem: Problem, names: tuple[str, ...]) -> list[Column]:
 
 
 def _results(problem: Problem, column: Column) -> Panel:
-    labels = group_labels(column) if column.categorical or len(column.levels) == 2 else None
+    if problem.response.kind == "pass-fail" and not problem.request.trials and has_groups(column):
+        return partial(_shares, problem, column)
+    labels = column.labels if _as_labels(column) else None
     x = column.codes if labels else column.values
     return against(column.name, x, labels, problem.label, problem.response.values, problem.study.sides)
+
+
+def _shares(problem: Problem, column: Column, axes: Axes) -> None:
+    """Each level's share of passes, since single outcomes hide one another at 0 and 1."""
+    shares = np.bincount(column.codes, problem.response.values) / column.counts
+    places = np.arange(len(shares)) + 1 if _as_labels(column) else column.levels
+    axes.plot(places, shares, "o", color=BLUE)
+    if _as_labels(column):
+        labels = [short(label) for label in column.labels]
+        crowded = len("".join(labels)) > _MOST_LEVEL_LETTERS
+        axes.set_xticks(places, labels, rotation=45 * crowded, ha="right" if crowded else "center")
+        axes.set_xlim(0.5, len(places) + 0.85)
+    outcome = problem.layout.outcome or problem.label
+    axes.set(xlabel=short(column.name), ylabel=f"share of {short(outcome)}", ylim=(-0.04, 1.04))
+
+
+def _as_labels(column: Column) -> bool:
+    return has_groups(column) and (column.categorical or len(column.levels) == 2)
 
 
 def _with_fit(problem: Problem, result: Analysis, column: Column, axes: Axes) -> None:
@@ -81,10 +102,9 @@ def _with_fit(problem: Problem, result: Analysis, column: Column, axes: Axes) ->
         axes.set_yscale("log")
         _plain_log_ticks(axes.yaxis)
     if column.name in result.means:
-        as_boxes = group_labels(column) is not None
         for level, label in enumerate(column.labels):
             if mean := result.means[column.name].get(label):
-                _mark(axes, level + 1.35 if as_boxes else column.levels[level], mean)
+                _mark(axes, level + 1.35 if _as_labels(column) else column.levels[level], mean)
     elif column.name not in problem.layout.components:
         fitted = problem.worked.judge((column.name,))
         line = fitted.predict({column.name: _STEPS[:, None]})

@@ -107,7 +107,7 @@ def _counted_or_rounded(layout: Layout, y: Array, named_so: bool) -> tuple[Kind,
     too_even = below < 0.01 and dispersion < 0.4
     # Far from zero, scatter like a count's could also be the misfit of straight lines or the units' own.
     lines = any(len(layout.columns[name].levels) > 2 for name in {*layout.factors} - layout.categorical)
-    like_chance = not (fit.model.has_units or lines) and 0.01 < below < 0.999
+    like_chance = not (fit.model.has_units or lines) and 0.05 < below < 0.999
     why = f"whole numbers from {y.min():g}, with a variance {dispersion:.3g} times their mean"
     if not too_even and (named_so or y.min() <= _NEAR_ZERO or like_chance):
         return "count", f"counts: {why}"

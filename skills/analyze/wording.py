@@ -1,8 +1,12 @@
 """The answer and its cautions, in sentences."""
 
+from itertools import combinations
+
+from labtrio.domain.study.names import names_a_count
 from labtrio.schema.words import counted, first_few, listed, verb
 from labtrio.skills.analyze.problem import Problem
 from labtrio.skills.analyze.results import Analysis, Gauge, Optimum, TermResult
+from labtrio.stats.terms import term_name
 
 _LISTED = 8
 _GOOD_GAUGE, _USABLE_GAUGE = 10, 30  # percent of the total SD, by AIAG's measurement systems analysis
@@ -26,8 +30,10 @@ def answer(problem: Problem, analysis: Analysis) -> list[str]:
     if problem.request.random and analysis.variances:
         sentences += _scatter(analysis)
     if optimum:
-        leads = optimum.kind != "saddle" and not optimum.outside_data and optimum.certainty >= 0.95
-        sentences.insert(0 if leads else len(sentences), _flat_point(optimum, subject))
+        squares = (own[term_name((name, name))].p for name in optimum.settings)
+        curved = any(p is not None and p < 0.05 for p in squares)
+        leads = curved and optimum.kind != "saddle" and not optimum.outside_data and optimum.certainty >= 0.95
+        sentences.insert(0 if leads else len(sentences), _flat_point(optimum, subject, curved))
     return [*(sentences or [f"These runs cannot say what {subject} varies with."]), *analysis.questions]
 
 
@@ -132,8 +138,10 @@ def _curves(analysis: Analysis, dose: str) -> list[str]:
     return sentences
 
 
-def _flat_point(optimum: Optimum, subject: str) -> str:
+def _flat_point(optimum: Optimum, subject: str, curved: bool) -> str:
     where = ", ".join(f"{name} = {setting.value:.4g}" for name, setting in optimum.settings.items())
+    if optimum.kind == "plateau" and not curved:
+        return f"No optimum was found: the runs show no clear curve in {listed(optimum.settings)}."
     if optimum.kind == "plateau":
         return (
             f"No optimum was found: {subject} levels off. The fitted parabola turns at {where}, but the runs "
@@ -168,7 +176,8 @@ def reading(problem: Problem) -> list[str]:
 def cautions(problem: Problem, analysis: Analysis) -> list[str]:
     if analysis.curves:
         return []
-    layout, notes = problem.layout, _about_numbers(problem)
+    layout = problem.layout
+    notes = [*_about_counts(problem), *_about_numbers(problem), *_about_the_design(problem)]
     if layout.outcome and analysis.kind == "measurement":
         notes.append(
             f"The response counts {layout.outcome} as 1 and the other outcome as 0; give kind 'pass-fail'."
@@ -186,6 +195,38 @@ def cautions(problem: Problem, analysis: Analysis) -> list[str]:
         notes.append(f"A main effect is only an average where factors interact: {_few(interacting)}.")
     if (misfit := analysis.lack_of_fit) and misfit.p < 0.05:
         notes.append(f"The model misses something that repeated runs show (lack of fit, {p_text(misfit.p)}).")
+    return notes
+
+
+def _about_counts(problem: Problem) -> list[str]:
+    request, response = problem.request, problem.response
+    if response.kind != "count":
+        return []
+    if request.exposure:
+        return [f"Means and effects are rates: {response.name} divided by {request.exposure}."]
+    if request.stated_kind or request.kind_of_method or names_a_count(response.name):
+        return []
+    return [f"{response.name} is read as counts; give kind 'measurement' if it was measured and rounded."]
+
+
+def _about_the_design(problem: Problem) -> list[str]:
+    """Units that may be nested or crossed, and interactions that empty cells ruled out."""
+    layout = problem.layout
+    notes = [
+        f"The labels of {name} recur in each {larger}, so {name} has a variance for what one label shares "
+        f"throughout, and {larger}:{name} for the rest. If each {larger} has its own, read the second."
+        for larger, name in (unit for unit in layout.other_units if len(unit) == 2)
+    ]
+    if problem.request.model != "auto" or problem.model_name != "main":
+        return notes
+    categories = [layout.columns[name] for name in layout.factors if name in layout.categorical]
+    for one, other in combinations(categories, 2):
+        if layout.cells([one.name, other.name]).max() + 1 < len(one.levels) * len(other.levels):
+            return [
+                *notes,
+                f"No interaction was looked for, since some combinations of {one.name} and {other.name} were "
+                "never run; model 'interactions' tests those that these runs allow.",
+            ]
     return notes
 
 

@@ -22,7 +22,8 @@ def paragraph(problem: Problem, analysis: Analysis) -> str:
         return " ".join(_of_curves(problem, analysis))
     layout, worked = problem.layout, problem.worked
     subject = f"The {'natural log of' if problem.response.logs else 'response'} {analysis.response}"
-    terms = f", with {_MODELS[problem.model_name]} {joined(layout.factors)}" if layout.factors else ""
+    model = "the effect of" if len(problem.model.factor_terms) == 1 else _MODELS[problem.model_name]
+    terms = f", with {model} {joined(layout.factors)}" if layout.factors else ""
     nuisance = f", adjusted for {joined(layout.nuisance)}" if layout.nuisance else ""
     sentences = [f"{subject} (n = {analysis.n:,}) was analysed by {_fitter(worked)}{terms}{nuisance}."]
     sentences += _of_the_data(problem, analysis)
@@ -84,7 +85,8 @@ def _tests(worked: Worked) -> str:
 def _of_the_intervals(problem: Problem, analysis: Analysis) -> list[str]:
     sentences = ["Intervals are 95% and tests are two-sided."]
     if analysis.comparisons:
-        how = "in pairs by Tukey" if problem.request.control is None else "with the control by Šidák"
+        pairs = "Games and Howell" if isinstance(problem.worked.fitted, Welch) else "Tukey"
+        how = f"in pairs by {pairs}" if problem.request.control is None else "with the control by Šidák"
         sentences.append(f"Levels were compared {how}'s method.")
     if problem.request.random and analysis.variances:
         sentences.append("Variances have modified large-sample intervals.")

@@ -245,3 +245,43 @@ def test_a_subjects_age_is_no_block_for_being_on_each_of_its_rows(random):
     table = subjects.loc[subjects.index.repeat(3)].assign(y=random.normal(size=30))
     terms = labtrio.analyze(table, "y", "main", factors=["arm"], nuisance=["age"], unit="id").terms
     assert terms["age"].df == 1 and terms["arm"].p is not None
+
+
+def test_a_curve_that_is_not_clear_neither_leads_the_answer_nor_is_said_to_level_off():
+    x = np.repeat([1.0, 2, 3, 4, 5], 4)
+    table = {"x": x, "y": 20 - 0.31 * (x - 4.4) ** 2 + np.tile([-1.5, -0.5, 0.5, 1.5], 5)}
+    result = labtrio.analyze(table, "y", factors=["x"])
+    assert result.optimum.kind == "plateau" and result.terms["x^2"].p > 0.05
+    assert result.answer[0].startswith("x has")
+    assert result.answer[-1] == "No optimum was found: the runs show no clear curve in x."
+
+
+def test_units_whose_labels_restart_keep_their_sd(random):
+    table = pd.DataFrame(product(range(20), range(3), range(2)), columns=["lot", "wafer", "site"])
+    own = random.normal(size=(20, 3))
+    y = 5 * (own - own.mean(axis=0))[table.lot, table.wafer] + random.normal(size=120)
+    table, roles = table.assign(A=table.lot % 2, y=y), {"factors": ["A"], "unit": ["lot", "wafer"]}
+    restarting = labtrio.analyze(table, "y", **roles)
+    unique = labtrio.analyze(table.assign(wafer=3 * table.lot + table.wafer), "y", **roles)
+    assert restarting.unit_sd == pytest.approx(unique.unit_sd, rel=0.01)
+    assert any("labels of wafer recur in each lot" in note for note in restarting.notes)
+    assert not any("recur" in note for note in unique.notes)
+
+
+def test_a_guess_at_counts_is_stated_and_needs_their_scatter():
+    def analysed(y, **roles):
+        return labtrio.analyze({"A": np.repeat(["a", "b"], 30), "y": y}, "y", factors=["A"], **roles)
+
+    scores = np.tile(stats.norm.ppf((np.arange(30) + 0.5) / 30), 2)
+    like_counts, more_even = ((60 + sd * scores).round() for sd in (60**0.5, 6.3))
+    assert any("y is read as counts" in note for note in analysed(like_counts).notes)
+    assert not any("read as counts" in note for note in analysed(like_counts, kind="count").notes)
+    assert analysed(more_even).kind == "measurement"
+
+
+def test_interactions_that_an_empty_cell_rules_out_are_mentioned(random):
+    table = pd.DataFrame(list(product(["25-29", ">29", "<25"], "ab", "cd")) * 3, columns=["age", "B", "C"])
+    table = table.assign(y=random.normal(size=36)).query("age != '>29' or B != 'b'")
+    result = labtrio.analyze(table, "y", factors=["age", "B", "C"])
+    assert any("combinations of age and B were never run" in note for note in result.notes)
+    assert list(result.means["age"]) == ["<25", "25-29", ">29"]
