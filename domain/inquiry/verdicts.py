@@ -1,20 +1,28 @@
 """An effect, an interval and a verdict for each hypothesis."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from labtrio.domain.inquiry.comparison import Comparison
 from labtrio.domain.inquiry.model import Untestable, model_for
 from labtrio.domain.inquiry.pricing import runs_to_shrink, share_needed
 from labtrio.schema.base import Level
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Outcome, Stated, Verdict, verdict
 from labtrio.schema.observations import CampaignData, spelt
+from labtrio.schema.spec import inoperable
 from labtrio.stats.matrix import Array
 
 NARROW = "The runs cover too little of the factor's range."
 FEWEST_RUNS_NEEDED = 2
 SHOWN = 0.025  # the chance of the other sign, where a 95% interval excludes zero
 MOST_FOR_A_RIVAL = 0.3  # the chance that another shape may keep, beside one that the runs suggested
+
+
+def refuse_inoperable(study: CampaignData, hypotheses: Iterable[Stated]) -> None:
+    for stated in hypotheses:
+        if problem := inoperable(stated.hypothesis, study.factors, study.responses):
+            raise LabtrioError(f"hypotheses: {problem}")
 
 
 def judge(study: CampaignData, stated: Stated, at: Mapping[str, Level]) -> Verdict:

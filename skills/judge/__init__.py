@@ -2,12 +2,10 @@
 
 from pydantic import Field
 
-from labtrio.domain.inquiry.verdicts import judge
+from labtrio.domain.inquiry.verdicts import judge, refuse_inoperable
 from labtrio.schema.base import Frozen, Level
-from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Stated, Verdict
 from labtrio.schema.observations import CampaignData
-from labtrio.schema.spec import inoperable
 
 
 class Input(CampaignData):
@@ -20,7 +18,5 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    for stated in request.hypotheses:
-        if problem := inoperable(stated.hypothesis, request.factors, request.responses):
-            raise LabtrioError(f"hypotheses: {problem}")
+    refuse_inoperable(request, request.hypotheses)
     return Output(verdicts=[judge(request, stated, request.at) for stated in request.hypotheses])

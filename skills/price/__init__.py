@@ -4,13 +4,11 @@ from pydantic import Field
 
 from labtrio.domain.inquiry.model import model_for
 from labtrio.domain.inquiry.pricing import runs_from_scratch, worth_of_plan
-from labtrio.domain.inquiry.verdicts import NARROW, judge
+from labtrio.domain.inquiry.verdicts import NARROW, judge, refuse_inoperable
 from labtrio.domain.space import Space
 from labtrio.schema.base import Frozen, Level
-from labtrio.schema.errors import LabtrioError
 from labtrio.schema.hypotheses import Hypothesis, Stated
 from labtrio.schema.observations import CampaignData
-from labtrio.schema.spec import inoperable
 
 NARROW_SHARE = 0.75  # a plan whose settings span less of a factor's range than this gains most by widening
 
@@ -44,9 +42,7 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    for stated in request.hypotheses:
-        if problem := inoperable(stated.hypothesis, request.factors, request.responses):
-            raise LabtrioError(f"hypotheses: {problem}")
+    refuse_inoperable(request, request.hypotheses)
     prices = (_price(request, stated) for stated in request.hypotheses)
     return Output(prices=[each for each in prices if each])
 
