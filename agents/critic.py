@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from labtrio.agents.audit import Audit, audit
+from labtrio.agents.audit import UNDERPOWERED, Audit, audit
 from labtrio.agents.desk import Desk
 from labtrio.agents.frames import review_input, slopes
 from labtrio.agents.state import State
@@ -31,7 +31,7 @@ ADAPTIVE = (
 )
 SPLIT_PLOT = "Hard-to-change factors are set only a few times a batch, so they go with the order within it."
 TIES = ("confounded", "simpson", "run_order")
-OVERRIDABLE = (*TIES, "inestimable", "underpowered")
+OVERRIDABLE = (*TIES, "inestimable", UNDERPOWERED)
 
 
 def review_hypotheses(desk: Desk) -> Review:
@@ -86,29 +86,33 @@ def _on_a_change(anomaly: Anomaly) -> Finding:
 def review_plan(desk: Desk) -> Review:
     state, plan = desk.state, desk.state.draft
     assert isinstance(plan, Plan)
+    findings, faults = _checked_plan(desk, plan)
+    objections = [each for each in faults if each.code not in state.overrides]
+    may_go_back = plan.strategy == OWN_PLAN or plan.revision < MAX_REVISIONS
+    power = Audit([], []) if objections and may_go_back else audit(desk, plan)
+    if UNDERPOWERED not in state.overrides:
+        objections += power.objections
+    if objections and may_go_back:
+        return Review(subject="plan", findings=findings, objections=tuple(objections))
+    left_over = [each for each in faults if each not in findings]
+    return _passed(state, "plan", (*findings, *left_over, *power.marks), [*state.plans, plan])
+
+
+def _checked_plan(desk: Desk, plan: Plan) -> tuple[tuple[Finding, ...], list[Finding]]:
+    """The findings on all the runs with this plan's, and the faults that another plan could mend."""
+    state = desk.state
     planned = [Observation(run=run.run, block=run.block, settings=run.settings) for run in plan.runs]
     is_classical = len(plan.runs) == state.left and not _is_adaptive([*state.plans, plan])
     findings = _findings(desk, [*state.measured, *planned], with_power=is_classical)
     findings += _warned_of(state, planned)
-    own = plan.strategy == OWN_PLAN
     ordered = _on_order(findings)
-    if state.measured and (ordered or own):  # only this batch's order can still be changed
+    if state.measured and (ordered or plan.strategy == OWN_PLAN):  # only this batch's order can still change
         ordered = _on_order(_findings(desk, planned))
+    if not _separable(state, plan):
+        return findings, ordered
     tied = [each for each in findings if each.code == "confounded" and each.severity == "blocker"]
-    faults = list(ordered)
-    if _separable(state, plan):
-        lost = _unlearnable(state, [*state.measured, *planned], tied)
-        findings += lost
-        faults += [*tied, *lost]
-    objections = tuple(each for each in faults if each.code not in state.overrides)
-    may_go_back = own or plan.revision < MAX_REVISIONS
-    power = Audit([], []) if objections and may_go_back else audit(desk, plan)
-    if "underpowered" not in state.overrides:
-        objections += tuple(power.objections)
-    if objections and may_go_back:
-        return Review(subject="plan", findings=findings, objections=objections)
-    findings += (*(each for each in ordered if each not in findings), *power.marks)
-    return _passed(state, "plan", findings, [*state.plans, plan])
+    lost = _unlearnable(state, [*state.measured, *planned], tied)
+    return findings + lost, [*ordered, *tied, *lost]
 
 
 def _is_adaptive(plans: Iterable[Plan]) -> bool:
@@ -285,7 +289,7 @@ def _passed(
         limits.append(finding.message)
         if finding.code not in state.noted:
             remarks.append(
-                f"{finding.message} {finding.fix}" if finding.code == "underpowered" else finding.message
+                f"{finding.message} {finding.fix}" if finding.code == UNDERPOWERED else finding.message
             )
     limits += [
         f"A person overrode the critic on {code}: {reason}" for code, reason in state.overrides.items()

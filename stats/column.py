@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labtrio.schema.errors import LabtrioError, unknown
-from labtrio.stats.matrix import Array, Codes, contrasts
+from labtrio.stats.matrix import Array, Codes, Mask, contrasts
 
 Rows = slice | Codes
 
@@ -111,34 +111,44 @@ def read_column(table: pd.DataFrame, name: str, declared: bool, is_response: boo
     if not declared and (is_response or not isinstance(series.dtype, pd.CategoricalDtype)):
         numbers = pd.to_numeric(np.array(words, dtype=object), errors="coerce").astype(float)
         unreadable = np.isnan(numbers) & np.array([word != "" for word in words], dtype=bool)
-        strays = np.flatnonzero(np.append(unreadable, False)[codes])
-        if not len(strays) and not any(re.match(r"0\d", word) for word in words if not is_response):
+        if not unreadable.any() and not any(re.match(r"0\d", word) for word in words if not is_response):
             return read_column(
                 pd.DataFrame({name: np.append(numbers, np.nan)[codes]}), name, False, is_response
             )
-        few = len(strays) <= max(1, len(codes) // 20) and (~unreadable).sum() > 1 and len(codes) > 5
-        several = is_response and len(set(words) - {""}) > 2
-        if several and np.isnan(numbers).all():
-            raise LabtrioError(
-                f"{name} holds {len(set(words) - {''})} different words, such as {words[0]!r}; "
-                "if they have an order, list them in grades, or else analyse one against the rest"
-            )
-        if len(strays) and (few or several):
-            remedy = "correct it or leave it empty" + (
-                "" if is_response else ", or mark the column categorical"
-            )
-            cell = words[codes[strays[0]]]
-            raise LabtrioError(f"{row_name(table, strays[0])}: {name} = {cell!r} is not a number; {remedy}")
+        _refuse_stray_words(table, name, words, codes, unreadable, is_response)
     if not declared:
         _refuse_misspellings(table, name, words, codes)
+    order = _in_order(series, words)
+    place = {word: index for index, word in enumerate(order)}
+    recoded = np.array([*(place.get(word, -1) for word in words), -1])[codes]
+    return Column(name, recoded, np.array(order, dtype=object), True)
+
+
+def _refuse_stray_words(
+    table: pd.DataFrame, name: str, words: list[str], codes: Codes, unreadable: Mask, is_response: bool
+) -> None:
+    """A few words among numbers are slips, and would quietly turn the column into categories."""
+    strays = np.flatnonzero(np.append(unreadable, False)[codes])
+    few = len(strays) <= max(1, len(codes) // 20) and (~unreadable).sum() > 1 and len(codes) > 5
+    several = is_response and len(set(words) - {""}) > 2
+    if several and unreadable.sum() == sum(map(bool, words)):
+        raise LabtrioError(
+            f"{name} holds {len(set(words) - {''})} different words, such as {words[0]!r}; "
+            "if they have an order, list them in grades, or else analyse one against the rest"
+        )
+    if len(strays) and (few or several):
+        remedy = "correct it or leave it empty" + ("" if is_response else ", or mark the column categorical")
+        cell = words[codes[strays[0]]]
+        raise LabtrioError(f"{row_name(table, strays[0])}: {name} = {cell!r} is not a number; {remedy}")
+
+
+def _in_order(series: "pd.Series[Any]", words: list[str]) -> list[str]:
     order = sorted(set(words) - {""}, key=_natural)
     if [word.upper() for word in order] in (["H", "L"], ["H", "L", "M"]):
         order = [*order[1:], order[0]]
     if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
         order = [word for value in series.dtype.categories if (word := str(value).strip()) in order]
-    place = {word: index for index, word in enumerate(order)}
-    recoded = np.array([*(place.get(word, -1) for word in words), -1])[codes]
-    return Column(name, recoded, np.array(order, dtype=object), True)
+    return order
 
 
 def _refuse_misspellings(table: pd.DataFrame, name: str, words: list[str], codes: Codes) -> None:

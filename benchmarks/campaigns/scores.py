@@ -1,6 +1,7 @@
 """Runs the race and scores it: the geometric mean over problems of the median regret."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -101,28 +102,12 @@ def benchmark(
         if name not in CONTENDERS:
             raise LabtrioError(unknown("contender", name, CONTENDERS))
     problems = [name for each in sets for name in SETS[each] if arylation or name != ARYLATION]
-    jobs = [
-        {
-            "problem": name,
-            "contender": who,
-            "budget": budget,
-            "batch": batch,
-            "seed": seed,
-            "drifting": drifting,
-        }
-        | ({"arylation": str(Path(arylation).resolve())} if arylation and name == ARYLATION else {})
-        | ({"wild": wild} if wild else {})
-        for seed in range(seeds)
-        for name in problems
-        for drifting in (False, True)
-        for who in contenders
-    ]
+    shared = {"budget": budget, "batch": batch} | ({"wild": wild} if wild else {})
+    jobs = [shared | each for each in _jobs(problems, contenders, seeds, arylation)]
     results = map_jobs(race, jobs, label="racing", store=out / "race.sqlite", **where)
     rows = pd.DataFrame([row for each in results for row in each])
     write_table(rows, out / "rows.csv", overwrite=True)
-    stored = pd.read_csv(STORED)
-    stored = stored[(stored.budget == budget) & (stored.batch == batch) & (stored.seed < seeds)]
-    stored = stored[stored.problem.isin(problems) & ~stored.contender.isin(contenders)]
+    stored = _stored_rows(rows, seeds)
     notes = []
     if wild:
         stored = stored[:0]
@@ -147,6 +132,21 @@ def benchmark(
         },
         notes=notes,
     )
+
+
+def _jobs(
+    problems: Sequence[str], contenders: Sequence[str], seeds: int, arylation: str | None
+) -> Iterator[dict[str, Any]]:
+    for seed, name, drifting, who in product(range(seeds), problems, (False, True), contenders):
+        table = {"arylation": str(Path(arylation).resolve())} if arylation and name == ARYLATION else {}
+        yield {"problem": name, "contender": who, "seed": seed, "drifting": drifting} | table
+
+
+def _stored_rows(rows: pd.DataFrame, seeds: int) -> pd.DataFrame:
+    """The peers' rows for the same races as these, but for any peer that has just been run."""
+    stored = pd.read_csv(STORED)
+    same_size = stored.budget.isin(rows.budget) & stored.batch.isin(rows.batch) & (stored.seed < seeds)
+    return stored[same_size & stored.problem.isin(rows.problem) & ~stored.contender.isin(rows.contender)]
 
 
 def _medians(rows: pd.DataFrame) -> "pd.Series[float]":

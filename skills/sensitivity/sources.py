@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.domain.planner.landscape import Landscape
-from labtrio.domain.planner.surrogate import Surrogate
+from labtrio.domain.planner.surrogate import WIDENING, Surrogate
 from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError, unknown
@@ -55,9 +55,9 @@ def resolved(landscape: Landscape, surrogate: Surrogate, points: Array) -> list[
     for column, mixed in enumerate(points[2:]):
         pairs = np.array([points[0, :PAIRS], mixed[:PAIRS]])
         at = landscape.features(np.vstack(list(pairs)))
-        mean, covariance = surrogate.joint(at, across_plots=column in landscape.space.hard)
+        mean, covariance = surrogate.joint(at, across_plots=column in landscape.space.hard, widened=False)
         contrast = np.hstack([np.eye(pairs.shape[1]), -np.eye(pairs.shape[1])])
         predicted = ((contrast @ mean) ** 2).sum()
-        doubt = np.trace(contrast @ covariance @ contrast.T)
+        doubt = WIDENING**2 * np.trace(contrast @ covariance @ contrast.T)
         found.append(bool(predicted > SIGNAL_TO_DOUBT * doubt))
     return found
