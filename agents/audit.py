@@ -38,7 +38,9 @@ def audit(desk: Desk, plan: Plan) -> Audit:
         return Audit([], list(_before_any_result(desk, plan)))
     if state.left > BATCHES_AUDITED * state.spec.batch:
         return Audit([], [])
-    prices = _prices(desk, plan, state.open_questions)
+    # The team's own hunch about an interaction is too often wrong to be worth sending a plan back for.
+    questions = [each for each in state.open_questions if each.among == 1 or not each.hypothesis.other]
+    prices = _prices(desk, plan, questions)
     short = [each for each in prices if _shortfall(state, plan, each) >= LEAST_SHORTFALL]
     if not plan.revision:
         in_dispute = [each for each in prices if each in short or each.id in state.left_open]
@@ -48,7 +50,9 @@ def audit(desk: Desk, plan: Plan) -> Audit:
     pursued = [each for each in short if each not in dropped]
     marks = [_unanswerable(state, each) for each in dropped]
     if plan.strategy == "model-guided" and not plan.revision:
-        return Audit([_more_runs(state, each) for each in pursued], marks)
+        # For the team's own questions an objection settled no more, as the researcher weighs those already.
+        asked = [each for each in pursued if state.claims[each.id].is_asked_for]
+        return Audit([_more_runs(state, each) for each in asked], marks)
     is_last = state.left == len(plan.runs)
     return Audit([], marks + [_unanswerable(state, each) for each in pursued if is_last])
 

@@ -9,6 +9,7 @@ from labtrio.agents.batch_choice import chosen_batch
 from labtrio.agents.desk import Desk
 from labtrio.agents.state import State
 from labtrio.domain.inquiry.information import compared_points
+from labtrio.domain.inquiry.verdicts import FEWEST_RUNS_NEEDED
 from labtrio.domain.planner.acquisition import OPTIMUM
 from labtrio.domain.planner.batch import CONFIRMATION
 from labtrio.domain.space import Space
@@ -37,7 +38,7 @@ SPREAD_OUT = ("confounded", "inestimable", UNEXPLORED)  # the objections that sp
 # one that only the team has asked waits.
 SHARES_USED = (0.15, 0.35, 0.5, 0.8)
 OWN_WEIGHTS, ASKED_WEIGHTS = (0.0, 0.0, 0.7, 2.0), (3.0, 3.0, 3.0, 3.0)
-INSISTED_WEIGHT = 4.0
+RAISED, LEAST_PRESSED_WEIGHT = 4.0, 2.0  # enough for a question to outbid the optimum
 SHARE_BEFORE_HEAD_ON = 1 / 3  # of the budget; by then the other factors can be held somewhere sensible
 
 
@@ -66,7 +67,6 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
         confirm=confirming,
         spread=strategy == "explore" or any(each.code in SPREAD_OUT for each in objections),
         questions=() if strategy == "optimum" else _questions(state, objections, strategy == "questions"),
-        runs_after=state.left - size,
     )
     batch = chosen_batch(desk, request)
     runs = _with_purposes(state.numbered(batch.runs), batch.serves, required)
@@ -85,20 +85,22 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
 
 
 def _questions(state: State, objections: Sequence[Finding], insist_on_all: bool) -> tuple[OpenQuestion, ...]:
-    insisted = [each.evidence.get("hypothesis") for each in objections]
-    needed = {each.id: each.runs_needed or 0 for each in state.standing}
+    """An objection raises every weight, since raising one alone would take runs from other questions."""
+    objected = [each.evidence["hypothesis"] for each in objections if "hypothesis" in each.evidence]
+    needed = {each.id: each.runs_needed for each in state.standing}
     questions = []
     for stated in (each for each in state.open_questions if each.id not in state.left_open):
         weights = ASKED_WEIGHTS if stated.is_asked_for else OWN_WEIGHTS
         weight = float(np.interp(state.used / state.spec.budget, SHARES_USED, weights))
-        urgency = min(needed.get(stated.id, 0) / state.left, 1.0)
-        if insist_on_all or stated.id in insisted:
+        is_pressed = insist_on_all or stated.id in objected
+        weight = max(weight, LEAST_PRESSED_WEIGHT) if is_pressed else weight
+        urgency = min((needed.get(stated.id) or FEWEST_RUNS_NEEDED) / state.left, 1.0)
+        weight *= urgency * (RAISED if objected or insist_on_all else 1)
+        if weight:
+            insisted = is_pressed or stated.among == 1
+            runs = needed.get(stated.id) if is_pressed else None
             questions.append(
-                OpenQuestion(stated=stated, weight=INSISTED_WEIGHT, insisted=True, runs=needed.get(stated.id))
-            )
-        elif weight * urgency > 0:
-            questions.append(
-                OpenQuestion(stated=stated, weight=round(weight * urgency, 3), insisted=stated.among == 1)
+                OpenQuestion(stated=stated, weight=round(weight, 4), insisted=insisted, runs=runs)
             )
     return tuple(questions)
 

@@ -27,7 +27,9 @@ class Agenda:
         for question in questions:
             with suppress(Untestable):
                 model = model_for(study, question.stated)
-                weight = question.weight * (1.0 if question.insisted else model.plainness)
+                weight = question.weight * (
+                    1.0 if question.insisted else model.plainness_for(question.stated)
+                )
                 if weight > LEAST_WEIGHT:
                     self._by_model.setdefault(model, []).append(question.but(weight=weight))
         self._questions = [each for group in self._by_model.values() for each in group]

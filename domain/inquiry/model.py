@@ -30,6 +30,7 @@ POLYNOMIAL_CREDIT = 7.0
 # processes mostly lie below the first figure, and its plain ones above the second.
 PLAIN_NOISE_SHARES = (0.19, 0.26)
 PLAIN_LOG_ODDS = (2.5, 4.0)
+PLAIN_ERROR_DF = (7.0, 10.0)
 RUNS_TO_SHOW_MISFIT = 32  # with fewer, a curved process can pass for a plain one, so more noise is asked for
 LEAST_WEIGHT = 0.03  # a model with less is not worth its time
 
@@ -158,6 +159,12 @@ class Model:
         noise_share *= min(len(self.surrogate.runs) / RUNS_TO_SHOW_MISFIT, 1) ** 0.5
         fits = np.interp(self.polynomial_log_odds, PLAIN_LOG_ODDS, (0, 1))
         return float(fits * np.interp(noise_share, PLAIN_NOISE_SHARES, (0, 1)))
+
+    def plainness_for(self, stated: Stated) -> float:
+        """For a question that nobody asked, there also have to be runs enough to have shown any misfit."""
+        if stated.is_asked_for or not self.polynomial:
+            return self.plainness
+        return self.plainness * float(np.interp(self.polynomial.error_df, PLAIN_ERROR_DF, (0, 1)))
 
     @property
     def smallest_effect(self) -> float:

@@ -19,9 +19,8 @@ from labtrio.stats.matrix import Array
 
 # The figures here were chosen on the benchmark's tuning set.
 UPPER_BOUND = Attitude(optimism=2.3, limit_margin=-1.0, accepted_risk=AT_THE_EDGE)
-# The share of the posterior's SD in the draws that find the plausible optima, by the batches that are still
-# to come. It is less towards the end, where a long shot could not be followed up.
-BATCHES_AFTER, POSTERIOR_SCALES = (1, 2), (0.6, 0.95)
+POSTERIOR_SCALE = 0.95  # the share of the posterior's SD in the draws that find the plausible optima
+LAST_POSTERIOR_SCALE = 0.6  # less in the last batch, where a long shot could not be followed up
 DRAWS = 256
 MOST_OPTIMA = 64
 
@@ -77,7 +76,7 @@ def informative_runs(
     best: Array,
     chosen: Array,
     size: int,
-    batches_after: float,
+    last: bool,
     questions: Questions | None,
     rng: np.random.Generator,
 ) -> Picked:
@@ -87,7 +86,7 @@ def informative_runs(
     for name, surrogate in landscape.deciding.items():
         ensemble = surrogate.ensemble
         surfaces[name] = ensemble.surfaces[rng.choice(len(ensemble.surfaces), p=ensemble.weights)]
-    scale = float(np.interp(batches_after, BATCHES_AFTER, POSTERIOR_SCALES))
+    scale = LAST_POSTERIOR_SCALE if last else POSTERIOR_SCALE
     optima = _plausible_optima(landscape, surfaces, best, scale, rng)
     candidates = _candidates(landscape, optima, best, size, rng)
     if questions:

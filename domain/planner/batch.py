@@ -35,13 +35,12 @@ class Wishes(NamedTuple):
     include: Sequence[Settings]
     confirm: int
     explore: bool
-    batches_after: float
 
 
 def next_batch(
     landscape: Landscape, wishes: Wishes, questions: Questions | None, rng: np.random.Generator
 ) -> Batch:
-    size, include, confirm, explore, batches_after = wishes
+    size, include, confirm, explore = wishes
     space, include = landscape.space, include[:size]
     points = space.encode(include).reshape(-1, len(space.names))
     serves: list[tuple[str, ...]] = [()] * len(points)
@@ -59,7 +58,7 @@ def next_batch(
     points = spread_out(landscape, points, spread, rng)
     serves += [(EXPLORATION,)] * spread
     if len(points) < size:
-        points, served = informative_runs(landscape, best, points, size, batches_after, questions, rng)
+        points, served = informative_runs(landscape, best, points, size, confirm > 0, questions, rng)
         serves += served
 
     settings = [*include, *space.records(points[len(include) :])]

@@ -12,12 +12,11 @@ from labtrio.schema.base import Interval, Level
 from labtrio.schema.observations import Recommendation
 from labtrio.stats.matrix import Array
 
-# A confirmed setting gives way only to one that is predicted better by both of these. Many runs come nearer
-# to the optimum, so that a smaller gain counts. At 48 runs that keeps it in half of the tuning set's
-# campaigns, for a twentieth more regret than always moving.
-RUNS, GAINS_IN_NOISE_SDS = (16, 48), (0.6, 0.15)
-GAIN_IN_SMALLEST_EFFECTS = 0.25
-NOISE_SHARES, LEAST_GAINS_IN_NOISE_SDS = (0.15, 0.25), (0.0, 0.5)  # a noisy process has less to resolve
+# A confirmed setting gives way only to one that is predicted better by all of these. In a precise process of
+# 48 runs that keeps it in half of the tuning set's campaigns, for a twentieth more regret than always moving.
+NOISE_SHARES, GAINS_IN_NOISE_SDS = (0.15, 0.25), (0.15, 0.5)  # more where the noise leaves less to resolve
+FEW_RUNS, GAINS_IN_SPREADS = (16, 22), (0.25, 0.0)  # so few runs cannot show how noisy they are
+GAIN_IN_SMALLEST_EFFECTS = 1 / 3
 
 
 def recommend(
@@ -42,10 +41,10 @@ def recommend(
 def _negligible_gain(surrogate: Surrogate) -> float:
     """In SDs of the readings, as scores are."""
     noise = math.sqrt(surrogate.ensemble.likeliest.variances.noise)
-    by_runs = float(np.interp(len(surrogate.runs), RUNS, GAINS_IN_NOISE_SDS))
-    by_noise = noise * max(by_runs, float(np.interp(noise, NOISE_SHARES, LEAST_GAINS_IN_NOISE_SDS)))
+    by_noise = noise * float(np.interp(noise, NOISE_SHARES, GAINS_IN_NOISE_SDS))
+    by_runs = float(np.interp(len(surrogate.runs), FEW_RUNS, GAINS_IN_SPREADS))
     by_importance = GAIN_IN_SMALLEST_EFFECTS * (surrogate.response.smallest_effect or 0)
-    return max(by_noise, by_importance / (surrogate.natural_sd(1.0) or math.inf))
+    return max(by_noise, by_runs, by_importance / (surrogate.natural_sd(1.0) or math.inf))
 
 
 def _described(landscape: Landscape, point: Array, hit: Outlier | None) -> Recommendation:

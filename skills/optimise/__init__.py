@@ -1,7 +1,5 @@
 """The next batch: the runs that best tell apart the settings that could still be best."""
 
-import math
-
 from pydantic import Field
 
 from labtrio.domain.inquiry.agenda import Agenda
@@ -20,7 +18,6 @@ class Input(CampaignData):
     confirm: int = Field(0, ge=0, description="Repeats of the best setting so far, for a last batch.")
     spread: bool = Field(False, description="Spend half of the batch on filling the space.")
     questions: tuple[OpenQuestion, ...] = Field((), description="Open hypotheses that it should serve too.")
-    runs_after: int | None = Field(None, ge=0, description="Runs left after it, to follow up long shots.")
 
 
 class Output(Frozen):
@@ -35,9 +32,7 @@ class Output(Frozen):
 
 
 def run(request: Input) -> Output:
-    runs_after = math.inf if request.runs_after is None else request.runs_after
-    batches_after = 0.0 if request.confirm else runs_after / request.size
-    wishes = Wishes(request.size, request.include, request.confirm, request.spread, batches_after)
+    wishes = Wishes(request.size, request.include, request.confirm, request.spread)
     agenda = Agenda(request, request.questions)
     batch = next_batch(
         Landscape(request), wishes, agenda if agenda.ids else None, stream(request.seed, "optimise")

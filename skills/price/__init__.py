@@ -66,7 +66,7 @@ def _price(request: Input, stated: Stated) -> Price | None:
         needed=verdict.runs_needed,
         planned=round(worth_of_plan(model, claim, verdict.held | request.at, points)),
         widen=is_narrow or NARROW in verdict.limits,
-        off_course=model.plainness < 0.5,
+        off_course=model.plainness_for(stated) < 0.5,
     )
 
 

@@ -53,7 +53,9 @@ def test_nothing_impossible_is_predicted(bench, response, process, least, most, 
     effects = [each.effect for each in campaign.status().verdicts if each.effect]
     assert all(least - most <= each.low and each.high <= most - least for each in effects)
     assert best.predicted["y"].low < best.predicted["y"].high
-    assert best.predicted["y"].value == pytest.approx(at_best, abs=0.5)
+    # A confirmed setting may be kept that is a little short of the best, so the model is asked directly.
+    optimum = labtrio.load_skill("recommend").execute(state.study()).best
+    assert optimum.predicted["y"].value == pytest.approx(at_best, abs=0.5)
 
 
 @pytest.mark.parametrize("mean", [0.05, 0.7, 4, 300])

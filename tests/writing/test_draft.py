@@ -32,7 +32,9 @@ def texts(campaign):
 
 def test_every_result_is_a_number_from_the_record(coating):
     drafted, state = texts(coating), coating.record.state
-    on_record = np.array(NUMBER.findall(state.conclusion.model_dump_json() + " 95"), dtype=float)
+    on_record = np.array(
+        NUMBER.findall(f"{state.conclusion.model_dump_json()} {state.anomalies} 95"), dtype=float
+    )
     for unit in ("recommendation", "confirmation", "verdicts", "robustness", "limits"):
         for said in NUMBER.findall(drafted[unit]):
             assert np.abs(on_record - float(said)).min() <= 0.501 * 10 ** -len(said.partition(".")[2]), said
