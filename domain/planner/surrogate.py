@@ -23,6 +23,7 @@ from labtrio.stats.matrix import Array
 # as the noise's SD becomes a larger share of the readings'.
 WIDENING = 1.2
 NOISE_SHARES = (0.15, 0.25)
+FEW_RUNS = (8, 32)  # between these, the noise comes to be known from the runs and not from the prior
 FEWEST_PLOT_DF = 3  # about what the prior alone is worth
 
 _SIDES = {"above": 1.0, "below": -1.0, None: 0.0}
@@ -138,7 +139,11 @@ class Surrogate:
     def range_of_repeats(self, mean: float, sd: float, repeats: int) -> Interval:
         """Give a 95% range for the mean of fresh runs at one setting, all made on one day."""
         variances = self.ensemble.likeliest.variances
-        fresh = variances.block + variances.plot + variances.noise / repeats
+        # With few runs the model cannot tell noise from shape, so some of its misses may be noise.
+        from_the_others, _ = self.ensemble.leave_one_out
+        misses = np.mean((self.data.readings - from_the_others)[~self.data.ignored] ** 2) / self.spread**2
+        share = np.interp(len(self.runs), FEW_RUNS, (1, 0)) * (not self.data.sides.any())
+        fresh = variances.block + variances.plot + max(variances.noise, share * misses) / repeats
         total_sd = math.sqrt(sd**2 + self.spread**2 * fresh)
         return self.scale.attainable(self.interval(mean, total_sd), repeats)
 

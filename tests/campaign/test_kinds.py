@@ -36,7 +36,7 @@ def grades(sheet, rng):
         ({}, passes, 0, 1, 1),
         ({"bounds": [0, 100]}, saturates, 0, 100, 100),
         ({"unit": "%"}, saturates, 0, 100, 100),
-        ({"kind": "count", "goal": "minimize"}, counts, 0, np.inf, 0),
+        ({"kind": "count", "goal": "minimize"}, counts, 0, np.inf, np.exp(-2)),
         ({"kind": "grade", "bounds": [0, 5]}, grades, 0, 5, 5),
     ],
 )
