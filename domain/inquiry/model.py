@@ -97,9 +97,7 @@ class Model:
             widening = self.surrogate.for_few_plots() if across_plots else 1.0
             parts.append(mean + widening * (draws - mean))
         if from_polynomial < DRAWS:
-            mean, covariance = self.surrogate.joint(
-                self.landscape.features(points), across_plots, widened=False
-            )
+            mean, covariance = self.surrogate.joint(self.landscape.features(points), across_plots)
             parts.append(
                 normal_draws(mean, covariance, DRAWS - from_polynomial, stream(self.study.seed, "draws"))
             )
