@@ -181,13 +181,13 @@ class _Talk:
         self.messages.append(UserMessage(content=text, source="user"))
 
     def accepted(self, data: dict[str, Any]) -> BaseModel:
-        """The reply, once it fits its schema, the guard and the asker's own check."""
+        """The reply, once it fits its schema, the asker's own check, whose reason says more, and the guard."""
         question = self.question
         try:
             reply: BaseModel = validated(question.reply, {k: v for k, v in data.items() if k != "more"})
         except LabtrioError as error:
             raise _Refused(error) from None
-        if problem := untraced(reply, self.facts) or (question.check and question.check(reply)):
+        if problem := (question.check and question.check(reply)) or untraced(reply, self.facts):
             raise _Refused(problem.rstrip("."))
         return reply
 
