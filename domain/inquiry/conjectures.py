@@ -49,7 +49,8 @@ def _leading(overall: Comparison, at: Mapping[str, Level]) -> Conjecture:
     """The first rival that the runs already support, or else the likeliest."""
     chances = overall.rivals(overall.draws)
     levels = overall.levels if overall.factor.categorical else None
-    among, between = len(RIVAL_SHAPES), None
+    among = len(RIVAL_SHAPES)
+    between = overall.ends if levels else None  # categories have no range, so the claim names them
     if levels and len(overall.factor.levels or ()) > 2:
         # The best level against the worst, either of which could have been any.
         means = overall.draws.mean(axis=1)

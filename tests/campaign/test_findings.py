@@ -217,6 +217,12 @@ def test_the_demo_reads_like_a_notebook(coating):
     assert ["note", "cure_temp"] in [each.columns for each in coating.status().anomalies]
 
 
+def test_a_conjecture_about_categories_names_them(coating):
+    claims = [each.hypothesis for each in coating.record.state.hypotheses.values()]
+    directed = [each for each in claims if each.varied == ("catalyst",) and each.shape != "none"]
+    assert directed and all("with catalyst DMP-30 than with none" in str(each) for each in directed)
+
+
 def test_a_finished_report_computes_nothing(coating, tmp_path, monkeypatch):
     monkeypatch.setattr(labtrio.skills.Skill, "execute", lambda *_: pytest.fail("a skill was run"))
     from labtrio.experiments.report import write_report
