@@ -181,7 +181,7 @@ class _Talk:
         self.messages.append(UserMessage(content=text, source="user"))
 
     def accepted(self, data: dict[str, Any]) -> BaseModel:
-        """The reply, once it fits its schema, the asker's own check, whose reason says more, and the guard."""
+        """The reply, once it fits its schema, the asker's check (the more telling reason) and the guard."""
         question = self.question
         try:
             reply: BaseModel = validated(question.reply, {k: v for k, v in data.items() if k != "more"})

@@ -6,22 +6,18 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_WORDS = {word: value for value, word in enumerate(_SMALL.split())}
-_WORDS |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
+from labtrio.formats.number_words import NUMBER_WORDS
+
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9}
-_ANY_WORD = "|".join(_WORDS)
+_ANY_WORD = "|".join(NUMBER_WORDS)
+_ONE_TO_NINE = "|".join(word for word, value in NUMBER_WORDS.items() if 1 <= value <= 9)
 
 _NUMBER = re.compile(
     rf"""(?: (?P<sign>(?<![\w)%°])-)?
              (?P<digits> (?<![A-Za-z_\d])(?<!\d\.) (?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+) (?:\.\d+)?
                        | (?<![\d.])\d+\.\d+ | (?<![\w.])\.\d+ )
              (?: (?:e|\s?[x×*]\s?10\^) (?P<exponent>[-+]?\d{{1,3}}) )?
-           | \b(?P<word>{_ANY_WORD}) (?:[- ](?P<units>{"|".join(_SMALL.split()[1:10])}))? \b
+           | \b(?P<word>{_ANY_WORD}) (?:[- ](?P<units>{_ONE_TO_NINE}))? \b
              (?!-(?:level|way|factor|sided|tailed)) )
          (?: \s(?P<scale>{"|".join(_SCALES)})\b )?
          (?P<percent> \s?(?:%|per\s?cent\b|percentage\spoints?) )?""",
@@ -66,7 +62,7 @@ def numbers_in(text: str) -> Iterator[Written]:
 def _digits(match: re.Match[str]) -> str | None:
     if not match["word"]:
         return match["digits"].replace(",", "")
-    whole = _WORDS[match["word"].lower()] + _WORDS.get((match["units"] or "").lower(), 0)
+    whole = NUMBER_WORDS[match["word"].lower()] + NUMBER_WORDS.get((match["units"] or "").lower(), 0)
     return str(whole) if whole > 1 or match["scale"] or match["percent"] else None
 
 

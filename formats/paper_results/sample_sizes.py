@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from labtrio.formats.number_words import NUMBER_WORDS, TENS
 from labtrio.formats.paper_results.attribution import Origin, Sentence
 from labtrio.schema.base import Frozen
 
 _COUNT = r"\d{1,3}(?:[, \u2009\u202f]\d{3})+|\d+"
-_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NAMED = {word: value for value, word in enumerate(f"{_ONES} seventeen eighteen nineteen".split(), 1)}
-_NAMED |= {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
-_SMALL = rf"(?:(?:{_TENS.replace(' ', '|')})[- ])?(?:{'|'.join(_NAMED)})"
+_NAMED = {word: value for word, value in NUMBER_WORDS.items() if value}  # no sample is of size zero
+_SMALL = rf"(?:(?:{'|'.join(TENS)})[- ])?(?:{'|'.join(_NAMED)})"
 _IN_WORDS = rf"(?<!thousand )(?i:{_SMALL}(?: hundred(?:(?: and)? {_SMALL})?)?)"
 _SAMPLE = re.compile(
     rf"\b[nN]\s?=\s?(?P<n>{_COUNT})(?![.·]?\d)|(?<![\w.·,/-])"
