@@ -1,10 +1,11 @@
 """A campaign file."""
 
-from typing import Annotated, Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from labtrio.schema.base import Level, Typed
+from labtrio.schema.bench import Bench
 from labtrio.schema.constraints import Constraint, check_constraints
 from labtrio.schema.errors import unknown
 from labtrio.schema.factors import Factor
@@ -32,15 +33,6 @@ class FixedDesign(Typed):
     runs: int | None = Field(None, gt=0)
     replicates: int | None = Field(None, gt=0)
     resolution: int | None = None
-
-
-class Bench(Typed):
-    """What turns settings into a work order. `stocks` are strengths, in their factors' own units."""
-
-    amount: float | None = Field(None, gt=0)
-    unit: str = ""
-    stocks: dict[str, Annotated[float, Field(gt=0)]] = {}
-    positions: tuple[str, ...] | Literal[96, 384] = ()
 
 
 def inoperable(
@@ -97,7 +89,7 @@ class Spec(Typed):
         if not objectives(self.responses):
             raise ValueError("responses: give one a goal ('maximize' or 'minimize') or a target")
         check_constraints(self.factors, self.constraints)
-        self._check_bench()
+        self.bench.check_against(self)
         for index, limit in enumerate(self.safety):
             self._check_safety(f"safety.{index}", limit)
         for index, hypothesis in enumerate(self.hypotheses):
@@ -116,16 +108,6 @@ class Spec(Typed):
                 if column in taken:
                     raise ValueError(f"{section}.{name}: choose another name; this is {taken[column]}")
                 taken[column] = f"already in {section}"
-
-    def _check_bench(self) -> None:
-        settings = [*self.factors, *self.fixed]
-        for name in self.bench.stocks:
-            if name not in settings:
-                raise ValueError(f"bench.stocks: {unknown('factor', name, settings)}")
-        places = self.bench.positions
-        count = places if isinstance(places, int) else len(places)
-        if 0 < count < self.batch:
-            raise ValueError(f"bench.positions has {count} places, and needs at least batch = {self.batch}")
 
     def _check_safety(self, key: str, limit: SafetyLimit) -> None:
         numeric = [name for name, factor in self.factors.items() if not factor.categorical]
