@@ -185,15 +185,17 @@ class Campaign:
             )
         self._submit(lambda _: m.Override(code=code, reason=_given(reason)))
 
-    def run(self) -> Status:
-        """Ask, simulate and tell, until the budget is spent."""
+    def run(self, batches: int | None = None) -> Status:
+        """Ask, simulate and tell, until the budget is spent or so many more `batches` are done."""
         if not (name := self.spec.lab):
             raise LabtrioError(NO_LAB)
         folder = place(self.directory, self.record.about("lab folder"))
         lab = load_lab(name, folder)
         refuse_changed_lab(lab, folder, self.record)
-        while len(self.ask()):
+        done = 0
+        while done != batches and len(self.ask()):
             self._submit(lambda state: simulate(lab, state) if state.pending else None)
+            done += 1
         return self.status()
 
     def status(self) -> Status:

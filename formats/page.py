@@ -8,8 +8,9 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import quote
 
 from labtrio.formats.saving import in_the_way, write_file
@@ -92,10 +93,12 @@ class Page:
     blocks: Sequence[Block]
 
     def html(self) -> str:
-        from jinja2 import Template
+        return str(_template().render(page=self))
 
-        template: Template = Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True)
-        return template.render(page=self, cell=cell, kind=lambda block: type(block).__name__)
+    def fragment(self) -> str:
+        """The blocks alone as HTML, to set into another page."""
+        template = _template()
+        return "".join(template.blocks["content"](template.new_context({"page": self})))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """It takes the place of an earlier page, and of nothing else."""
@@ -133,6 +136,15 @@ class Page:
                     console.print("\n".join(map(printable, block.text.split("\n"))), soft_wrap=True)
                 case Grid():
                     console.print(_terminal_table(block))
+
+
+@cache
+def _template() -> Any:
+    from jinja2 import Template
+
+    template = Template(_TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True)
+    template.globals.update(cell=cell, kind=lambda block: type(block).__name__)
+    return template
 
 
 def _terminal_table(grid: Grid) -> object:

@@ -33,8 +33,11 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str], overwrite: bo
         raise LabtrioError(f"cannot write {target.name!r}: the name should end in .csv, .tsv or .xlsx")
     if not target.parent.is_dir():
         raise LabtrioError(f"cannot write {target.name!r}: there is no folder {str(target.parent)!r}")
-    content = _workbook(table) if suffix == ".xlsx" else csv_bytes(table, "\t" if suffix == ".tsv" else ",")
-    save_files({target: content}, overwrite)
+    save_files({target: table_bytes(table, suffix)}, overwrite)
+
+
+def table_bytes(table: pd.DataFrame, suffix: str) -> bytes:
+    return _workbook(table) if suffix == ".xlsx" else csv_bytes(table, "\t" if suffix == ".tsv" else ",")
 
 
 def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -78,18 +79,28 @@ def validated(model: type[ModelT], data: Any) -> ModelT:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(str(part) for part in problem["loc"])
-        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
-        if problem["type"].startswith(("greater_than", "less_than")):  # pydantic writes 1e100 out in full
-            [bound] = problem["ctx"].values()
-            reason = f"{reason.rpartition(' ')[0]} {bound:.12g}"
-        if problem["type"] == "too_long" and (count := problem["ctx"].get("max_length")):
-            raise LabtrioError(
-                f"{key} has {len(problem['input']):,} items, and the limit is {count:,}"
-            ) from None
-        if problem["type"] == "missing":
-            raise LabtrioError(f"{key} is missing and is required") from None
-        if key and not isinstance(problem["input"], dict):
-            key += f" = {one_line(reprlib.repr(problem['input']))}"
-        raise LabtrioError(f"{key}: {reason}" if key else reason) from None
+        raise LabtrioError(_worded(error.errors()[0])) from None
+
+
+def problems(model: type[BaseModel], data: Any) -> list[str]:
+    """All that `validated` would say of `data` in turn, for a form that shows them at once."""
+    try:
+        model.model_validate(data)
+    except ValidationError as error:
+        return [_worded(each) for each in error.errors()]
+    return []
+
+
+def _worded(problem: Mapping[str, Any]) -> str:
+    key = ".".join(str(part) for part in problem["loc"])
+    reason: str = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if problem["type"].startswith(("greater_than", "less_than")):  # pydantic writes 1e100 out in full
+        [bound] = problem["ctx"].values()
+        reason = f"{reason.rpartition(' ')[0]} {bound:.12g}"
+    if problem["type"] == "too_long" and (count := problem["ctx"].get("max_length")):
+        return f"{key} has {len(problem['input']):,} items, and the limit is {count:,}"
+    if problem["type"] == "missing":
+        return f"{key} is missing and is required"
+    if key and not isinstance(problem["input"], dict):
+        key += f" = {one_line(reprlib.repr(problem['input']))}"
+    return f"{key}: {reason}" if key else reason
