@@ -35,6 +35,7 @@ from labtrio.simulators.registry import load_lab
 
 if TYPE_CHECKING:
     from labtrio.agents.team import Policies
+    from labtrio.experiments.real_lab import Sheet
 
 Folder = str | os.PathLike[str]
 TableLike = pd.DataFrame | str | os.PathLike[str] | list[dict[str, Any]]
@@ -114,6 +115,12 @@ class Campaign:
             codes = " and ".join(dict.fromkeys(each.code for each in review.objections))
             raise Rejected(f"{review} To go ahead all the same, override {codes} with a reason.")
         return run_sheet(self.record.state, own_columns=True)
+
+    def work_order(self, suffix: str = "csv", plan: TableLike | None = None) -> "Sheet":
+        """Ask, and write the batch's run sheet (`csv` or `xlsx`) and printable work order into the folder."""
+        from labtrio.experiments.real_lab import next_sheet
+
+        return next_sheet(self, suffix, plan)
 
     def tell(self, sheet: TableLike) -> Receipt:
         """Record results, in any order and any number of parts.

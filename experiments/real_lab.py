@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from labtrio.agents.state import State
-from labtrio.experiments.campaign import Campaign
+from labtrio.experiments.campaign import Campaign, TableLike
 from labtrio.experiments.campaign_file import FILE
 from labtrio.experiments.journal import Journal
 from labtrio.experiments.record import Listener, Record
@@ -101,7 +101,7 @@ def open_folder(folder: Path, seed: int | None = None, listener: Listener | None
     return campaign
 
 
-def next_sheet(campaign: Campaign, suffix: str = "csv", plan: Path | None = None) -> Sheet:
+def next_sheet(campaign: Campaign, suffix: str = "csv", plan: TableLike | None = None) -> Sheet:
     """Write the pending batch's run sheet and work order. A sheet already there is checked, never touched."""
     runs, state = campaign.ask(plan), campaign.record.state
     if runs.empty:
