@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from labtrio.experiments.library.exporting import function_schemas
     from labtrio.experiments.library.tools import autogen_tools
     from labtrio.experiments.workflows.engine import run_workflow
+    from labtrio.formats.plates import read_plate
     from labtrio.formats.reading import read_table
     from labtrio.functions import analyze, design, power, review, sample_size
     from labtrio.schema.lab import Batch, Lab, LabResult
@@ -37,6 +38,7 @@ __all__ = [
     "function_schemas",
     "load_skill",
     "power",
+    "read_plate",
     "read_table",
     "review",
     "run_arena",
@@ -54,6 +56,7 @@ _HOMES = {
     "experiments.library.exporting": ("function_schemas",),
     "experiments.library.tools": ("autogen_tools",),
     "experiments.workflows.engine": ("run_workflow",),
+    "formats.plates": ("read_plate",),
     "formats.reading": ("read_table",),
     "functions": ("analyze", "design", "power", "review", "sample_size"),
     "schema.lab": ("Batch", "Lab", "LabResult"),

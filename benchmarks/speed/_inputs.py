@@ -36,6 +36,14 @@ def csv(rows: int) -> str:
     return "table.csv"
 
 
+def export(times: int) -> str:
+    """A kinetic run on 96 wells."""
+    wells = [f"{row}{column}" for row in "ABCDEFGH" for column in range(1, 13)]
+    values = np.random.default_rng(0).random((times, len(wells))).round(4)
+    pd.DataFrame(values, pd.RangeIndex(times, name="Time [s]"), wells).to_csv("export.csv")
+    return "export.csv"
+
+
 def roles(rows: int) -> dict[str, Any]:
     return {"table": table(rows), "factors": ["a", "b", "arm"], "nuisance": ["block"], "response": "y"}
 

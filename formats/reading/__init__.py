@@ -52,14 +52,19 @@ def read_table(
     In a column of mostly numbers, a cell that is no number keeps its text.
     """
     chosen, file = validated(Options, {"sheet": sheet, **options}), Path(path)
+    return from_file(file, MAX_BYTES, lambda data: table_in(data, chosen, file.suffix.lower()))
+
+
+def from_file(file: Path, limit: int, read: Callable[[bytes], pd.DataFrame]) -> pd.DataFrame:
+    """What `read` makes of a file of up to `limit` bytes. Every error names the file."""
     try:
         if not file.exists():
             raise LabtrioError("there is no such file")
         if not file.is_file():
             raise LabtrioError("it is a folder or a device, not a file")
-        if (size := file.stat().st_size) > MAX_BYTES:
-            raise LabtrioError(f"it has {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:,.0f} MB")
-        return table_in(file.read_bytes(), chosen, file.suffix.lower())
+        if (size := file.stat().st_size) > limit:
+            raise LabtrioError(f"it has {size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB")
+        return read(file.read_bytes())
     except (LabtrioError, OSError) as error:
         raise LabtrioError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -108,11 +113,7 @@ def _table(sheets: Sheets, options: Options) -> pd.DataFrame:
     if not names:
         raise LabtrioError("it holds no table")
     if options.sheet is not None:
-        wanted = str(options.sheet)
-        numbered = {str(number): name for number, name in enumerate(names, start=1)}
-        name = wanted if wanted in sheets else numbered.get(wanted)
-        if name is None:
-            raise LabtrioError(unknown("sheet", wanted, names))
+        name = sheet_named(options.sheet, names)
         grid = sheets[name]()
     else:
         name, grid = _first_with_data(sheets)
@@ -121,6 +122,15 @@ def _table(sheets: Sheets, options: Options) -> pd.DataFrame:
         others = ", ".join(repr(other) for other in names[:_MOST_SHEETS_NAMED] if other != name)
         table.attrs["notes"] += (f"Read {name!r}; --sheet can choose {others}.",)
     return table
+
+
+def sheet_named(wanted: str | int, names: list[str]) -> str:
+    """By its name, or else by its number from 1."""
+    numbered = {str(number): name for number, name in enumerate(names, start=1)}
+    name = str(wanted) if str(wanted) in names else numbered.get(str(wanted))
+    if name is None:
+        raise LabtrioError(unknown("sheet", str(wanted), names))
+    return name
 
 
 def _first_with_data(sheets: Sheets) -> tuple[str, Grid]:

@@ -43,7 +43,7 @@ def find_table(grid: Grid, header: int | None) -> Region:
     names = unique([names[column] or f"column {column + 1}" for column in columns])
     used = np.concatenate([body, np.array(heading, dtype=np.intp)])
     skipped = grid.lines[np.setdiff1d(rows, used, assume_unique=True)]
-    notes = [f"Skipped as not part of the table: {_ranges(skipped)}."] if len(skipped) else []
+    notes = [f"Skipped as not part of the table: {line_ranges(skipped)}."] if len(skipped) else []
     return Region(names, grid.cells[body][:, columns], grid.lines[body], grid.separator, notes)
 
 
@@ -99,7 +99,7 @@ def _refuse_long_rows(grid: Grid, body: Rows, top: int) -> None:
         )
 
 
-def _ranges(lines: Rows) -> str:
+def line_ranges(lines: Rows) -> str:
     """Such as "lines 1-3, 9"."""
     runs = np.split(lines, np.flatnonzero(np.diff(lines) > 1) + 1)
     spans = [f"{run[0]}" if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:_MOST_RANGES]]

@@ -1,0 +1,105 @@
+"""Plate maps, as grids or as a list of wells, and their joining to readings."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from labtrio.formats.plates.headings import PLATE_NAME
+from labtrio.formats.plates.lists import COLUMN_NAME, ROW_NAME, WELL_NAME
+from labtrio.formats.plates.readings import COLUMNS, FURTHER_COLUMNS, cells_of
+from labtrio.formats.plates.sheet import Block
+from labtrio.formats.plates.wells import ROW_LETTERS, well_name
+from labtrio.formats.reading.grid import label_text
+from labtrio.schema.errors import LabtrioError
+
+_MOST_NAMED = 5  # wells or plates in a message
+
+
+def map_of(blocks: list[Block]) -> pd.DataFrame:
+    """A row for each plate and well, and a column of text for each name that the grids have."""
+    cells = cells_of(blocks).drop_duplicates(["plate", "well", "measure", "text"])
+    cells["measure"] = cells["measure"].replace("value", "label")
+    repeat = cells.groupby(["plate", "well", "measure"]).cumcount()
+    cells["measure"] = cells["measure"].where(
+        repeat == 0, cells["measure"] + " (" + (repeat + 1).astype(str) + ")"
+    )
+    wide = cells.pivot(index=["plate", "well"], columns="measure", values="text")
+    return wide.reindex(columns=cells["measure"].unique()).rename_axis(columns=None)
+
+
+def listed_map(table: pd.DataFrame) -> pd.DataFrame | None:
+    """A table with a column of wells, or with a row and a column, indexed as `map_of` is. Else None."""
+    names = [str(name) for name in table.columns]
+    table = table.set_axis(names, axis=1).dropna(how="all")
+    wells = {name: table[name].map(lambda cell: well_name(label_text(cell))) for name in names}
+    rows, columns = ([name for name in names if each.fullmatch(name)] for each in (ROW_NAME, COLUMN_NAME))
+    named = [name for name in names if WELL_NAME.fullmatch(name) and (wells[name] != "").any()]
+    unnamed = [name for name in names[:1] if len(table) and (wells[name] != "").all()]
+    if named or (unnamed and not (rows and columns)):
+        used = (named or unnamed)[:1]
+        written = table[used[0]].map(label_text, na_action="ignore")
+    elif rows and columns:
+        used = [rows[0], columns[0]]
+        letters = (
+            table[used[0]].map(label_text).replace({str(i + 1): each for i, each in enumerate(ROW_LETTERS)})
+        )
+        written = letters + table[used[1]].map(label_text)
+    else:
+        return None
+    written = written.dropna()
+    if wrong := [each for each in written if not well_name(each)]:
+        raise LabtrioError(f"{wrong[0]!r} in the column {used[0]!r} is no well, such as B7")
+    plate = [name for name in names if PLATE_NAME.fullmatch(name)][:1]
+    table = table.loc[written.index]
+    plates = table[plate[0]].map(label_text) if plate else [""] * len(table)
+    index = pd.MultiIndex.from_arrays([plates, written.map(well_name)], names=["plate", "well"])
+    return table.drop(columns=used + plate).set_axis(index)
+
+
+def joined(readings: pd.DataFrame, layout: pd.DataFrame, notes: list[str] | None = None) -> pd.DataFrame:
+    """The layout's columns take the place of the export's labels of the same name."""
+    layout = layout.rename(
+        columns=lambda name: f"{name} (layout)" if name in COLUMNS + FURTHER_COLUMNS else name
+    )
+    layout = layout.reset_index().drop_duplicates()
+    keys = _keys(readings, layout)
+    if len(twice := layout[layout.duplicated(keys)]):
+        raise LabtrioError(f"the layout gives the well {twice['well'].iloc[0]} twice, with different labels")
+    layout = layout.drop(columns=[] if "plate" in keys else ["plate"]).astype(dict.fromkeys(keys, "str"))
+    replaced = [name for name in layout.columns if name in readings.columns and name not in keys]
+    table = readings.drop(columns=replaced).merge(layout, on=keys, how="left", indicator=" found")
+    unmapped = table.loc[table.pop(" found") == "left_only", "well"].unique()
+    if notes is not None and len(unmapped) == table["well"].nunique() and "plate" not in keys:
+        raise LabtrioError(f"the layout has none of the wells that were read, such as {unmapped[0]}")
+    if notes is not None and len(unmapped):
+        notes.append(f"The layout leaves out {len(unmapped)} of the wells that were read: {_some(unmapped)}.")
+    return table
+
+
+def with_own_map(readings: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+    """The labels that the export itself gives. Those that name none of its plates serve them all."""
+    for name in labels.columns.difference(readings.columns[len(COLUMNS) :], sort=False):
+        column = labels[[name]].dropna()
+        if not column.index.isin(readings["plate"].unique(), level="plate").any():
+            column = column[~column.index.get_level_values("well").duplicated()]
+            column = column.rename(index=lambda _: "", level="plate")
+        readings = joined(readings, column) if len(column) else readings
+    return readings
+
+
+def _keys(readings: pd.DataFrame, layout: pd.DataFrame) -> list[str]:
+    """A map of one plate serves every plate, unless it names one of them. Maps of several go by name."""
+    read, mapped = readings["plate"].unique(), layout["plate"].unique()
+    if set(read) & set(mapped):
+        return ["plate", "well"]
+    if len(mapped) > 1:
+        raise LabtrioError(
+            f"the layout's plates ({_some(mapped)}) are named unlike the export's ({_some(read)}); "
+            "rename them, or give the layout of one plate"
+        )
+    return ["well"]
+
+
+def _some(names: Iterable[object]) -> str:
+    listed = [str(name) for name in names]
+    return ", ".join(listed[:_MOST_NAMED]) + (" and more" if len(listed) > _MOST_NAMED else "")
