@@ -1,0 +1,1 @@
+"""The planner on measured tables, with descriptors, lists of candidates and related runs."""
