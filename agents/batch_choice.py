@@ -3,6 +3,7 @@
 from labtrio.agents.desk import Desk
 from labtrio.agents.runnable import unrunnable
 from labtrio.domain.designs.order import run_order
+from labtrio.domain.planner.per_batch import too_many_values
 from labtrio.domain.space import Space
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
@@ -14,6 +15,8 @@ def chosen_batch(desk: Desk, request: optimise.Input) -> optimise.Output:
     name = desk.state.spec.planner
     if name == "optimise":
         return desk.call(optimise.run, request)
+    if any(each.per_batch for each in request.factors.values()):
+        request = request.but(include=())  # what the batch shares is the planner's to choose
     takes_include = "include" in load_skill(name).input.model_fields
     added = () if takes_include else request.include
     size = request.size - len(added)
@@ -41,4 +44,6 @@ def _checked(desk: Desk, request: optimise.Input) -> optimise.Output:
     for number, settings in enumerate(batch.runs, 1):
         if why := unrunnable(settings, space):
             raise LabtrioError(f"its run {number} {why}")
+    if why := too_many_values(desk.state.factors, batch.runs):
+        raise LabtrioError(why)
     return batch

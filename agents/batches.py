@@ -20,12 +20,7 @@ def in_batches(design: Callable[[Input], Output], request: Input, batch: int) ->
     blocks = ceil((request.runs or 1) / batch)
     while True:
         try:
-            made = design(
-                validated(
-                    Input,
-                    {name: getattr(request, name) for name in request.model_fields_set} | {"blocks": blocks},
-                )
-            )
+            made = design(validated(Input, request.given() | {"blocks": blocks}))
         except LabtrioError as error:
             if blocks == 1:
                 raise

@@ -8,6 +8,7 @@ from labtrio.agents.policy import Turn
 from labtrio.agents.provenance import Provenance
 from labtrio.agents.runnable import unrunnable
 from labtrio.agents.state import State
+from labtrio.domain.planner.per_batch import too_many_values
 from labtrio.domain.space import Space
 from labtrio.schema import messages as m
 from labtrio.schema.spec import inoperable
@@ -63,9 +64,12 @@ def _in_plan(state: State, plan: m.Plan) -> str | None:
         return f"its blocks should be numbered in order from {state.batches + 1}"
     if max(map(blocks.count, set(blocks))) > state.spec.batch:
         return f"a block may have at most {state.spec.batch} runs"
-    space = Space(state.factors, state.spec.constraints)
+    space = Space(state.factors, state.constraints)
     problems = (f"run {run.run} {why}" for run in plan.runs if (why := unrunnable(run.settings, space)))
-    return next(problems, None)
+    batches = ([run.settings for run in plan.runs if run.block == block] for block in dict.fromkeys(blocks))
+    return next(problems, None) or next(
+        filter(None, (too_many_values(state.factors, each) for each in batches)), None
+    )
 
 
 def _in_review(turn: Turn, review: m.Review) -> str | None:

@@ -30,6 +30,10 @@ ADAPTIVE = (
     "and with the batch, and predictions far from there lean on the model."
 )
 SPLIT_PLOT = "Hard-to-change factors are set only a few times a batch, so they go with the order within it."
+ONCE_A_BATCH = (
+    "{} takes one value a batch, so its effect is judged against the differences between batches, "
+    "and anything else that changed from batch to batch could pass for it."
+)
 TIES = ("confounded", "simpson", "run_order")
 OVERRIDABLE = (*TIES, "inestimable", UNDERPOWERED)
 
@@ -42,7 +46,7 @@ def review_hypotheses(desk: Desk) -> Review:
     request = falsify.Input(
         factors=state.settable,
         responses=state.spec.responses,
-        constraints=state.spec.constraints,
+        constraints=state.constraints,
         hypotheses=untried,
         runs=state.left,
     )
@@ -128,7 +132,7 @@ def _unlearnable(state: State, runs: Sequence[Observation], tied: Sequence[Findi
     if not slopes(state) < min(len(runs), MAX_COLUMNS):
         return ()
     explained = {name for each in tied for name in each.columns}
-    lost = unlearnable(state.factors, state.spec.constraints, [each.settings for each in runs])
+    lost = unlearnable(state.factors, state.constraints, [each.settings for each in runs])
     lost = [name for name in lost if name not in explained]
     if not lost:
         return ()
@@ -270,6 +274,12 @@ def _separable(state: State, plan: Plan) -> bool:
     return plan.strategy == OWN_PLAN or len(blocks) >= slopes(state) + len(set(blocks))
 
 
+def _from_the_bench(state: State) -> list[str]:
+    """The limits that come with factors which cannot be set freely for each run."""
+    is_hard = any(each.hard_to_change and not each.per_batch for each in state.spec.factors.values())
+    return [SPLIT_PLOT] * is_hard + [ONCE_A_BATCH.format(name) for name in state.set_once_a_batch]
+
+
 def _passed(
     state: State, subject: Literal["plan", "runs"], findings: Sequence[Finding], plans: Sequence[Plan]
 ) -> Review:
@@ -294,9 +304,7 @@ def _passed(
     limits += [
         f"A person overrode the critic on {code}: {reason}" for code, reason in state.overrides.items()
     ]
-    for limit in ([ADAPTIVE] if adaptive else []) + (
-        [SPLIT_PLOT] if state.is_split_plot and bool(plans) else []
-    ):
+    for limit in ([ADAPTIVE] if adaptive else []) + (_from_the_bench(state) if plans else []):
         limits.append(limit)
         remarks += [] if limit in state.limits else [limit]
     return Review(

@@ -10,6 +10,7 @@ from labtrio.schema.base import ModelT, validated
 from labtrio.schema.consultation import Counsel, Question
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.messages import VERSION, Event, Message, Role, Said, SkillCall
+from labtrio.schema.packed import BY_DIGEST
 from labtrio.skills import Skill, load_skill
 
 Request = TypeVar("Request", bound=BaseModel)
@@ -61,7 +62,7 @@ class Desk:
 
     def _recorded(self, skill: Skill, request: BaseModel) -> Any:
         self._refuse_if_barred(skill)
-        inputs = request.model_dump(mode="json")
+        inputs = request.model_dump(mode="json", context=BY_DIGEST)
         call = SkillCall.model_construct(
             role=self.role, skill=skill.name, version=skill.version, inputs=inputs
         )

@@ -119,7 +119,7 @@ def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
     state = desk.state
     conditions, advice = state.conditions, []
     factors = [*state.spec.factors, *conditions]
-    for response in state.spec.responses:
+    for response in state.spec.measured:
         rows = [
             {"reading": each.label, "run": each.run, "block": state.runs[each.run].block}
             | state.runs[each.run].settings
@@ -150,7 +150,7 @@ def _cleaning_advice(desk: Desk, readings: Sequence[Reading]) -> list[Advice]:
 
 
 def _no_longer_allowed(state: State) -> tuple[int, ...]:
-    space = Space(state.factors, state.spec.constraints)
+    space = Space(state.factors, state.constraints)
     allowed = [run for run in state.pending if space.allows(run.settings)]
     room = state.spec.budget - (state.used - len(state.pending))
     return tuple(run.run for run in state.pending if run not in allowed[: max(room, 0)])

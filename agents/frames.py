@@ -19,15 +19,17 @@ _SIGNS = {"above": ">", "below": "<"}
 def review_input(
     state: State, runs: Sequence[Observation], others: Mapping[str, list[Level]] = {}
 ) -> review.Input:
-    """Blocks are a nuisance, and so are the `others`."""
+    """Blocks are a nuisance, and so are the `others`. A factor set once a batch counts as its block."""
     table = _table(state, runs, others)
+    within = [name for name in state.spec.factors if name not in state.set_once_a_batch]
+    factors = within or list(state.spec.factors)
     return review.Input(
-        table=table,
-        factors=list(state.spec.factors),
-        nuisance=[*_blocks(state, table), *others],
-        categorical=_categories(state),
-        constraints=state.spec.constraints,
-        after_treatment=list(state.spec.responses),  # so that no result is screened as a confounder
+        table=table.drop(columns=[name for name in state.spec.factors if name not in factors]),
+        factors=factors,
+        nuisance=[*(_blocks(state, table) if within else ()), *others],
+        categorical=[name for name in _categories(state) if name in factors],
+        constraints=tuple(each for each in state.constraints if set(each.names) <= set(factors)),
+        after_treatment=list(state.spec.measured),  # so that no result is screened as a confounder
         # Runs that share a hard setting stand together on purpose, so their order is no fault.
         order="run" if runs[-1].run > 0 and not state.is_split_plot else None,
     )
@@ -52,7 +54,7 @@ def analysis_input(state: State) -> analyze.Input:
         table=table,
         response=name,
         factors=list(state.spec.factors),
-        nuisance=_blocks(state, table),
+        nuisance=[] if state.set_once_a_batch else _blocks(state, table),  # then each batch is a whole plot
         categorical=_categories(state),
         constraints=state.spec.constraints,
         unit=None if plots is None else WHOLE_PLOT,
@@ -69,7 +71,7 @@ def _table(state: State, runs: Sequence[Observation], others: Mapping[str, list[
     ]
     columns |= {name: [each.settings[name] for each in runs] for name in spec.factors}
     columns |= others
-    columns |= {name: [each.values.get(name, gap) for each in runs] for name in spec.responses}
+    columns |= {name: [each.values.get(name, gap) for each in runs] for name in spec.measured}
     return pd.DataFrame(columns)
 
 
@@ -82,7 +84,7 @@ def _categories(state: State) -> list[str]:
 
 
 def _hard_numbers(state: State) -> list[str]:
-    return [name for name, each in state.spec.factors.items() if each.hard_to_change and not each.categorical]
+    return [name for name, each in state.spec.factors.items() if each.is_whole_plot and not each.categorical]
 
 
 def as_written(run: Observation, name: str) -> float | str:

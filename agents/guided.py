@@ -69,6 +69,7 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
         questions=() if strategy == "optimum" else _questions(state, objections, strategy == "questions"),
     )
     batch = chosen_batch(desk, request)
+    required = [each for each in required if each.settings in batch.runs]
     runs = _with_purposes(state.numbered(batch.runs), batch.serves, required)
     if not state.best_settings:
         cause = "" if strategy == SPACE_FILLING else f"No orthogonal design fits {counted(size, 'run')}. "
@@ -110,7 +111,7 @@ def _head_on(state: State) -> Iterator[Required]:
     is_time = state.used >= SHARE_BEFORE_HEAD_ON * state.spec.budget or state.left <= 2 * state.spec.batch
     if not (state.best_settings and is_time):
         return
-    space = Space(state.settable, state.spec.constraints)
+    space = Space(state.settable, state.constraints)
     reached = {each.id for each in state.standing if each.effect and not each.beyond_runs}
     for stated in (each for each in state.open_questions if each.among == 1 and each.id not in reached):
         claim = stated.hypothesis
@@ -122,7 +123,7 @@ def _head_on(state: State) -> Iterator[Required]:
 
 
 def _follow_ups(state: State) -> Iterator[Required]:
-    space = Space(state.factors, state.spec.constraints)
+    space = Space(state.factors, state.constraints)
     return (
         Required(each.settings, each.serves, each.why)
         for each in state.follow_ups
@@ -132,7 +133,7 @@ def _follow_ups(state: State) -> Iterator[Required]:
 
 def _to_repeat(state: State, objections: Sequence[Finding]) -> Iterator[Required]:
     """Runs lost to bad luck, or whose result is in question. Each gets one more try."""
-    space = Space(state.factors, state.spec.constraints)
+    space = Space(state.factors, state.constraints)
     repeated = {run.repeats for run in state.runs.values()}
     doubted = [each.evidence.get("run") for each in objections if each.code == DOUBTFUL_RUN]
     for observation in state.observations:

@@ -12,13 +12,15 @@ from labtrio.domain.ledger import Key, Ledger
 from labtrio.schema import messages as m
 from labtrio.schema.advice import LEAVE_OPEN, Ruling
 from labtrio.schema.anomalies import Anomaly, FollowUp
+from labtrio.schema.attachments import Attachments
 from labtrio.schema.base import Level
-from labtrio.schema.constraints import equalities
+from labtrio.schema.constraints import Constraint, Listed, equalities
 from labtrio.schema.consultation import Consultation, Usage
 from labtrio.schema.factors import Factor
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Stated, Verdict
 from labtrio.schema.observations import PLAUSIBILITY, CampaignData, Observation
+from labtrio.schema.packed import PackedTable
 from labtrio.schema.rules import Rule, Settled
 from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
@@ -37,6 +39,7 @@ class Knowledge:
     last: m.Message
     rules: tuple[Rule, ...]
     settled: tuple[Settled, ...]
+    attachments: Attachments
     runs: dict[int, Run] = field(default_factory=dict)
     own_columns: dict[int, dict[str, Level]] = field(default_factory=dict)  # of runs from a person's plan
     ledger: Ledger = field(default_factory=Ledger)
@@ -129,7 +132,11 @@ class Knowledge:
 
     @property
     def is_split_plot(self) -> bool:
-        return any(factor.hard_to_change for factor in self.spec.factors.values())
+        return any(factor.is_whole_plot for factor in self.spec.factors.values())
+
+    @property
+    def set_once_a_batch(self) -> list[str]:
+        return [name for name, factor in self.spec.factors.items() if factor.per_batch == 1]
 
     @property
     def concerns(self) -> list[str]:
@@ -179,13 +186,32 @@ class Knowledge:
     @property
     def factors(self) -> dict[str, Factor]:
         """The operable pool: the campaign's factors, within the arbiter's rulings."""
-        return ruled_factors(self.spec, self.rulings.values())
+        return self.attachments.described(ruled_factors(self.spec, self.rulings.values()))
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        """The campaign's own, and its list of candidates."""
+        return (*self.spec.constraints, *self.attachments.constraints)
+
+    @property
+    def tables(self) -> list[PackedTable]:
+        """Every table that a skill may be given."""
+        inline = [each.descriptors for each in self.factors.values()]
+        inline += [each.candidates for each in self.constraints if isinstance(each, Listed)]
+        return [*self.attachments.related, *(each for each in inline if isinstance(each, PackedTable))]
 
     @property
     def settable(self) -> dict[str, Factor]:
         """The pool, with a fine step for a range that has none, so that nobody is asked for 73.219481 °C."""
-        exact = {name for each in equalities(self.spec.constraints) for name in each.names}
+        listed = [each for each in self.constraints if isinstance(each, Listed)]
+        exact = {name for each in (*equalities(self.constraints), *listed) for name in each.names}
         return {name: each if name in exact else each.stepped() for name, each in self.factors.items()}
+
+    def recorded_value(self, run: int, name: str, otherwise: Level | None) -> Level | None:
+        """What a run's rows say of something that was no factor when it was made."""
+        column = name.strip().casefold()
+        cells = (row.actual.get(name, row.nuisance.get(column)) for row in self.by_run.get(run, ()))
+        return next((cell for cell in cells if cell is not None), otherwise)
 
     def action(self, reading: Reading) -> str:
         ruling = self.rulings.get(("row", reading.label))
@@ -248,7 +274,8 @@ class Knowledge:
         return CampaignData.model_construct(
             factors=self.settable,
             responses=self.spec.responses,
-            constraints=self.spec.constraints,
+            constraints=self.constraints,
+            related=self.attachments.related,
             observations=self._observed(lambda _: True)
             if every_row and self.sets_aside
             else self.observations,

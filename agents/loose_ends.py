@@ -70,7 +70,7 @@ def _at_an_end(state: State, verdicts: Sequence[Verdict]) -> dict[str, str]:
 
 
 def _is_whole_mixture(state: State, name: str, amount: float) -> bool:
-    mixtures = equalities(state.spec.constraints)
+    mixtures = equalities(state.constraints)
     return any(each.terms.get(name, 0) * amount == each.equals for each in mixtures if name in each.terms)
 
 

@@ -55,17 +55,17 @@ def observation(
         values=values,
         censored=censored,
         block=run.block,
-        nuisance=_nuisance(readings, spec.outcomes),
+        nuisance=_nuisance(readings, spec.outcomes | {name.strip().casefold() for name in spec.factors}),
         infeasible=readings[0].status == "infeasible",
     )
 
 
-def _nuisance(readings: Sequence[Reading], outcomes: set[str]) -> dict[str, Level]:
-    """Each extra column's first entry among the run's rows."""
+def _nuisance(readings: Sequence[Reading], no_nuisance: set[str]) -> dict[str, Level]:
+    """Each extra column's first entry among the run's rows. One may have been made a factor since."""
     nuisance: dict[str, Level] = {}
     for reading in readings:
         for name, cell in reading.nuisance.items():
-            if name not in outcomes:
+            if name not in no_nuisance:
                 nuisance.setdefault(name, cell)
     return nuisance
 

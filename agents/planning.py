@@ -7,6 +7,7 @@ from labtrio.agents.desk import Desk
 from labtrio.agents.guided import SPACE_FILLING, guided_plan
 from labtrio.agents.state import State
 from labtrio.domain.planner import screening
+from labtrio.domain.planner.per_batch import too_many_values
 from labtrio.domain.space import Space
 from labtrio.formats.table import to_records
 from labtrio.schema.base import Level, validated
@@ -47,7 +48,11 @@ def needs_screen(state: State) -> bool:
 def _screen(desk: Desk, seed: int, strategy: str) -> Plan | None:
     """A factorial or orthogonal array inside the ranges, or None where none fits the batch."""
     state, size = desk.state, desk.state.next_size
-    space = Space(state.settable, state.spec.constraints)
+    held = screening.held_in_first_batch(state.settable)
+    varied = {name: each for name, each in state.settable.items() if name not in held}
+    if not varied or any(held.keys() & each.names for each in state.constraints):
+        return None
+    space = Space(varied, state.constraints)
     if size <= screening.coefficients(space.factors):
         return None
     factors = screening.inner_factors(space, size)
@@ -55,7 +60,7 @@ def _screen(desk: Desk, seed: int, strategy: str) -> Plan | None:
     request = {
         # Their order decides which of the equivalent fractions is run.
         "factors": {name: factors[name] for name in rng.permutation(list(factors)).tolist()},
-        "constraints": state.spec.constraints,
+        "constraints": state.constraints,
         "runs": size,
         "whole_plots": screening.whole_plots(factors, size),
         "seed": seed,
@@ -66,7 +71,9 @@ def _screen(desk: Desk, seed: int, strategy: str) -> Plan | None:
     except LabtrioError:
         return None  # no design of this size fits; the journal has the reason
     settings = screening.mirrored(to_records(made.table), Space(factors, space.constraints), rng)
-    settings = screening.moved_inwards(settings, space, factors, rng)
+    settings = [each | held for each in screening.moved_inwards(settings, space, factors, rng)]
+    if too_many_values(state.factors, settings):
+        return None
     tied = next((f.columns for f in state.findings if f.code == "confounded" and f.severity == "blocker"), ())
     aim = f" It varies {' and '.join(tied)} separately, which the earlier runs did not." if tied else ""
     return Plan(purpose="screen", strategy=made.strategy, why=made.why + aim, runs=state.numbered(settings))
@@ -75,7 +82,7 @@ def _screen(desk: Desk, seed: int, strategy: str) -> Plan | None:
 def _fixed_design(desk: Desk, seed: int) -> Plan:
     state, batch = desk.state, desk.state.spec.batch
     assert state.spec.design
-    request = {"factors": state.factors, "constraints": state.spec.constraints, "seed": seed}
+    request = {"factors": state.factors, "constraints": state.constraints, "seed": seed}
     request |= state.spec.design.model_dump(exclude_none=True)
     made = in_batches(partial(desk.call, design.run), validated(design.Input, request), batch)
     if len(made.table) > state.left:

@@ -1,16 +1,19 @@
 """The team's state: a fold over the campaign's messages, and nothing else."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 from labtrio.agents.knowledge import Knowledge
 from labtrio.domain.ledger import Ledger
 from labtrio.schema import messages as m
+from labtrio.schema.base import Level
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.runs import Reading
 
-_SHAPING = frozenset({"factors", "constraints", "safety", "batch", "design"})  # a change voids approved runs
+_SHAPING = frozenset(
+    {"factors", "constraints", "candidates", "safety", "batch", "design"}
+)  # a change voids approved runs
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class State(Knowledge):
     @classmethod
     def begin(cls, brief: m.Brief) -> Self:
         runs = {run.run: run for run in brief.runs}
-        state = cls(brief.spec, brief.seed, brief, brief.rules, brief.settled, runs)
+        state = cls(brief.spec, brief.seed, brief, brief.rules, brief.settled, brief.attachments, runs)
         return state._with_ledger(Ledger().with_readings(brief.readings), brief.readings)
 
     def after(self, message: m.Message) -> Self:
@@ -41,9 +44,7 @@ class State(Knowledge):
             case m.Request():
                 return replace(self, request=message, draft=None)
             case m.Amendment():
-                queue = () if _SHAPING.intersection(message.changed) else self.queue
-                reopened = self._reopened(review=True)
-                return replace(reopened, spec=message.spec, rules=message.rules, queue=queue)
+                return self._amended(message)
             case m.Override():
                 overrides = self.overrides | {message.code: message.reason}
                 reopened = self._reopened(review=bool(self.readings))
@@ -55,6 +56,25 @@ class State(Knowledge):
             case m.Retraction():
                 return self._with_retraction(message)
         return self
+
+    def _amended(self, amendment: m.Amendment) -> Self:
+        state = replace(
+            self._reopened(review=True),
+            spec=amendment.spec,
+            rules=amendment.rules,
+            attachments=amendment.attachments or self.attachments,
+            queue=() if _SHAPING.intersection(amendment.changed) else self.queue,
+        )
+        added = {name: each for name, each in amendment.spec.factors.items() if name not in self.spec.factors}
+        return state._with_factors({name: each.earlier for name, each in added.items()}) if added else state
+
+    def _with_factors(self, earlier: Mapping[str, Level | None]) -> Self:
+        """Give every run so far its value of each new factor: as its rows recorded it, or else `earlier`."""
+        runs = {}
+        for number, run in self.runs.items():
+            values = {name: self.recorded_value(number, name, value) for name, value in earlier.items()}
+            runs[number] = run.but(settings=run.settings | values)
+        return replace(self, runs=runs, follow_ups=())
 
     def _after_answer(self, message: m.Answer) -> Self:
         match message:

@@ -59,7 +59,7 @@ def _models(state: State) -> list[ModelName]:
         return []
     has_room = spare > _quadratic_size(state.spec.factors) + SPARE_RUNS
     if state.is_split_plot:
-        hard = {name: each for name, each in state.spec.factors.items() if each.hard_to_change}
+        hard = {name: each for name, each in state.spec.factors.items() if each.is_whole_plot}
         has_room &= analysis_input(state).table[WHOLE_PLOT].nunique() - blocks > _quadratic_size(hard)
     return ["quadratic", "main"] if has_room else ["main"]
 

@@ -5,15 +5,16 @@ index of a category.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from labtrio.domain.listing import Listing, listed_values
 from labtrio.schema.base import Level
-from labtrio.schema.constraints import ROUNDING, Constraint, Linear
+from labtrio.schema.constraints import ROUNDING, Constraint, Linear, Listed
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import Factor
 from labtrio.stats.matrix import Array, contrasts
@@ -31,7 +32,8 @@ class Space:
     """Factors and constraints as arrays.
 
     The linear constraints are also held as `lower <= weights @ values <= upper`, which is quick to test and
-    to project onto. Those of any other kind are only asked for their `excess`.
+    to project onto. A list of candidates is searched for the nearest. Those of any other kind are only
+    asked for their `excess`.
     """
 
     def __init__(self, factors: Mapping[str, Factor], constraints: Sequence[Constraint] = ()) -> None:
@@ -40,7 +42,11 @@ class Space:
         each = list(factors.values())
         self.categorical = np.array([factor.categorical for factor in each])
         self.categories = np.array([len(f.levels or ()) if f.categorical else 0 for f in each])
-        self.hard = [column for column, factor in enumerate(each) if factor.hard_to_change]
+        self.hard = [
+            column for column, factor in enumerate(each) if factor.hard_to_change and not factor.per_batch
+        ]
+        # For each factor that a batch shares, how many values it may have there.
+        self.per_batch = {column: int(f.per_batch) for column, f in enumerate(each) if f.per_batch}
         # The factor that each column of `coded` belongs to.
         self.factor_of = np.arange(len(each)).repeat(np.maximum(self.categories - 1, 1))
         self.low, self.high = np.array([(0.0, 1.0) if f.categorical else f.bounds for f in each]).T
@@ -50,6 +56,8 @@ class Space:
         self.spacing = np.array([_spacing(factor) for factor in each])
         self.linear = [c for c in constraints if isinstance(c, Linear)]
         self.nonlinear = [c for c in constraints if not isinstance(c, Linear)]
+        self.listed = next((c for c in constraints if isinstance(c, Listed)), None)
+        self._listed_columns = [self.names.index(name) for name in self.listed.names] if self.listed else []
         self.weights, self.lower, self.upper = _as_arrays(self.linear, self.names)
         # For each constraint, the factors that it names.
         self.tied = np.array([np.isin(self.names, c.names) for c in constraints], bool).reshape(-1, len(each))
@@ -124,7 +132,7 @@ class Space:
         snapped = np.where(self.categorical, values, np.clip(values, self.low, self.high))
         in_an_equality = self.weights[self.lower == self.upper].any(axis=0)
         for column, factor in enumerate(self.factors.values()):
-            if not factor.categorical:
+            if not factor.categorical and column not in self._listed_columns:  # the list has its own steps
                 snapped[:, column] = _settable(factor, snapped[:, column], exact=in_an_equality[column])
         return snapped
 
@@ -171,11 +179,15 @@ class Space:
         gives way to a nonlinear constraint; else only small amounts would ever be set to zero.
         """
         values = self._snapped(self.values(points))
+        if listed := self._listed_columns:
+            pinned = [listed.index(column) for column in fixed if column in listed]
+            values[:, listed] = self.values(self._onto_the_list(points, pinned))[:, listed]
+            fixed = [*fixed, *listed]
         mobility = (self.high - self.low) ** 2
         mobility[list(fixed)] = 0
         for attempt in range(REPAIR_ATTEMPTS):
             bad = np.flatnonzero(self._breaks(values))
-            if not len(bad):
+            if not len(bad) or len(set(fixed)) == len(self.names):
                 break
             shortest = nearby and attempt < SHORTEST_ATTEMPTS
             for constraint in self.nonlinear:
@@ -183,6 +195,26 @@ class Space:
             for row in range(len(self.linear)):
                 values[bad] = self._projected(values[bad], row, mobility, attempt, rng)
         return self.points(values)
+
+    def _onto_the_list(self, points: Array, pinned: Sequence[int]) -> Array:
+        """Where no candidate has a point's `pinned` settings, the point stays, and so is infeasible."""
+        listed, moved = self._listed_columns, points.copy()
+        if len(self.listing.points) and len(points):
+            nearest = self.listing.nearest(points[:, listed], pinned)
+            keeps_them = np.isclose(nearest, points[:, listed], atol=1e-9)[:, pinned].all(
+                axis=1, keepdims=True
+            )
+            moved[:, listed] = np.where(keeps_them, nearest, points[:, listed])
+        return moved
+
+    @cached_property
+    def listing(self) -> Listing:
+        """The candidates that lie within the factors and meet the constraints among their own columns."""
+        assert self.listed
+        names = self.listed.names
+        among = [c for c in self.constraints if c is not self.listed and set(c.names) <= set(names)]
+        factors = tuple(self.factors[name].but(descriptors=None) for name in names)
+        return _listing(self.listed, factors, _Alike(among))
 
     def _mended(
         self,
@@ -237,7 +269,7 @@ class Space:
         """Which values can move down, or else up, within their ranges and break no nonlinear constraint."""
         ends = np.asarray(np.where(downwards, self.low, self.high))
         room = np.where(downwards, values > self.low, values < self.high)
-        for constraint in self.nonlinear:
+        for constraint in (each for each in self.nonlinear if each is not self.listed):
             runs = self._columns(constraint, values)
             excess = constraint.excess(runs)
             for name in constraint.names:
@@ -272,6 +304,12 @@ class Space:
         draws = max(4 * count, FEWEST_DRAWS) if self.constraints else count
         points = rng.random((draws, len(self.names)))
         points = self.snap(np.where(self.categorical, np.floor(points * self.categories), points))
+        if self.listed:
+            rows = self.listing.points
+            if not len(rows):
+                return points[:0]
+            drawn = rng.choice(len(rows), min(draws, len(rows)), replace=False)
+            points[:, self._listed_columns] = rows[np.resize(drawn, draws)]
         if (kept := self.feasible(points)).sum() < count:
             moved = self.repair(points[~kept], rng, nearby=False)
             points = np.vstack([points[kept], moved])
@@ -291,6 +329,8 @@ class Space:
                     f"no setting meets {constraint}: within the factors' ranges that sum runs from "
                     f"{least:g} to {most:g}; move the limit inside that, or widen a range"
                 )
+        if self.listed and not len(Space(self.factors, [self.listed]).listing.points):
+            return f"no row of {self.listed.candidates.name} lies within the factors' levels and ranges"
         together = " together with ".join(f"'{each}'" for each in self._contradiction(rng))
         return f"no setting on the factors' steps meets {together}; loosen a limit or use finer steps"
 
@@ -307,6 +347,21 @@ class Space:
                 if not len(Space(self.factors, others)._some_feasible(1, rng)):
                     needed = others
         return needed
+
+
+class _Alike(list[Constraint]):
+    """Makes constraints hashable by their contents."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(repr(self))
+
+
+@lru_cache(maxsize=4)  # every skill call makes its own space, and a long list takes seconds to index
+def _listing(listed: Listed, factors: tuple[Factor, ...], among: _Alike) -> Listing:
+    space = Space(dict(zip(listed.names, factors, strict=True)), among)
+    values = np.column_stack([listed_values(listed.candidates, name, f) for name, f in space.factors.items()])
+    values = values[~np.isnan(values).any(axis=1)]
+    return Listing(space.points(values[~space._breaks(values)]), space.categories)
 
 
 def _as_arrays(constraints: list[Linear], names: list[str]) -> tuple[Array, Array, Array]:

@@ -4,6 +4,7 @@ The record is the one source of truth. The file is a way to amend it: each value
 file was last read is taken in, and no other, so that the file cannot undo an amendment made from Python.
 """
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 
 from labtrio.agents.state import State
 from labtrio.experiments.amending import amendment
+from labtrio.experiments.attachments import checksums, named_files
 from labtrio.experiments.json_values import differences
 from labtrio.experiments.record import Record
 from labtrio.experiments.rulebook import approved
@@ -25,22 +27,35 @@ from labtrio.schema.spec import Spec
 FILE = "campaign.toml"
 EDITED = f"{FILE} or its rules were edited"
 _RULES = f"rules of {FILE}"
-_COLLECTIONS = ("safety", "constraints", "rules", "observed", "levels")  # lists whose items stand alone
+_TABLES = f"tables of {FILE}"
+_COLLECTIONS = (
+    "safety",
+    "constraints",
+    "rules",
+    "related",
+    "observed",
+    "levels",
+)  # lists whose items stand alone
 
 
 class Contents(NamedTuple):
+    """`checksums` are those of the tables that it names."""
+
     spec: Spec
     rules: tuple[Rule, ...]
+    checksums: dict[str, str]
 
     @classmethod
     def of(cls, folder: Path) -> "Contents":
         written = read_toml(folder / FILE, Spec)
-        return cls(without_folders(written), approved(written.rules, folder))
+        return cls(
+            without_folders(written), approved(written.rules, folder), checksums(named_files(written, folder))
+        )
 
     def facts(self) -> dict[str, str]:
         """How the journal remembers what the file said."""
         rules = TypeAdapter(tuple[Rule, ...]).dump_json(self.rules).decode()
-        return {FILE: self.spec.model_dump_json(), _RULES: rules}
+        return {FILE: self.spec.model_dump_json(), _RULES: rules, _TABLES: json.dumps(self.checksums)}
 
 
 def take_in_edits(record: Record, folder: Path) -> None:
@@ -49,7 +64,7 @@ def take_in_edits(record: Record, folder: Path) -> None:
         return
     now, before = Contents.of(folder), _last_read(record)
     if now != before:
-        record.submit(lambda state: _amendment(state, before, now), now.facts())
+        record.submit(lambda state: _amendment(state, before, now, folder), now.facts())
 
 
 def overruled_values(record: Record, folder: Path) -> list[str]:
@@ -71,10 +86,11 @@ def _last_read(record: Record) -> Contents:
     return Contents(
         Spec.model_validate_json(spec) if spec else record.brief.spec,
         TypeAdapter(tuple[Rule, ...]).validate_json(rules) if rules else from_file[-1].rules,
+        json.loads(record.about(_TABLES) or "{}"),
     )
 
 
-def _amendment(state: State, before: Contents, now: Contents) -> Amendment | None:
+def _amendment(state: State, before: Contents, now: Contents, folder: Path) -> Amendment | None:
     for key in ("factors", "responses"):
         for name in getattr(before.spec, key).keys() - getattr(now.spec, key).keys():
             raise LabtrioError(
@@ -83,8 +99,15 @@ def _amendment(state: State, before: Contents, now: Contents) -> Amendment | Non
             )
     base, recorded, edited = (spec.model_dump(mode="json") for spec in (before.spec, state.spec, now.spec))
     rules = _merged_items(list(before.rules), list(state.rules), list(now.rules))
+    named_before = named_files(before.spec, Path())
+    files = {
+        key: path
+        for key, path in named_files(read_toml(folder / FILE, Spec), folder).items()
+        if named_before.get(key) != Path(path.name)
+        or now.checksums.get(key) not in (None, before.checksums.get(key))
+    }
     try:
-        return amendment(state, validated(Spec, _merged(base, recorded, edited)), tuple(rules), EDITED)
+        return amendment(state, validated(Spec, _merged(base, recorded, edited)), tuple(rules), files, EDITED)
     except LabtrioError as error:
         raise LabtrioError(f"{FILE}: {error}") from None
 

@@ -114,7 +114,7 @@ def _measured(sheet: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_batch(state: State, block: int) -> State:
-    space = Space(state.settable, state.spec.constraints)
+    space = Space(state.settable, state.constraints)
     settings = space.records(space.sample(state.spec.batch, stream(block, "conformance")))
     runs = tuple(Run(run=number, block=block, settings=each) for number, each in enumerate(settings, 1))
     return state.after(Order(runs=runs))

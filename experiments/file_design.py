@@ -1,10 +1,12 @@
 """A design for a campaign file, inside its safety limits, budget and batch size."""
 
+from pathlib import Path
 from typing import Any, cast
 
 from labtrio.agents.batches import in_batches
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
+from labtrio.experiments.attachments import attached, named_files
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import Spec
@@ -12,11 +14,15 @@ from labtrio.skills import load_skill
 from labtrio.skills.design import Input, Output
 
 
-def design_for(spec: Spec, options: dict[str, Any]) -> Output:
-    """`options` are the skill's inputs, and take the place of the file's `[design]` keys."""
+def design_for(spec: Spec, folder: Path, options: dict[str, Any]) -> Output:
+    """Paths start from `folder`. `options` are the skill's inputs, and overrule the file's `[design]`."""
     factors = ruled_factors(spec, arbitrate(range_advice(spec)))
     stated = spec.design.model_dump(exclude_unset=True) if spec.design and "existing" not in options else {}
-    inputs = {"factors": factors, "constraints": spec.constraints} | stated | options
+    plain = spec.but(
+        related=(), factors={name: each.but(descriptors=None) for name, each in spec.factors.items()}
+    )
+    listed = attached(plain, named_files(plain, folder)).constraints
+    inputs = {"factors": factors, "constraints": (*spec.constraints, *listed)} | stated | options
     design = _in_batches(inputs, spec)
     if len(design.table) > spec.budget and "runs" not in inputs:
         try:

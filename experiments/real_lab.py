@@ -140,7 +140,7 @@ def _to_fill_in(runs: pd.DataFrame, order: protocol.Output, campaign: Campaign) 
     added: dict[str, str | list[str]] = {}
     if state.spec.bench.positions and not own_place(state.own_columns.get(first.run, {})):
         added["position"] = [line.position for line in order.lines]
-    added |= dict.fromkeys([*state.spec.responses, "status", MISHAP, "note"], "")
+    added |= dict.fromkeys([*state.spec.measured, "status", MISHAP, "note"], "")
     added[STAMP] = stamp(campaign.record.origin, state, first.block)
     return runs.assign(**{name: cells for name, cells in added.items() if name not in runs})
 

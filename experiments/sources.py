@@ -8,12 +8,14 @@ from typing import Any
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
 from labtrio.domain.space import Space
+from labtrio.experiments.attachments import attached, named_files
 from labtrio.experiments.lessons import settled
 from labtrio.experiments.notebook import Notebook
 from labtrio.experiments.rulebook import approved
 from labtrio.experiments.sheets.history import read_history
 from labtrio.formats.table import as_table
 from labtrio.formats.toml_file import read_toml, shipped_or_own
+from labtrio.schema.attachments import Attachments
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
@@ -49,26 +51,33 @@ def runnable(source: Source) -> None:
     load_lab(spec.lab, folder)
 
 
-def checked(spec: Spec) -> Spec:
-    """The campaign as the journal holds it: known to be possible, and with no folder in its paths."""
-    Space(ruled_factors(spec, arbitrate(range_advice(spec))), spec.constraints).sample(
-        1, stream(0, "possible")
-    )
+def refuse_impossible(spec: Spec, attachments: Attachments) -> None:
+    """Raise if the limits leave nothing to run, or there is no such planner."""
+    factors = ruled_factors(spec, arbitrate(range_advice(spec)))
+    Space(factors, (*spec.constraints, *attachments.constraints)).sample(1, stream(0, "possible"))
     load_skill(spec.planner)
-    return without_folders(spec)
 
 
 def without_folders(spec: Spec) -> Spec:
-    names = {key: Path(path).name for key in ("lab", "history", "notebook") if (path := getattr(spec, key))}
-    return spec.but(**names, rules=tuple(Path(each).name for each in spec.rules))
+    """The campaign as the journal holds it."""
+    single = ("lab", "history", "notebook", "candidates")
+    names = {key: Path(path).name for key in single if (path := getattr(spec, key))}
+    lists = {key: tuple(Path(each).name for each in getattr(spec, key)) for key in ("rules", "related")}
+    factors = {
+        name: each.but(descriptors=Path(each.descriptors).name) if isinstance(each.descriptors, str) else each
+        for name, each in spec.factors.items()
+    }
+    return spec.but(**names, **lists, factors=factors)
 
 
 def brief(spec: Spec, folder: Path, seed: int) -> Brief:
     runs, readings = read_history(as_table(folder / spec.history), spec) if spec.history else ((), ())
-    plain = checked(spec)
+    plain, attachments = without_folders(spec), attached(spec, named_files(spec, folder))
+    refuse_impossible(plain, attachments)
     taken = {
         "rules": approved(spec.rules, folder),
         "settled": settled(Notebook(folder / spec.notebook), plain) if spec.notebook else (),
+        "attachments": attachments,
     }
     return validated(Brief, {"spec": plain, "seed": seed, "runs": runs, "readings": readings} | taken)
 
@@ -86,6 +95,8 @@ def refuse_another_campaign(held: Brief, wanted: Brief, source_folder: Path, dir
         difference = f"this campaign with seed {held.seed}, not {wanted.seed}"
     elif not built_in and _earlier_results(held) != _earlier_results(wanted):
         difference = "this campaign with other earlier runs"
+    elif held.attachments != wanted.attachments:
+        difference = "this campaign with other candidates, descriptors or related runs"
     else:
         return
     raise LabtrioError(f"{directory} holds {difference}; choose another folder")

@@ -1,17 +1,20 @@
 """The frozen model that every type here extends, and validation with one-line errors."""
 
 import math
+import re
 import reprlib
-from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, model_validator
+from pydantic_core import ErrorDetails
 
-from labtrio.schema.errors import LabtrioError, unknown
+from labtrio.schema.errors import LabtrioError, Problems, all_together, nearest, unknown
 from labtrio.schema.words import one_line
 
 Level = int | float | str
 """A factor's setting: a number, or a category's name."""
+_UNION_MEMBER = re.compile(r"int|float|str|bool|constrained-\w+|(tuple|list|dict|literal|function-\w+)\[.*\]")
 
 
 def comparable(level: object) -> str:
@@ -35,14 +38,21 @@ class Frozen(BaseModel):
 class Typed(Frozen):
     """A model that people type, so that a misspelt key gets the nearest right one."""
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            for key in data:
-                if key not in cls.model_fields:
-                    raise ValueError(unknown("key", key, cls.model_fields))
-        return data
+    def _known_keys(cls, data: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
+            return validate(data)
+        problems = [unknown("key", key, cls.model_fields) for key in data if key not in cls.model_fields]
+        # The rest is judged as it was meant, so that one slip is not reported twice.
+        meant = {
+            key if key in cls.model_fields else nearest(key, cls.model_fields): data[key] for key in data
+        }
+        try:
+            validate({key: value for key, value in meant.items() if key})
+        except ValidationError as error:
+            problems += _problems(error)
+        raise Problems(*problems)
 
 
 class Interval(Frozen):
@@ -51,6 +61,10 @@ class Interval(Frozen):
     value: float
     low: float
     high: float
+
+    @classmethod
+    def exact(cls, value: float) -> Self:
+        return cls(value=value, low=value, high=value)
 
     def digits(self) -> tuple[str, str]:
         """The value and the range, with the digits that the interval's width warrants."""
@@ -65,7 +79,7 @@ class Interval(Frozen):
 
     def spelt(self, unit: str = "") -> str:
         value, span = self.digits()
-        return f"{value}{unit and ' '}{unit} (95% interval {span})"
+        return f"{value}{unit and ' '}{unit}" + (f" (95% interval {span})" if self.low < self.high else "")
 
     def __str__(self) -> str:
         return self.spelt()
@@ -75,32 +89,35 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 def validated(model: type[ModelT], data: Any) -> ModelT:
-    """Validate `data`, or raise one line with the key, the value and what is allowed."""
+    """Validate `data`, or raise one line with each fault's key, its value and what is allowed."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise LabtrioError(_worded(error.errors()[0])) from None
+        raise LabtrioError(all_together(_problems(error))) from None
 
 
-def problems(model: type[BaseModel], data: Any) -> list[str]:
-    """All that `validated` would say of `data` in turn, for a form that shows them at once."""
-    try:
-        model.model_validate(data)
-    except ValidationError as error:
-        return [_worded(each) for each in error.errors()]
-    return []
+def _problems(error: ValidationError) -> list[str]:
+    """One for each key. A value that fits none of a union's types fails each, and the first is told."""
+    by_key: dict[str, list[str]] = {}
+    for problem in error.errors():
+        path = takewhile(lambda part: not _UNION_MEMBER.fullmatch(part), map(str, problem["loc"]))
+        key = ".".join(path)
+        by_key.setdefault(key, _in_words(key, problem))
+    return [each for problems in by_key.values() for each in problems]
 
 
-def _worded(problem: Mapping[str, Any]) -> str:
-    key = ".".join(str(part) for part in problem["loc"])
-    reason: str = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
-    if problem["type"].startswith(("greater_than", "less_than")):  # pydantic writes 1e100 out in full
-        [bound] = problem["ctx"].values()
-        reason = f"{reason.rpartition(' ')[0]} {bound:.12g}"
-    if problem["type"] == "too_long" and (count := problem["ctx"].get("max_length")):
-        return f"{key} has {len(problem['input']):,} items, and the limit is {count:,}"
+def _in_words(key: str, problem: ErrorDetails) -> list[str]:
+    context = problem.get("ctx", {})
+    if isinstance(several := context.get("error"), Problems):
+        return [f"{key}: {each}" if key else each for each in several.args]
+    if problem["type"] == "too_long" and (count := context.get("max_length")):
+        return [f"{key} has {len(problem['input']):,} items, and the limit is {count:,}"]
     if problem["type"] == "missing":
-        return f"{key} is missing and is required"
+        return [f"{key} is missing and is required"]
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if problem["type"].startswith(("greater_than", "less_than")):  # pydantic writes 1e100 out in full
+        [bound] = context.values()
+        reason = f"{reason.rpartition(' ')[0]} {bound:.12g}"
     if key and not isinstance(problem["input"], dict):
         key += f" = {one_line(reprlib.repr(problem['input']))}"
-    return f"{key}: {reason}" if key else reason
+    return [f"{key}: {reason}" if key else reason]

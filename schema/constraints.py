@@ -1,7 +1,7 @@
 """Limits on how factors may be combined. A kind of constraint is one class here, named in `Kind`."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self, get_args
 
 import numpy as np
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
 from labtrio.schema.base import Level, Typed, comparable
-from labtrio.schema.errors import unknown
+from labtrio.schema.errors import Problems, unknown
 from labtrio.schema.factors import Factor, plain_level
-from labtrio.schema.words import joined
+from labtrio.schema.packed import PackedTable
+from labtrio.schema.row_index import row_index
+from labtrio.schema.words import counted, joined
 
 ROUNDING = 1e-11  # relative; settings are kept to twelve digits
 
@@ -198,7 +200,29 @@ def _check_order(low: float | None, high: float | None) -> None:
         raise ValueError(f"min = {low:g} should be at most max = {high:g}")
 
 
-Kind = Linear | AtMost | Forbid
+class Listed(BaseConstraint):
+    """Only these rows can be run. A factor that is none of their columns is free."""
+
+    needs_numbers: ClassVar[bool] = False
+    candidates: PackedTable
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.candidates.columns
+
+    def excess(self, runs: Columns) -> NDArray[np.float64]:
+        return np.asarray(~row_index(self.candidates).holds(runs), dtype=float)
+
+    def __str__(self) -> str:
+        return f"one of the {counted(len(self.candidates), 'row')} of {self.candidates.name}"
+
+    def check(self, factors: Mapping[str, Factor]) -> None:
+        for name, labels in zip(self.names, self.candidates.labels, strict=True):
+            if labels and not factors[name].categorical:
+                raise ValueError(f"{name} should be numbers, and has {labels[0]!r}")
+
+
+Kind = Linear | AtMost | Forbid | Listed
 
 
 def _of_its_kind(value: Any) -> Any:
@@ -234,16 +258,21 @@ def linked_names(constraints: Iterable[Constraint]) -> list[set[str]]:
     return groups
 
 
-def check_constraints(factors: Mapping[str, Factor], constraints: Sequence[Constraint]) -> None:
-    """Raise ValueError, for a model validator, unless each constraint suits these factors."""
+def constraint_problems(factors: Mapping[str, Factor], constraints: Sequence[Constraint]) -> Iterator[str]:
+    """Why each constraint that does not suit these factors does not."""
     for index, constraint in enumerate(constraints):
-        key = f"constraints.{index}.{next(iter(type(constraint).model_fields))}"
-        for name in constraint.names:
-            if name not in factors:
-                raise ValueError(f"{key}: {unknown('factor', name, factors)}")
-            if constraint.needs_numbers and factors[name].categorical:
-                raise ValueError(f"{key}: {name!r} is a category; only numbers add up")
         try:
+            for name in constraint.names:
+                if name not in factors:
+                    raise ValueError(unknown("factor", name, factors))
+                if constraint.needs_numbers and factors[name].categorical:
+                    raise ValueError(f"{name!r} is a category; only numbers add up")
             constraint.check(factors)
         except ValueError as error:
-            raise ValueError(f"{key}: {error}") from None
+            yield f"constraints.{index}.{next(iter(type(constraint).model_fields))}: {error}"
+
+
+def check_constraints(factors: Mapping[str, Factor], constraints: Sequence[Constraint]) -> None:
+    """Raise ValueError, for a model validator, unless each constraint suits these factors."""
+    if problems := list(constraint_problems(factors, constraints)):
+        raise Problems(*problems)

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from labtrio.schema.base import Level, Typed
+from labtrio.schema.errors import unknown
+from labtrio.schema.packed import PackedTable
 
 MAX_LEVELS = 1000
 LARGEST = 1e100  # its square still fits a float
@@ -30,6 +32,11 @@ class Factor(Typed):
     unit: str = ""
     scale: Literal["linear", "log"] = "linear"
     hard_to_change: bool = False
+    per_batch: bool | Annotated[int, Field(gt=0)] = Field(
+        False, description="True if a whole batch has one value, or else how many it may have."
+    )
+    descriptors: str | PackedTable | None = Field(None, description="First the level, then numbers about it.")
+    earlier: Level | None = Field(None, description="Its value in the runs made before it was added.")
 
     @model_validator(mode="after")
     def _range_or_levels(self) -> Self:
@@ -42,7 +49,17 @@ class Factor(Typed):
         if self.scale == "log" and (self.categorical or self.bounds[0] <= 0):
             lowest = self.levels or self.low
             raise ValueError(f"scale = 'log' needs numbers above 0, not {lowest}")
+        if self.descriptors is not None and not self.categorical:
+            raise ValueError("descriptors are for levels that have names, such as solvents or ligands")
+        if self.earlier is not None and (problem := self.unsettable(self.earlier)):
+            raise ValueError(f"earlier: {problem}")
         return self
+
+    def unsettable(self, value: Level) -> str | None:
+        """Why this is no kind of value for the factor, if it is not. A number may lie outside the range."""
+        if not self.categorical:
+            return f"{value!r} should be a number" if isinstance(value, str) else None
+        return None if value in (self.levels or ()) else unknown("level", value, self.levels or ())
 
     def _check_range(self) -> None:
         if self.low is None or self.high is None:
@@ -58,6 +75,11 @@ class Factor(Typed):
         distinct = {str(level).strip().casefold() for level in levels}
         if len(distinct) < max(len(levels), 2):
             raise ValueError(f"levels = {list(levels)} should be two or more different values")
+
+    @property
+    def is_whole_plot(self) -> bool:
+        """Whether runs share one setting of it, and so an error: it is hard to change, or set once."""
+        return self.hard_to_change or self.per_batch == 1
 
     @property
     def categorical(self) -> bool:

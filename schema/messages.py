@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 
 from labtrio.schema.advice import Ruling
 from labtrio.schema.anomalies import Anomaly, FollowUp, Sighting
+from labtrio.schema.attachments import Attachments
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.findings import Finding
@@ -18,7 +19,7 @@ from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
 from labtrio.schema.words import counted, joined
 
-VERSION = "3"
+VERSION = "4"
 """Of the team's rules. Raise it whenever the same record could lead an agent to say something else."""
 
 Role = Literal["researcher", "critic", "executor"]
@@ -50,6 +51,7 @@ class Brief(Said):
     readings: tuple[Reading, ...] = ()
     rules: tuple[Rule, ...] = ()
     settled: tuple[Settled, ...] = ()
+    attachments: Attachments = Attachments()
 
     def __str__(self) -> str:
         spec = self.spec
@@ -57,6 +59,7 @@ class Brief(Said):
             f"Find the best {', '.join(spec.factors)} for {', '.join(spec.responses)}, "
             f"in {counted(spec.budget, 'run')} of {spec.batch} a batch",
             f"There are {counted(len(self.runs), 'earlier run')}" if self.runs else "",
+            str(self.attachments),
         )
 
 
@@ -76,6 +79,8 @@ class Request(Said):
 
 
 class Amendment(Said):
+    """`attachments` is None where they stay as they were."""
+
     sender = "person"
     kind: Literal["amendment"] = "amendment"
     spec: Spec
@@ -83,6 +88,7 @@ class Amendment(Said):
     changed: tuple[str, ...]
     reason: str
     details: tuple[str, ...] = ()
+    attachments: Attachments | None = None
 
     def __str__(self) -> str:
         return _sentences(f"Changed {'; '.join(self.details) or ', '.join(self.changed)}:", self.reason)

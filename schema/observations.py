@@ -8,7 +8,8 @@ from pydantic import Field
 from labtrio.schema.base import Frozen, Interval, Level, Typed
 from labtrio.schema.constraints import Constraint
 from labtrio.schema.factors import Factor
-from labtrio.schema.responses import Response, Side, objectives
+from labtrio.schema.packed import PackedTable
+from labtrio.schema.responses import Response, Side, primary
 
 MOST_LABELS_A_RUN = 0.6  # a column with more different labels than this only names the rows
 UNCONFIRMED = "This is unconfirmed: it rests on one result, far better than the other runs would suggest"
@@ -39,6 +40,7 @@ class CampaignData(Typed):
     responses: dict[str, Response] = Field(min_length=1)
     constraints: tuple[Constraint, ...] = ()
     observations: tuple[Observation, ...] = ()
+    related: tuple[PackedTable, ...] = Field((), description="Runs of similar processes, which may mislead.")
     conditions: dict[str, Level] = Field(
         {}, description="Recorded columns that change the factors' effects, each at the label to predict for."
     )
@@ -46,7 +48,7 @@ class CampaignData(Typed):
 
     @property
     def primary(self) -> str:
-        return next(iter(objectives(self.responses) or self.responses))
+        return primary(self.responses)
 
     def as_fields(self) -> dict[str, Any]:
         """To begin the input of a skill that takes more."""

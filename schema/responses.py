@@ -1,12 +1,15 @@
 """What is measured, and what is wanted of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from labtrio.schema.base import Typed
+from labtrio.schema.errors import unknown
+from labtrio.schema.factors import Factor
+from labtrio.schema.words import first_few
 
 Kind = Literal["measurement", "count", "pass-fail", "grade"]
 Side = Literal["above", "below"]
@@ -46,6 +49,9 @@ class Response(Typed):
     kind: Kind = "measurement"
     bounds: Annotated[tuple[float | None, float | None] | None, BeforeValidator(_open_ends)] = Field(
         None, description="The least and the most that is physically possible; either end may be open."
+    )
+    terms: dict[str, float | dict[str, float]] = Field(
+        {}, description="For a response that is known, such as a cost: each factor's price, or each level's."
     )
 
     @model_validator(mode="after")
@@ -121,6 +127,24 @@ class Response(Typed):
         is_share = self.unit.strip() == "%" and most <= 100
         return self.but(bounds=(0.0, 100.0 if is_share else None))
 
+    def unpriced(self, factors: Mapping[str, Factor]) -> Iterator[str]:
+        """What keeps `terms` from giving a value at every setting of these factors."""
+        for name, price in self.terms.items():
+            if name not in factors:
+                yield unknown("factor", name, factors)
+            elif not isinstance(price, dict):
+                if factors[name].categorical:
+                    yield f"{name} is a category, so give each level's number: {name} = {{ level = 1 }}"
+            elif not factors[name].categorical:
+                yield f"{name} is a number, so give one number to multiply it by"
+            elif missing := [str(each) for each in factors[name].levels or () if str(each) not in price]:
+                yield f"{name} has no number for {first_few(missing, 5)}"
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether it bears on which setting is best."""
+        return bool(self.goal) or self.target is not None or self.limited
+
     @property
     def limited(self) -> bool:
         return self.min is not None or self.max is not None
@@ -130,3 +154,15 @@ def objectives(responses: dict[str, Response]) -> list[str]:
     """The responses to optimise. Beside one with no limit, a response with a limit only has to meet it."""
     aimed = [name for name, each in responses.items() if each.goal or each.target is not None]
     return [name for name in aimed if not responses[name].limited] or aimed[:1]
+
+
+def measured(responses: dict[str, Response]) -> dict[str, Response]:
+    """Those that the lab has to measure, as no formula gives them."""
+    return {name: each for name, each in responses.items() if not each.terms}
+
+
+def primary(responses: dict[str, Response]) -> str:
+    """The response that is learnt about first: a measured objective, or else one with a limit to meet."""
+    limited = [name for name, each in responses.items() if each.limited]
+    ranked = [*objectives(responses), *limited, *responses]
+    return next((name for name in ranked if not responses[name].terms), ranked[0])

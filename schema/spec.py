@@ -1,20 +1,22 @@
 """A campaign file."""
 
+from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from labtrio.schema.base import Level, Typed
 from labtrio.schema.bench import Bench
-from labtrio.schema.constraints import Constraint, check_constraints
-from labtrio.schema.errors import unknown
+from labtrio.schema.constraints import Constraint, constraint_problems
+from labtrio.schema.errors import Problems, unknown
 from labtrio.schema.factors import Factor
 from labtrio.schema.hypotheses import Hypothesis
-from labtrio.schema.responses import Response, objectives
+from labtrio.schema.responses import Response, measured, objectives, primary
 from labtrio.schema.roles import ModelName
 
 MAX_FACTORS, MAX_BATCH, MAX_RUNS = 40, 1536, 5000
-MAX_RESPONSES, MAX_TABLES = 30, 200
+MAX_RESPONSES, MAX_TABLES, MAX_SOURCES = 30, 200, 12
 RESERVED = ("run", "reading", "block", "status", "note")
 
 
@@ -41,6 +43,8 @@ def inoperable(
     """Why a hypothesis names something that cannot be set or measured, if it does."""
     if hypothesis.response not in (None, *responses):
         return unknown("response", hypothesis.response, responses)
+    if hypothesis.response and responses[hypothesis.response].terms:
+        return f"{hypothesis.response} is known by its terms, so there is nothing to test"
     for name in (hypothesis.factor, hypothesis.other, *hypothesis.held):
         if name is not None and name not in factors:
             return unknown("factor", name, factors)
@@ -48,15 +52,9 @@ def inoperable(
         return f"shape = {hypothesis.shape!r} needs a numeric factor; {hypothesis.factor} is a category"
     settings = [(hypothesis.factor, end) for end in hypothesis.between or ()]
     settings += hypothesis.held.items()
-    problems = (_unsettable(name, value, factors[name]) for name, value in settings)
-    return next(filter(None, problems), None)
-
-
-def _unsettable(name: str, value: Level, factor: Factor) -> str | None:
-    if not factor.categorical:
-        return f"{name} = {value!r} should be a number" if isinstance(value, str) else None
-    levels = factor.levels or ()
-    return None if value in levels else f"{name}: {unknown('level', value, levels)}"
+    return next(
+        (f"{name}: {why}" for name, value in settings if (why := factors[name].unsettable(value))), None
+    )
 
 
 class Spec(Typed):
@@ -70,6 +68,8 @@ class Spec(Typed):
         3600, gt=0, le=1e6, description="Seconds that a simulator may take over a batch."
     )
     history: str | None = None
+    candidates: str | None = Field(None, description="A table; only its rows can be run.")
+    related: tuple[str, ...] = Field((), max_length=MAX_SOURCES, description="Tables of similar processes.")
     factors: dict[str, Factor] = Field(min_length=1, max_length=MAX_FACTORS)
     responses: dict[str, Response] = Field(min_length=1, max_length=MAX_RESPONSES)
     constraints: tuple[Constraint, ...] = Field((), max_length=MAX_TABLES)
@@ -85,19 +85,24 @@ class Spec(Typed):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        self._check_names()
-        if not objectives(self.responses):
-            raise ValueError("responses: give one a goal ('maximize' or 'minimize') or a target")
-        check_constraints(self.factors, self.constraints)
-        self.bench.check_against(self)
-        for index, limit in enumerate(self.safety):
-            self._check_safety(f"safety.{index}", limit)
+        problems = [
+            *self._on_names(),
+            *self._on_responses(),
+            *constraint_problems(self.factors, self.constraints),
+            *self._on_safety(),
+        ]
         for index, hypothesis in enumerate(self.hypotheses):
             if problem := inoperable(hypothesis, self.factors, self.responses):
-                raise ValueError(f"hypotheses.{index}: {problem}")
+                problems.append(f"hypotheses.{index}: {problem}")
+        try:
+            self.bench.check_against(self)
+        except ValueError as error:
+            problems.append(str(error))
+        if problems:
+            raise Problems(*problems)
         return self
 
-    def _check_names(self) -> None:
+    def _on_names(self) -> Iterator[str]:
         """Each name heads a column of the run sheet, where case does not count."""
         taken = dict.fromkeys(RESERVED, "a column of every run sheet") | {"": "blank"}
         if self.bench.positions:
@@ -106,15 +111,31 @@ class Spec(Typed):
             for name in getattr(self, section):
                 column = name.strip().casefold()
                 if column in taken:
-                    raise ValueError(f"{section}.{name}: choose another name; this is {taken[column]}")
+                    yield f"{section}.{name}: choose another name; this is {taken[column]}"
                 taken[column] = f"already in {section}"
+        if len({PurePath(each).name for each in self.related}) < len(self.related):
+            yield "related: two files have the same name, by which the report tells them apart; rename one"
 
-    def _check_safety(self, key: str, limit: SafetyLimit) -> None:
+    def _on_responses(self) -> Iterator[str]:
+        if not objectives(self.responses):
+            yield "responses: give one a goal ('maximize' or 'minimize') or a target"
+        elif (first := self.responses[self.primary]).terms or not first.is_wanted:
+            yield "responses: give one that is measured a goal, a target or a limit; a formula needs no runs"
+        for name, response in self.responses.items():
+            yield from (f"responses.{name}.terms: {each}" for each in response.unpriced(self.factors))
+
+    def _on_safety(self) -> Iterator[str]:
         numeric = [name for name, factor in self.factors.items() if not factor.categorical]
-        if limit.factor not in numeric:
-            raise ValueError(f"{key}.factor: {unknown('numeric factor', limit.factor, numeric)}")
-        if limit.min is None and limit.max is None:
-            raise ValueError(f"{key}: give min or max")
+        for index, limit in enumerate(self.safety):
+            if limit.factor not in numeric:
+                yield f"safety.{index}.factor: {unknown('numeric factor', limit.factor, numeric)}"
+            if limit.min is None and limit.max is None:
+                yield f"safety.{index}: give min or max"
+
+    @property
+    def measured(self) -> dict[str, Response]:
+        """The responses that have a column in the run sheet."""
+        return measured(self.responses)
 
     @property
     def outcomes(self) -> set[str]:
@@ -123,4 +144,4 @@ class Spec(Typed):
 
     @property
     def primary(self) -> str:
-        return objectives(self.responses)[0]
+        return primary(self.responses)

@@ -20,7 +20,10 @@ def aim(state: State) -> dict[str, Any]:
     """The goal in words, the factors and the responses."""
     spec = state.spec
     facts: dict[str, Any] = {"goal": spec.goal} if spec.goal else {}
-    facts["factors"] = {name: each.model_dump(exclude_defaults=True) for name, each in state.factors.items()}
+    facts["factors"] = {
+        name: each.model_dump(exclude_defaults=True, exclude={"descriptors"})
+        for name, each in state.factors.items()
+    }
     facts["responses"] = {
         name: each.model_dump(exclude_defaults=True) for name, each in spec.responses.items()
     }

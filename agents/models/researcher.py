@@ -75,7 +75,7 @@ def _ideas_form(state: State) -> type[Any]:
         factor=one_of(*state.factors),
         shape=one_of(*get_args(Shape)),
         why=Why,
-        response=(one_of(*state.spec.responses), state.spec.primary),
+        response=(one_of(*state.spec.measured), state.spec.primary),
         other=(one_of(*state.factors) | None, None),
         between=(Annotated[tuple[Level, Level] | None, CHECKED], None),
     )

@@ -1,5 +1,6 @@
 """`labtrio design`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -38,7 +39,7 @@ def command(file: str, out: str | None, overwrite: bool, as_json: bool, **option
     from labtrio.skills.design.page import page
 
     spec = read_toml(file, Spec)
-    result = design_for(spec, given(options))
+    result = design_for(spec, Path(file).parent, given(options))
     if out:
-        write_table(result.table.reindex(columns=[*result.table.columns, *spec.responses]), out, overwrite)
+        write_table(result.table.reindex(columns=[*result.table.columns, *spec.measured]), out, overwrite)
     emit(result, as_json, lambda: page(result))

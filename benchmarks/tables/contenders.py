@@ -68,7 +68,11 @@ class Labtrio(Contender):
         values = self.allowed[name].unique().tolist()
         if isinstance(values[0], str):
             return {"levels": values}
-        return {"levels": sorted(values)} if len(values) <= MOST_LEVELS else {"low": min(values), "high": max(values)}
+        return (
+            {"levels": sorted(values)}
+            if len(values) <= MOST_LEVELS
+            else {"low": min(values), "high": max(values)}
+        )
 
     def _knowledge(self, spec: dict[str, Any]) -> dict[str, Any]:
         factors = dict(spec["factors"])

@@ -24,7 +24,9 @@ class BayBE(Contender):
 
     def start(self) -> None:
         baybe.active_settings.random_seed = self.seed
-        sources = [runs.assign(**{TASK: f"source {n}"}) for n, runs in enumerate(self.table.sources(self.seed))]
+        sources = [
+            runs.assign(**{TASK: f"source {n}"}) for n, runs in enumerate(self.table.sources(self.seed))
+        ]
         known = pd.concat([self.allowed, *sources])
         each = [self._parameter(name, known[name]) for name in self.table.factors]
         self.task = {TASK: TARGET} if sources else {}

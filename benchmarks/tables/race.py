@@ -19,7 +19,7 @@ CONTENDERS = {
 
 
 def race(job: dict[str, Any]) -> dict[str, Any]:
-    """Give the regret of the best run and of the recommendation. CPU time leaves out imports and the bench."""
+    """Give the regret of the best run and of the answer. CPU time leaves out imports and the bench."""
     table = LookUp((HELD_OUT | TUNING)[job["task"]], Path(job["folder"]))
     module, name = CONTENDERS[job["contender"]].split(".")
     kind: type[Contender] = getattr(import_module(f"{__package__}.{module}"), name)

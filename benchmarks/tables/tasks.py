@@ -36,7 +36,9 @@ class Task:
 
 
 def _misleading(task: Task, how: Literal["shuffled", "reversed"]) -> Task:
-    return Task("misleading", task.table, task.factors, task.response, task.sign, task.split, task.sources, how)
+    return Task(
+        "misleading", task.table, task.factors, task.response, task.sign, task.split, task.sources, how
+    )
 
 
 def _reizman(group: Group, case: int) -> Task:
@@ -75,7 +77,9 @@ TUNING = {
     "bromoethyl from two": _amination("related", _BROMOETHYL, _BROMOANISOLE, _IODO_CF3),
     "iodoanisole from one": _amination("related", _IODOANISOLE, _IODOETHYL),
     "chloro-CF3 from two": _amination("related", _CHLORO_CF3, _BROMOETHYL, _IODO_CF3),
-    "lead from tin": Task("related", "perovskites", "organic anion", "hse_gap", -1, ("cation", "Pb"), ("Sn",)),
+    "lead from tin": Task(
+        "related", "perovskites", "organic anion", "hse_gap", -1, ("cation", "Pb"), ("Sn",)
+    ),
     "suzuki 2 from three": _reizman("related", 2),
     "suzuki 3 from three": _reizman("related", 3),
 }

@@ -106,7 +106,7 @@ class Comparison:
 
     @cached_property
     def draws(self) -> Array:
-        across_plots = all(self.space.factors[name].hard_to_change for name in self.claim.varied)
+        across_plots = all(self.space.factors[name].is_whole_plot for name in self.claim.varied)
         return self.model.draws(self.points, across_plots)
 
     def effect(self, draws: Array) -> Interval:

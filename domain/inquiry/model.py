@@ -19,6 +19,7 @@ from labtrio.domain.planner.surface import Posterior, normal_draws
 from labtrio.schema.hypotheses import Stated
 from labtrio.schema.lab import stream
 from labtrio.schema.observations import CampaignData
+from labtrio.schema.packed import BY_DIGEST
 from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
 
@@ -197,7 +198,7 @@ class _Key:
 
     def __init__(self, study: CampaignData) -> None:
         self.study = study
-        self._text = study.model_dump_json()
+        self._text = study.model_dump_json(context=BY_DIGEST)
 
     def __hash__(self) -> int:
         return hash(self._text)

@@ -12,6 +12,7 @@ import numpy as np
 
 from labtrio.domain.planner.failures import AT_THE_EDGE
 from labtrio.domain.planner.landscape import RISK_PENALTY, Attitude, Landscape
+from labtrio.domain.planner.per_batch import SharedValues
 from labtrio.domain.planner.surface import Posterior, Surface, normal_draws
 from labtrio.domain.planner.whole_plots import first_of_each_plot, onto_plots, plot_count, settings_shared
 from labtrio.domain.search import neighbours, ranked
@@ -78,6 +79,7 @@ def informative_runs(
     size: int,
     last: bool,
     questions: Questions | None,
+    shared: SharedValues,
     rng: np.random.Generator,
 ) -> Picked:
     """Fill the `chosen` points up to `size` runs."""
@@ -91,6 +93,12 @@ def informative_runs(
     candidates = _candidates(landscape, optima, best, size, rng)
     if questions:
         candidates = np.vstack([candidates, questions.candidates(best, candidates, rng)])
+    if space.per_batch:
+        # The most promising setting comes first, since a whole batch may have to stay there.
+        shared.admit(optima.points[ranked(landscape.score(optima.points, UPPER_BOUND))[:1]])
+        if max(space.per_batch.values()) > 1:
+            shared.admit(_greedy(landscape, surfaces, optima, questions, chosen, candidates, size).points)
+        candidates = shared.moved_onto(candidates, rng)
     if space.hard:
         # The hard settings are those of the first runs that would be picked if they were free.
         free = _greedy(landscape, surfaces, optima, questions, chosen, candidates, size).points
@@ -122,7 +130,8 @@ def _plausible_optima(
         latent = normal_draws(posterior.latent, covariance, DRAWS, rng)
         utilities[name] = landscape.utility(name, surface.response(latent))
     excess_risk = np.maximum(landscape.risk(at) - AT_THE_EDGE, 0)
-    total = np.sum(list(utilities.values()), axis=0) - RISK_PENALTY * excess_risk[:, None]
+    known = sum(landscape.known_utilities(points).values(), np.zeros(len(points)))
+    total = np.sum(list(utilities.values()), axis=0) + known[:, None] - RISK_PENALTY * excess_risk[:, None]
     winners = total.argmax(axis=0)
     importance = dict.fromkeys(landscape.objectives, 1.0)
     for name in utilities.keys() - importance.keys():

@@ -1,6 +1,7 @@
 """The next batch: runs that must be in it, repeats to confirm the best, and the most informative rest."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from labtrio.domain.designs.order import run_order
 from labtrio.domain.planner.acquisition import Questions, informative_runs
 from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.planner.per_batch import SharedValues
 from labtrio.domain.planner.recommending import expected_of_repeats
 from labtrio.domain.planner.spreading import spread_out
 from labtrio.domain.planner.whole_plots import settings_shared
@@ -40,25 +42,30 @@ class Wishes(NamedTuple):
 def next_batch(
     landscape: Landscape, wishes: Wishes, questions: Questions | None, rng: np.random.Generator
 ) -> Batch:
+    """A run to `include` is left out where it does not fit what the batch shares."""
     size, include, confirm, explore = wishes
     space, include = landscape.space, include[:size]
-    points = space.encode(include).reshape(-1, len(space.names))
-    serves: list[tuple[str, ...]] = [()] * len(points)
-    expected = None
+    shared = SharedValues(space)
     if landscape.ready:
         best = landscape.best(rng) if confirm else landscape.best(rng, **ROUGH_SEARCH)
-        if repeats := min(confirm, size - len(points)):
-            points = np.vstack([points, np.tile(best, (repeats, 1))])
-            serves += [(CONFIRMATION,)] * repeats
-            expected = expected_of_repeats(landscape, best, repeats)
+        shared.admit(best[None][: bool(confirm)])
+    points = space.encode(include).reshape(-1, len(space.names))
+    fits = shared.admit(points, spare=1)  # so that a repeat never takes the batch's only value
+    points, include = points[fits], list(compress(include, fits))
+    serves: list[tuple[str, ...]] = [()] * len(points)
+    expected = None
+    if landscape.ready and (repeats := min(confirm, size - len(points))):
+        points = np.vstack([points, np.tile(best, (repeats, 1))])
+        serves += [(CONFIRMATION,)] * repeats
+        expected = expected_of_repeats(landscape, best, repeats)
 
     free = size - len(points)
     spread = (free + 1) // 2 if explore else 0
     spread = spread if _can_steer(landscape) else free
-    points = spread_out(landscape, points, spread, rng)
+    points = spread_out(landscape, points, spread, shared, rng)
     serves += [(EXPLORATION,)] * spread
     if len(points) < size:
-        points, served = informative_runs(landscape, best, points, size, confirm > 0, questions, rng)
+        points, served = informative_runs(landscape, best, points, size, confirm > 0, questions, shared, rng)
         serves += served
 
     settings = [*include, *space.records(points[len(include) :])]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labtrio.domain.planner.failures import SAFE, Failures
+from labtrio.domain.planner.formulas import Formula
 from labtrio.domain.planner.kernel import Features
 from labtrio.domain.planner.surrogate import Surrogate
 from labtrio.domain.search import maximise
@@ -14,7 +15,7 @@ from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
 from labtrio.schema.observations import NOT_RECORDED, CampaignData, Observation
-from labtrio.schema.responses import objectives
+from labtrio.schema.responses import measured, objectives
 from labtrio.stats.matrix import Array
 
 # Utility is in SDs of the readings. These are large enough that no gain in a goal can outweigh them.
@@ -46,6 +47,10 @@ class Landscape:
         if not self.objectives:
             raise LabtrioError("responses: give one a goal ('maximize' or 'minimize') or a target")
         self.space = Space(study.factors, study.constraints)
+        self.formulas = {
+            name: Formula(self.space, each) for name, each in study.responses.items() if each.terms
+        }
+        self.primary_name = study.primary
         tried = [each for each in study.observations if each.values or each.infeasible]
         covering = {name: _covering(name, factor, tried) for name, factor in study.factors.items()}
         for name, label in study.conditions.items():
@@ -56,7 +61,7 @@ class Landscape:
                 covering[name] = labels
         self._model_space = self.space if covering == study.factors else Space(covering)
         self.surrogates: dict[str, Surrogate] = {}
-        for name in only or study.responses:
+        for name in only or measured(study.responses):
             response = study.responses[name]
             runs = [each for each in tried if name in each.values]
             peaked = hill and name in self.objectives and bool(response.goal)
@@ -67,11 +72,14 @@ class Landscape:
 
     @property
     def ready(self) -> bool:
-        return all(name in self.surrogates for name in self.objectives)
+        needed = {self.primary_name, *self.objectives}
+        return (
+            self.primary_name in self.surrogates and needed <= self.surrogates.keys() | self.formulas.keys()
+        )
 
     @property
     def primary(self) -> Surrogate:
-        return self.surrogates[self.objectives[0]]
+        return self.surrogates[self.primary_name]
 
     @property
     def deciding(self) -> dict[str, Surrogate]:
@@ -112,12 +120,22 @@ class Landscape:
             total -= LIMIT_PENALTY * missed
         return total / surrogate.spread
 
+    def known_utilities(self, points: Array) -> dict[str, Array]:
+        """Say what each formula adds to the points' scores. Any miss of its limits rules a point out."""
+        utilities = {}
+        for name, formula in self.formulas.items():
+            merit = formula.response.weight * formula.merit(points) * (name in self.objectives)
+            missed = formula.missed(points) if formula.response.limited else np.zeros(len(points))
+            utilities[name] = merit - RISK_PENALTY * (missed + (missed > 0))
+        return utilities
+
     def score(
         self, points: Array, attitude: Attitude = CAUTIOUS, known: Mapping[str, float] | None = None
     ) -> Array:
         """Score each point. `known` has values, on the ensembles' scales, that replace predictions."""
         at = self.features(points)
         total = -RISK_PENALTY * np.maximum(self.risk(at) - attitude.accepted_risk, 0)
+        total += sum(self.known_utilities(points).values())
         for name, surrogate in self.deciding.items():
             mean, sd = surrogate.expected_and_sd(at)
             if known and name in known:

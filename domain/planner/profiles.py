@@ -29,7 +29,7 @@ def profile(landscape: Landscape, at: Mapping[str, Level], rng: np.random.Genera
         name: {factor: _curve(landscape, surrogate, centre, factor, rng) for factor in space.names}
         for name, surrogate in landscape.surrogates.items()
     }
-    primary = landscape.objectives[0]
+    primary = landscape.primary_name
     numeric = [name for name, factor in space.factors.items() if not factor.categorical]
     strongest = sorted(numeric, key=lambda name: -curves[primary][name].swing)[:CONTOURED_FACTORS]
     options = landscape.features(space.sample(OPTIONS, rng))

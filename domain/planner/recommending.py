@@ -11,6 +11,7 @@ from labtrio.domain.planner.surrogate import Surrogate
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.observations import Recommendation
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
 
 # A confirmed setting gives way only to one that is predicted better by all of these. In a precise process of
 # 48 runs that keeps it in half of the tuning set's campaigns, for a twentieth more regret than always moving.
@@ -31,7 +32,7 @@ def recommend(
         if landscape.score(proven[None])[0] > score - _negligible_gain(primary):
             point = proven
     for outlier in filter(primary.is_lone_hit, primary.outliers):
-        reading = {landscape.objectives[0]: float(primary.data.readings[outlier.row])}
+        reading = {landscape.primary_name: float(primary.data.readings[outlier.row])}
         for there in landscape.runnable(primary.data.points[[outlier.row]], rng):
             if (its_score := landscape.score(there[None], known=reading)[0]) > score:
                 point, hit, score = there, outlier, its_score
@@ -57,6 +58,10 @@ def _described(landscape: Landscape, point: Array, hit: Outlier | None) -> Recom
             predicted[name] = _true_or_not(surrogate, hit, predicted[name])
         if surrogate.response.limited:
             chances.append(surrogate.chance_within_limits(mean, sd))
+    for name, formula in landscape.formulas.items():
+        predicted[name] = Interval.exact(rounded(formula.at(point[None])[0], 10))
+        if formula.response.limited:
+            chances.append(float(not formula.missed(point[None])[0]))
     return Recommendation(
         settings=landscape.space.records(point[None])[0],
         predicted=predicted,

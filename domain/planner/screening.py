@@ -10,7 +10,7 @@ import numpy as np
 
 from labtrio.domain.designs.model import DesignModel
 from labtrio.domain.designs.properties import Runs, estimability
-from labtrio.domain.designs.region import linked, part, spread
+from labtrio.domain.designs.region import linked, middle, part, spread
 from labtrio.domain.planner.whole_plots import plot_count
 from labtrio.domain.space import Space
 from labtrio.schema.base import Level
@@ -27,6 +27,15 @@ POINTS_FOR_A_CENTRE = 200
 def coefficients(factors: Mapping[str, Factor]) -> int:
     """Count the coefficients that these factors' main effects take."""
     return sum(len(each.levels or ()) - 1 if each.categorical else 1 for each in factors.values())
+
+
+def held_in_first_batch(factors: Mapping[str, Factor]) -> Settings:
+    """A factor that a whole batch shares starts in the middle of its range, or at its first level."""
+    shared = {name: each for name, each in factors.items() if each.per_batch == 1}
+    if not shared:
+        return {}
+    space = Space(shared)
+    return space.records(middle(space, stream(0, "held"))[None])[0]
 
 
 def whole_plots(factors: Mapping[str, Factor], size: int) -> int | None:
@@ -47,7 +56,7 @@ def inner_factors(space: Space, size: int) -> dict[str, Factor]:
     inner = dict(space.factors)
     for name in numeric:
         count = min(levels, max(plots, 2)) if inner[name].hard_to_change else levels
-        inner[name] = _inner_levels(inner[name], count)
+        inner[name] = _inner_levels(inner[name], min(count, inner[name].per_batch or count))
     grid = Space(inner, space.constraints)
     for columns in linked(space):
         if not _holds_everywhere(part(grid, columns)):
@@ -115,6 +124,8 @@ def unlearnable(
     """Name the factors that these runs freeze or tangle, where the constraints would let them vary freely."""
     frozen, varied = [], {}
     for name, factor in factors.items():
+        if factor.per_batch == 1:  # only later batches can vary it
+            continue
         seen = tuple(dict.fromkeys(each[name] for each in runs))
         if not factor.categorical:
             varied[name] = factor

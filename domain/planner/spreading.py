@@ -5,6 +5,7 @@ import numpy as np
 from labtrio.domain.designs.region import spread
 from labtrio.domain.planner.failures import SAFE
 from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.planner.per_batch import SharedValues
 from labtrio.domain.planner.whole_plots import first_of_each_plot, onto_plots, plot_count
 from labtrio.domain.search import ranked
 from labtrio.domain.space import Space
@@ -14,7 +15,9 @@ CUBES = 40  # drawn, to keep the least correlated
 MARGIN = 0.1  # of each range, left out at both ends because corners are often dead
 
 
-def spread_out(landscape: Landscape, chosen: Array, count: int, rng: np.random.Generator) -> Array:
+def spread_out(
+    landscape: Landscape, chosen: Array, count: int, shared: SharedValues, rng: np.random.Generator
+) -> Array:
     """Add `count` points to the `chosen` ones."""
     if not count:
         return chosen
@@ -24,6 +27,8 @@ def spread_out(landscape: Landscape, chosen: Array, count: int, rng: np.random.G
     if not usable.all():
         taken = np.vstack([chosen, points[usable]])
         points[~usable] = _furthest_from(taken, int((~usable).sum()), landscape, rng)
+    shared.admit(points)
+    points = shared.moved_onto(points, rng)
     if space.hard:
         plots = first_of_each_plot(np.vstack([chosen, points]), space)
         points = onto_plots(points, plots[: plot_count(len(chosen) + count)], space, rng)

@@ -25,6 +25,7 @@ WIDENING = 1.2
 NOISE_SHARES = (0.15, 0.25)
 FEW_RUNS = (8, 32)  # between these, the noise comes to be known from the runs and not from the prior
 FEWEST_PLOT_DF = 3  # about what the prior alone is worth
+PER_BATCH_DF = 3  # that a level, a slope and a bend take, where each batch is one whole plot
 
 _SIDES = {"above": 1.0, "below": -1.0, None: 0.0}
 
@@ -123,7 +124,8 @@ class Surrogate:
         """Return Student's quantile over the normal one, as few whole plots leave their error in doubt."""
         if self.data.plots is None:
             return 1.0
-        df = len(np.unique(self.data.plots)) - len(np.unique(self.data.blocks))
+        plots, blocks = len(np.unique(self.data.plots)), len(np.unique(self.data.blocks))
+        df = plots - blocks or blocks - PER_BATCH_DF
         return float(stdtrit(max(df, FEWEST_PLOT_DF), 0.975) / Z_95)
 
     def predict(self, at: Features) -> list[tuple[float, float]]:

@@ -24,7 +24,7 @@ def plot_labels(factors: Mapping[str, Factor], runs: Sequence[Observation]) -> C
     A plot ends where the block or the planned hard settings change. Earlier runs may be listed in any
     order, so those of one block and one setting are taken as one plot.
     """
-    hard = [name for name, factor in factors.items() if factor.hard_to_change]
+    hard = [name for name, factor in factors.items() if factor.is_whole_plot]
     if not hard:
         return None
     numbers: dict[object, int] = {}
@@ -55,5 +55,5 @@ def onto_plots(points: Array, plots: Array, space: Space, rng: np.random.Generat
     dealt = plots[np.arange(len(points)) % len(plots)]
     moved = points.copy()
     moved[:, space.hard] = dealt[:, space.hard]
-    moved = space.repair(moved, rng, space.hard)
+    moved = space.repair(moved, rng, [*space.hard, *space.per_batch])
     return np.where(space.feasible(moved)[:, None], moved, dealt)

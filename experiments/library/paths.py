@@ -13,7 +13,9 @@ from labtrio.schema.errors import LabtrioError
 
 Change = Callable[[str], str]
 
-_NAMES = re.compile(r"out|report|history|notebook|rules|(\w+_)?(path|file|folder)s?")
+_NAMES = re.compile(
+    r"out|report|history|notebook|rules|candidates|related|descriptors|(\w+_)?(path|file|folder)s?"
+)
 _FORMATS = ("path", "file-path", "directory-path")
 
 

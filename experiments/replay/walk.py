@@ -68,7 +68,7 @@ class Walk:
         if reason := why_not_callable(call):
             self.not_rerun[f"calls of {call.skill}, {reason}"] += 1
             return
-        if difference := call_difference(call, self.tolerance):
+        if difference := call_difference(call, self.state.tables, self.tolerance):
             raise Differs(step, difference)
         self.rerun["skill call"] += 1
 

@@ -99,7 +99,7 @@ def _terms_table(state: State, classical: Classical | None) -> Iterator[Block]:
         return
     about = f"Type II tests of the {classical.model} model of {state.spec.primary}, with 95% intervals."
     if state.is_split_plot:
-        about += " Hard-to-change factors are tested against the scatter between whole plots."
+        about += " Factors that runs share are tested against the scatter between whole plots."
     if any(plan.purpose != "screen" for plan in state.plans):
         about += " A model chose most runs, so these p values only describe."
     yield Heading("Classical analysis")

@@ -49,7 +49,7 @@ def refuse_near_misses(names: dict[str, str], spec: Spec) -> None:
             raise LabtrioError(
                 f"the column {others[0]!r} is not the campaign's {wanted!r}; convert or rename it"
             )
-        if name in spec.responses and (near := get_close_matches(folded(name), extras, 1, _MISSPELT)):
+        if name in spec.measured and (near := get_close_matches(folded(name), extras, 1, _MISSPELT)):
             raise LabtrioError(
                 f"the sheet has no column {name!r}; rename {extras[near[0]]!r} if that is it, "
                 f"or else add an empty {name!r}"

@@ -32,7 +32,7 @@ def corrected(state: State, run: int, reading: int | None, changes: Mapping[str,
     """The readings with some cells changed. A setting changes for the whole run."""
     chosen, spec = recorded(state, run, reading), state.spec
     extras = [name for each in chosen for name in (*each.nuisance, *each.observed)]
-    columns = dict.fromkeys([*spec.responses, *spec.factors, *spec.fixed, *extras, "status", "note", MISHAP])
+    columns = dict.fromkeys([*spec.measured, *spec.factors, *spec.fixed, *extras, "status", "note", MISHAP])
     for name in changes:
         if name not in columns:
             raise LabtrioError(unknown("response, factor or column", name, columns))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from labtrio.agents.state import State
+from labtrio.domain.planner.per_batch import too_many_values
 from labtrio.domain.space import Space
 from labtrio.experiments.sheets.cells import label
 from labtrio.experiments.sheets.rows import Row, Sheet
@@ -17,7 +18,7 @@ _WORDS_FOR_PLACE = ("position", "well", "well position", "well id", "well_id")
 
 def read_plan(table: pd.DataFrame, state: State) -> tuple[dict[str, Level], ...]:
     """In run order. Each row has its settings, and then whatever columns of its own it came with."""
-    spec, space = state.spec, Space(state.factors, state.spec.constraints)
+    spec, space = state.spec, Space(state.factors, state.constraints)
     first_run = max([0, *state.runs]) + 1
     planned = []
     for number, row in enumerate(Sheet.of(table, spec, list(spec.factors)).rows, first_run):
@@ -28,9 +29,11 @@ def read_plan(table: pd.DataFrame, state: State) -> tuple[dict[str, Level], ...]
             )
         for name in departures(row.fixed_settings(), spec.fixed):
             row.refuse(name, f"the campaign holds it at {spec.fixed[name]}")
-        for name in row.cells.keys() & spec.responses.keys():
+        for name in row.cells.keys() & spec.measured.keys():
             row.refuse(name, "a plan has no results; leave them out, and record them once it is approved")
         planned.append(settings | _own_columns(row, number))
+    if why := too_many_values(spec.factors, planned):
+        raise LabtrioError(f"in this plan, {why}")
     room = min(spec.batch, state.left)
     if not 0 < len(planned) <= room:
         raise LabtrioError(f"the plan has {len(planned)} runs, and the next batch has room for 1 to {room}")

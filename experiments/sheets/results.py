@@ -28,7 +28,7 @@ def results_sheet(table: pd.DataFrame, spec: Spec) -> Sheet:
     if len(table) > MAX_READINGS:
         raise LabtrioError(f"the sheet has {len(table):,} rows, and the limit is {MAX_READINGS:,}")
     sheet = Sheet.of(table, spec, ["run"])
-    has_results = not spec.responses.keys().isdisjoint(sheet.columns.values())
+    has_results = not spec.measured.keys().isdisjoint(sheet.columns.values())
     if not has_results and any(row.status() in (None, "ok") and not row.mishap() for row in sheet.rows):
         raise LabtrioError(f"the sheet has {unknown('column', spec.primary, table.columns)}")
     return sheet

@@ -143,7 +143,7 @@ class Row:
     def results(self) -> tuple[dict[str, float], dict[str, Side]]:
         """The responses' numbers, and the side of each result that is known only by a limit."""
         values, sides = {}, {}
-        for name in self.spec.responses:
+        for name in self.spec.measured:
             if name not in self.cells or self._status_in(name):
                 continue
             if not (limit := censored(self.cells[name])):

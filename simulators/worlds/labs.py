@@ -30,7 +30,7 @@ class LabWorld:
         self.space = Space(spec.factors, spec.constraints)
         self.history = as_table(folder / spec.history) if spec.history else None
         self.features: tuple[str, ...] = ("history",) if spec.history else ()
-        recorded = dict.fromkeys([*spec.responses, *spec.observed, *getattr(lab, "observed", ())])
+        recorded = dict.fromkeys([*spec.measured, *spec.observed, *getattr(lab, "observed", ())])
         self.observed = tuple(name for name in recorded if name != spec.primary)
 
     def truth(self, points: Array) -> Array:

@@ -2,34 +2,32 @@
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from labtrio.domain.designs.model import indicators
 from labtrio.domain.designs.order import run_order
 from labtrio.domain.designs.properties import Properties, Runs, properties
-from labtrio.formats.table import Table
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
-from labtrio.schema.roles import ModelName
 from labtrio.skills.design import classical
 from labtrio.skills.design.arranged import ARRANGED
 from labtrio.skills.design.optimal import optimal
+from labtrio.skills.design.per_batch import within_what_batches_share
 from labtrio.skills.design.problem import Plan, Problem
 from labtrio.skills.design.request import Input
+from labtrio.skills.design.result import Output
 from labtrio.skills.design.screening import definitive_screening
 
 __all__ = ["Input", "Output", "run"]
 
 
-class Output(Properties):
-    table: Table = Field(description="In run order: run, the factors, then any blocks and units.")
-    strategy: str = Field(description="What was built, which is never 'auto'.")
-    why: str
-    model: ModelName
-    notes: list[str]
-
-
 def run(request: Input) -> Output:
+    if request.candidates is not None:
+        request = request.with_candidates()
+    shares = any(each.per_batch for each in request.factors.values())
+    return within_what_batches_share(_designed, request) if shares else _designed(request)
+
+
+def _designed(request: Input) -> Output:
     problem = Problem(request)
     if request.strategy in ARRANGED:
         return _arranged(problem)

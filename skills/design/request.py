@@ -1,13 +1,15 @@
 """What a design is asked to be."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from labtrio.formats.table import Table
-from labtrio.schema.base import Typed
-from labtrio.schema.constraints import Constraint, check_constraints
+from labtrio.schema.base import Typed, validated
+from labtrio.schema.constraints import Constraint, Listed, check_constraints
+from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import Factor
+from labtrio.schema.packed import PackedTable
 from labtrio.schema.roles import ModelName
 from labtrio.schema.spec import MAX_RUNS
 
@@ -49,6 +51,7 @@ class Input(Typed):
     seed: int = 0
     resolution: int | None = Field(None, ge=3, description="The least that a fraction may have.")
     constraints: tuple[Constraint, ...] = ()
+    candidates: Table | None = Field(None, description="Only these rows can be run.")
     blocks: int = Field(1, gt=0, le=200, description="How many days, plates or batches the runs need.")
     block_size: int | None = Field(None, ge=2, description="How many runs an incomplete block holds.")
     replicates: int | None = Field(None, gt=0, le=MAX_RUNS, description="How often the design is run.")
@@ -57,6 +60,22 @@ class Input(Typed):
     rotatable: bool = Field(False, description="Shrink a central composite's cube inside its star.")
     existing: Table | None = Field(None, description="Runs already made. The new ones go in a new block.")
     block_column: str | None = Field(None, description="Names the existing runs' blocks, if not 'block'.")
+
+    def with_candidates(self) -> Self:
+        """The same request, with the list among its constraints. Its other columns are left out."""
+        assert self.candidates is not None
+        if not (names := [name for name in self.factors if name in self.candidates]):
+            raise LabtrioError(
+                f"candidates: it has {unknown('column', next(iter(self.factors)), self.candidates)}"
+            )
+        constraints = (
+            *self.constraints,
+            Listed(candidates=PackedTable.of(self.candidates[names], "the candidates")),
+        )
+        return validated(type(self), self.given() | {"constraints": constraints, "candidates": None})
+
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}
 
     @property
     def hard(self) -> list[str]:

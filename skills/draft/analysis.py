@@ -15,7 +15,7 @@ def analysis(story: Story) -> Iterator[str]:
     last = story.all(m.Analysis)[-1]
     if last.version:  # the releases that recorded none had a plain Gaussian likelihood, and no bounds
         yield from _likelihood(story)
-        for name in story.spec.responses:
+        for name in story.spec.measured:
             yield from _scale(story, name)
     if policy := policy_of(last):
         yield f"Our own policy, {policy}, chose which computed recommendation to report."

@@ -17,7 +17,7 @@ def runs(story: Story) -> Iterator[str]:
     if not story.conclusion:
         yield "The campaign is not finished, so these results are provisional."
     rows = [row for row in story.kept if row.run > 0]
-    for name in story.spec.responses:
+    for name in story.spec.measured:
         if values := [row.values[name] for row in rows if name in row.values and name not in row.censored]:
             figure = story.see("progress") if name == story.spec.primary else ""
             yield (

@@ -111,7 +111,7 @@ def _steps(spec: Spec, drawn: bool) -> list[str]:
     return [
         *steps,
         f"Put each run in the position given{', which was drawn at random' if drawn else ''}.",
-        f"Write down {', '.join(spec.responses)} as read. "
+        f"Write down {', '.join(spec.measured)} as read. "
         "For several readings of a run, copy its row and number "
         "the copies in a column named reading.",
     ]
@@ -144,7 +144,7 @@ def _controls(spec: Spec) -> list[Control]:
             f"Readings of {name} from one run lie within {4 * response.noise_sd:.3g} of each other.",
             "Take another, and keep them all.",
         )
-        for name, response in spec.responses.items()
+        for name, response in spec.measured.items()
         if response.noise_sd
     ]
     return [Control(check=check, if_it_fails=remedy) for check, remedy in controls]

@@ -10,7 +10,7 @@ def work_order(spec: Spec, batch: int, protocol: Output) -> Page:
     stocks = [
         f"{name} stock {spec.bench.unit}".replace("with stock", "with") for name in protocol.lines[0].amounts
     ]
-    to_fill = [*(f"{name} {each.unit}" for name, each in spec.responses.items()), "mishap", "note"]
+    to_fill = [*(f"{name} {each.unit}" for name, each in spec.measured.items()), "mishap", "note"]
     header = [each.strip() for each in ("run", "position", *factors, *stocks, *to_fill)]
     blanks = [""] * len(to_fill)
     rows = [

@@ -55,7 +55,11 @@ def resolved(landscape: Landscape, surrogate: Surrogate, points: Array) -> list[
     for column, mixed in enumerate(points[2:]):
         pairs = np.array([points[0, :PAIRS], mixed[:PAIRS]])
         at = landscape.features(np.vstack(list(pairs)))
-        mean, covariance = surrogate.joint(at, across_plots=column in landscape.space.hard, widened=False)
+        mean, covariance = surrogate.joint(
+            at,
+            across_plots=landscape.space.factors[landscape.space.names[column]].is_whole_plot,
+            widened=False,
+        )
         contrast = np.hstack([np.eye(pairs.shape[1]), -np.eye(pairs.shape[1])])
         predicted = ((contrast @ mean) ** 2).sum()
         doubt = WIDENING**2 * np.trace(contrast @ covariance @ contrast.T)
