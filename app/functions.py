@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,6 +11,7 @@ from labtrio.skills import load_skill
 if TYPE_CHECKING:
     import pandas as pd
 
+    from labtrio.skills.allocate import Output as Allocation
     from labtrio.skills.analyze import Output as Analysis
     from labtrio.skills.design import Output as Design
     from labtrio.skills.power import Output as Power
@@ -68,3 +69,18 @@ def design(
     """A randomised run sheet. `factors` is as in a campaign file."""
     inputs = {"factors": factors, "strategy": strategy, "model": model, "runs": runs, "seed": seed}
     return cast("Design", load_skill("design").execute(inputs | options))
+
+
+def allocate(
+    samples: TableLike,
+    batches: int | Sequence[int] | None = None,
+    balance: Sequence[str] | None = None,
+    together: str | Sequence[str] | None = None,
+    plate: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Allocation:
+    """Deal samples to batches, plates and wells, so that no recorded trait goes with the batch."""
+    inputs = {"table": samples, "batches": batches, "balance": balance, "plate": plate, "seed": seed}
+    inputs["together"] = [] if together is None else together
+    return cast("Allocation", load_skill("allocate").execute(inputs | options))

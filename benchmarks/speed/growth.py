@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from labtrio.benchmarks.speed import Case
 
 SKILLS = {
+    "allocate": "dict(table=table(100 * n), plate=96)",
     "analyze": "roles(200 * n)",
     "cite": "dict(references=papers(5 * n), offline=True)",
     "clean": "roles(200 * n)",
@@ -52,6 +53,7 @@ SKILLS = {
 
 _ROLES = "{csv(200 * n)} --response y --factor a --factor arm --nuisance block"
 COMMANDS = {
+    "allocate": "{csv(100 * n)} --plate 96",
     "analyze": _ROLES,
     "arena": "random --worlds 1..{n} --workers 1",
     "convert": "{csv(200 * n)} out.xlsx",
@@ -92,6 +94,7 @@ COMMANDS = {
 
 CALLS = {  # the name, what it is given, and the call
     "Campaign": ("lab(4 * n, 0)", "labtrio.Campaign.open(given).tell('filled.csv')"),
+    "allocate": ("table(100 * n)", "labtrio.allocate(given, plate=96)"),
     "analyze": ("roles(1000 * n)", "labtrio.analyze(**given)"),
     "autogen_entrant": ("print", "labtrio.autogen_entrant(given)"),
     "autogen_tools": ("()", "labtrio.autogen_tools(given)"),
