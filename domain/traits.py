@@ -159,7 +159,9 @@ def _finer_features(traits: Sequence[Trait], batches: int) -> Iterator[Array]:
     for each in traits:
         if each.values is not None and len(each.levels) > _MOST_CODES:
             ranks = pd.Series(each.values).rank(pct=True).to_numpy(dtype=float)
-            yield np.column_stack([_standardised(ranks), _standardised(np.square(ranks - 0.5))])
+            yield np.column_stack(
+                [_standardised(ranks), _standardised(np.asarray((ranks - 0.5) ** 2, dtype=float))]
+            )
     few_levels = [each for each in traits if each.values is None and 1 < len(each.levels) <= _MOST_CODES]
     for first, second in combinations(sorted(few_levels, key=lambda each: len(each.levels)), 2):
         yield _indicators(pd.factorize(first.codes * _MOST_CODES + second.codes)[0], batches)
