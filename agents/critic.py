@@ -166,6 +166,7 @@ def review_runs(desk: Desk) -> Review:
     if others:
         again = _findings(desk, recorded, state.spec.primary, others)
         findings += tuple(each for each in again if others.keys() & set(each.columns))
+    findings += tuple(finding for plate in state.plates for finding in plate.findings)
     best = [Observation(settings=state.best_settings)] if state.best_settings else []
     return _passed(state, "runs", findings + _warned_of(state, best), state.plans)
 

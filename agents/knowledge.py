@@ -21,6 +21,7 @@ from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Stated, Verdict
 from labtrio.schema.observations import PLAUSIBILITY, CampaignData, Observation
 from labtrio.schema.packed import PackedTable
+from labtrio.schema.plates import Load, PlateResult
 from labtrio.schema.rules import Rule, Settled
 from labtrio.schema.runs import Reading, Run
 from labtrio.schema.spec import Spec
@@ -42,6 +43,8 @@ class Knowledge:
     attachments: Attachments
     runs: dict[int, Run] = field(default_factory=dict)
     own_columns: dict[int, dict[str, Level]] = field(default_factory=dict)  # of runs from a person's plan
+    loads: tuple[Load, ...] = ()  # every one that was laid out
+    plates_by_sheet: dict[int, tuple[PlateResult, ...]] = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     withdrawn_runs: dict[int, str] = field(default_factory=dict)  # as a whole, each with the reason
     recalled: frozenset[int] = frozenset()
@@ -182,6 +185,18 @@ class Knowledge:
     def due(self) -> list[Run]:
         """The pending runs of the earliest batch. Two batches are pending once a sheet is taken back."""
         return [run for run in self.pending if run.block == self.pending[0].block]
+
+    def loads_of(self, runs: Iterable[Run]) -> list[Load]:
+        """The loads that hold these runs, as they were last laid out."""
+        latest = {run: load for load in self.loads for run in load.runs}
+        numbers = {latest[run.run].number for run in runs if run.run in latest}
+        return [load for load in self.loads if load.number in numbers]
+
+    @property
+    def plates(self) -> list[PlateResult]:
+        """Each response of each plate, as it was last read."""
+        read = (each for sheet in self.plates_by_sheet.values() for each in sheet)
+        return list({(each.plate, each.response): each for each in read}.values())
 
     @property
     def factors(self) -> dict[str, Factor]:

@@ -49,6 +49,8 @@ class State(Knowledge):
                 overrides = self.overrides | {message.code: message.reason}
                 reopened = self._reopened(review=bool(self.readings))
                 return replace(reopened, overrides=overrides, analysed=self.analysed, write_up=self.write_up)
+            case m.Layout():
+                return replace(self, loads=(*self.loads, *message.loads))
             case m.Results():
                 return self._with_results(message)
             case m.Correction():
@@ -141,7 +143,11 @@ class State(Knowledge):
         }
         vouched = {label: reason for label, reason in self.vouched.items() if label not in added_to}
         ledger = self.ledger.with_sheet(results.readings)
-        return replace(self, vouched=vouched)._with_ledger(ledger, results.readings)
+        state = replace(self, vouched=vouched)._with_ledger(ledger, results.readings)
+        if not results.plates:
+            return state
+        plates = self.plates_by_sheet | {len(ledger.sheets): results.plates}
+        return replace(state, plates_by_sheet=plates, reviewed=False)
 
     def _adds_result(self, reading: Reading) -> bool:
         known = self.readings.get((reading.run, reading.reading))
@@ -172,9 +178,17 @@ class State(Knowledge):
     def _with_retraction(self, retraction: m.Retraction) -> Self:
         undone = [self.readings[key] for key in self.ledger.sheets[retraction.sheet - 1]]
         labels, runs = {each.label for each in undone}, {each.run for each in undone}
+        gone = {
+            each.message
+            for plate in self.plates_by_sheet.get(retraction.sheet, ())
+            for each in plate.findings
+        }
         return replace(
             self._reopened(review=True),
+            findings=tuple(each for each in self.findings if each.message not in gone),
+            limits=tuple(each for each in self.limits if each not in gone),
             ledger=self.ledger.without_sheet(retraction.sheet),
+            plates_by_sheet=self.plates_by_sheet | {retraction.sheet: ()},
             vouched={label: reason for label, reason in self.vouched.items() if label not in labels},
             withdrawn_runs={run: reason for run, reason in self.withdrawn_runs.items() if run not in runs},
         )

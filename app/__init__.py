@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from labtrio.experiments.workflows.engine import run_workflow
     from labtrio.formats.plates import read_plate
     from labtrio.formats.reading import read_table
-    from labtrio.functions import allocate, analyze, design, power, review, sample_size
+    from labtrio.functions import allocate, analyze, assay, design, power, review, sample_size
     from labtrio.schema.lab import Batch, Lab, LabResult
     from labtrio.skills import load_skill
 
@@ -29,6 +29,7 @@ __all__ = [
     "LabtrioError",
     "allocate",
     "analyze",
+    "assay",
     "autogen_entrant",
     "autogen_tools",
     "check_lab",
@@ -59,7 +60,7 @@ _HOMES = {
     "experiments.workflows.engine": ("run_workflow",),
     "formats.plates": ("read_plate",),
     "formats.reading": ("read_table",),
-    "functions": ("allocate", "analyze", "design", "power", "review", "sample_size"),
+    "functions": ("allocate", "analyze", "assay", "design", "power", "review", "sample_size"),
     "schema.lab": ("Batch", "Lab", "LabResult"),
     "skills": ("load_skill",),
 }

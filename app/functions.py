@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, cast
 
 from labtrio.skills import load_skill
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from labtrio.skills.allocate import Output as Allocation
     from labtrio.skills.analyze import Output as Analysis
+    from labtrio.skills.assay import Output as Assay
     from labtrio.skills.design import Output as Design
     from labtrio.skills.power import Output as Power
     from labtrio.skills.review import Output as Review
@@ -56,6 +57,13 @@ def power(
 def sample_size(effect: float | None = None, sd: float | None = None, **options: Any) -> SampleSize:
     """How many runs each group needs, to detect an `effect` or to tell two `proportions` or `rates` apart."""
     return cast("SampleSize", load_skill("size").execute({"effect": effect, "sd": sd} | options))
+
+
+def assay(export: TableLike, layout: TableLike | None = None, **options: Any) -> Assay:
+    """One result for each well of an instrument's export, with the plate's controls judged."""
+    source = {"path": fspath(export)} if isinstance(export, str | PathLike) else {"readings": export}
+    plate_map = fspath(layout) if isinstance(layout, PathLike) else layout
+    return cast("Assay", load_skill("assay").execute({**source, "layout": plate_map, **options}))
 
 
 def design(

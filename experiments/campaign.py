@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -18,8 +18,10 @@ from labtrio.experiments.places import notebook_of, place, places
 from labtrio.experiments.receipt import Receipt
 from labtrio.experiments.record import Listener, Record
 from labtrio.experiments.sheets import corrections
+from labtrio.experiments.sheets.arrivals import is_export, table_of_results
 from labtrio.experiments.sheets.origin import refuse_foreign
 from labtrio.experiments.sheets.own_plan import read_plan
+from labtrio.experiments.sheets.plates import from_export, from_typed
 from labtrio.experiments.sheets.results import Intake, results_sheet
 from labtrio.experiments.simulation import refuse_changed_lab, run_sheet, simulate
 from labtrio.experiments.sources import NO_LAB, Source, brief, load_spec, refuse_another_campaign
@@ -116,27 +118,40 @@ class Campaign:
             raise Rejected(f"{review} To go ahead all the same, override {codes} with a reason.")
         return run_sheet(self.record.state, own_columns=True)
 
-    def work_order(self, suffix: str = "csv", plan: TableLike | None = None) -> "Sheet":
-        """Ask, and write the batch's run sheet (`csv` or `xlsx`) and printable work order into the folder."""
+    def work_order(
+        self, suffix: str = "csv", plan: TableLike | None = None, relayout: bool = False
+    ) -> "Sheet":
+        """Ask, and write the batch's run sheet (`csv` or `xlsx`) and printable work order into the folder.
+
+        A batch keeps the wells that it was first given, unless `relayout` says that it has not been begun.
+        """
         from labtrio.experiments.real_lab import next_sheet
 
-        return next_sheet(self, suffix, plan)
+        return next_sheet(self, suffix, plan, relayout)
 
-    def tell(self, sheet: TableLike) -> Receipt:
-        """Record results, in any order and any number of parts.
+    def tell(self, sheet: TableLike, plate: int | Sequence[int] = (), **options: Any) -> Receipt:
+        """Record results, in any order and any number of parts: a run sheet, or an instrument's export.
 
         In a DataFrame, a run whose responses are all NaN is lost. In a file, or from `read_table`,
-        an empty row is still to come.
+        an empty row is still to come. `plate` says which plates an export is of, where several are waiting.
+        Further keywords settle how a file is read, as in `read_table` and `read_plate`.
         """
-        table = as_table(sheet)
+        table = table_of_results(sheet, self.record.state, options)
         from_file = isinstance(sheet, str | os.PathLike) or "notes" in getattr(sheet, "attrs", {})
+        numbers = [plate] if isinstance(plate, int) else list(plate)
         not_taken: list[str] = []
 
         def results(state: State) -> m.Results | None:
-            filled = results_sheet(table, state.spec)
-            refuse_foreign(filled, self.record.origin, state)
-            readings = Intake(state, blank_is_lost=not from_file, not_taken=not_taken).read(filled)
-            return m.Results(readings=readings) if readings else None
+            if is_export(table):
+                found = from_export(table, state, numbers)
+            else:
+                filled = results_sheet(table, state.spec)
+                refuse_foreign(filled, self.record.origin, state)
+                found = from_typed(filled, state)
+            not_taken.extend(found.not_taken)
+            readings = Intake(state, blank_is_lost=not from_file, not_taken=not_taken).read(found.sheet)
+            plates = tuple(each for each in found.plates if each not in state.plates)
+            return m.Results(readings=readings, plates=plates) if readings or plates else None
 
         receipt = Receipt.of(self._submit(results), self.record.state, not_taken)
         if receipt.queries and not self.record.listener:
@@ -169,7 +184,8 @@ class Campaign:
         """Take back a whole recorded sheet, by default the last, so that its runs are pending again."""
 
         def retraction(state: State) -> m.Retraction:
-            standing = [number for number, added in enumerate(state.ledger.sheets, 1) if added]
+            sheets = enumerate(state.ledger.sheets, 1)
+            standing = [number for number, added in sheets if added or state.plates_by_sheet.get(number)]
             if not standing:
                 raise LabtrioError("there is no recorded sheet to take back")
             if sheet not in (None, *standing):

@@ -1,4 +1,4 @@
-"""A design for a campaign file, inside its safety limits, budget and batch size."""
+"""A design for a campaign file, inside its safety limits, budget and batch size, and on its plates."""
 
 from pathlib import Path
 from typing import Any, cast
@@ -7,11 +7,16 @@ from labtrio.agents.batches import in_batches
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
 from labtrio.experiments.attachments import attached, named_files
+from labtrio.experiments.bench_files import BenchFiles
+from labtrio.formats.table import Table, to_records
 from labtrio.schema.base import validated
+from labtrio.schema.bench import CONTROL, CONTROL_KIND
 from labtrio.schema.errors import LabtrioError
+from labtrio.schema.runs import Run
 from labtrio.schema.spec import Spec
-from labtrio.skills import load_skill
+from labtrio.skills import load_skill, protocol
 from labtrio.skills.design import Input, Output
+from labtrio.skills.protocol.tables import run_sheet
 
 
 def design_for(spec: Spec, folder: Path, options: dict[str, Any]) -> Output:
@@ -37,5 +42,50 @@ def design_for(spec: Spec, folder: Path, options: dict[str, Any]) -> Output:
 
 def _in_batches(inputs: dict[str, Any], spec: Spec) -> Output:
     request, design = validated(Input, inputs), load_skill("design").execute
-    as_given = "blocks" in inputs or "batch" not in spec.model_fields_set
-    return cast("Output", design(request)) if as_given else in_batches(design, request, spec.batch)
+    batch = spec.batch if "batch" in spec.model_fields_set else 0
+    if spec.bench.places and not spec.bench.shared:
+        batch = batch or spec.bench.runs_a_load  # each plate is a block
+    return (
+        in_batches(design, request, batch)
+        if batch and "blocks" not in inputs
+        else cast("Output", design(request))
+    )
+
+
+class BenchDesign(Output):
+    """`wells` has a row for each replicate and control, with its place and amounts."""
+
+    wells: Table
+    sheet: str | None = None
+    work_order: str | None = None
+    transfers: str | None = None
+
+
+def for_the_bench(spec: Spec, design: Output, seed: int, out: Path | None, overwrite: bool) -> BenchDesign:
+    """Lay the design out as the file's `[bench]` says, and with `out` write the files for the bench."""
+    rows = to_records(design.table)
+    runs = tuple(
+        Run(run=row["run"], block=row.get("block", 1), settings={name: row[name] for name in spec.factors})
+        for row in rows
+    )
+    own = {row["run"]: {k: v for k, v in row.items() if k not in ("run", *spec.factors)} for row in rows}
+    order = protocol.run(protocol.Input(campaign=spec, runs=runs, seed=seed))
+    place = "well" if order.loads[0].size else "position" if spec.bench.positions else None
+    table = run_sheet(spec, order, own, place)
+    if spec.bench.controls:
+        kinds = [each.kind for load in order.loads for each in load.places]
+        table.insert(list(table).index(CONTROL) + 1, CONTROL_KIND, kinds)
+    notes = [*design.notes, *order.cautions]
+    if spec.bench.replicates > 1:
+        notes.append("A run's replicates count as one: analyse them with --unit run.")
+    result = BenchDesign(**dict(design) | {"notes": notes}, wells=table)
+    if not out:
+        return result
+    files = BenchFiles(spec, order, table, out)
+    files.write_sheet(overwrite)
+    files.write_the_rest(spec.name, overwrite=overwrite)
+    transfers = files.transfers and str(files.transfers)
+    written = f"Print {files.printed}." + (f" {transfers} is for a liquid handler." if transfers else "")
+    return result.but(
+        sheet=str(out), work_order=str(files.printed), transfers=transfers, notes=[*notes, written]
+    )

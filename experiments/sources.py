@@ -7,6 +7,7 @@ from typing import Any
 
 from labtrio.arbitration.arbiter import arbitrate
 from labtrio.arbitration.ranges import range_advice, ruled_factors
+from labtrio.domain.bench.mixtures import refuse_overfull
 from labtrio.domain.space import Space
 from labtrio.experiments.attachments import attached, named_files
 from labtrio.experiments.lessons import settled
@@ -52,9 +53,11 @@ def runnable(source: Source) -> None:
 
 
 def refuse_impossible(spec: Spec, attachments: Attachments) -> None:
-    """Raise if the limits leave nothing to run, or there is no such planner."""
+    """Raise if the limits leave nothing to run, a well would overfill, or there is no such planner."""
     factors = ruled_factors(spec, arbitrate(range_advice(spec)))
-    Space(factors, (*spec.constraints, *attachments.constraints)).sample(1, stream(0, "possible"))
+    space = Space(factors, (*spec.constraints, *attachments.constraints))
+    space.sample(1, stream(0, "possible"))
+    refuse_overfull(spec, space)
     load_skill(spec.planner)
 
 

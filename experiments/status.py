@@ -151,7 +151,8 @@ def _standing_findings(state: State) -> list[Finding]:
     verdicts = state.conclusion.verdicts if state.conclusion else state.standing
     undecided = {None, *(each.id for each in verdicts if each.outcome == "inconclusive")}
     marks = (each for each in state.marks if each.evidence.get("hypothesis") in undecided)
-    return [*state.findings, *state.doubts, *marks]
+    on_plates = [each for plate in state.plates for each in plate.findings if each not in state.findings]
+    return [*state.findings, *on_plates, *state.doubts, *marks]
 
 
 def _by_reason(set_aside: list[str]) -> list[str]:

@@ -89,8 +89,11 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Page:
+    """A form is for filling in at the bench, so it prints sideways and with ruled cells."""
+
     title: str
     blocks: Sequence[Block]
+    is_form: bool = False
 
     def html(self) -> str:
         return str(_template().render(page=self))

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -25,19 +26,31 @@ _STYLES = {
 }
 
 
-def write_table(table: pd.DataFrame, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-    """Write CSV, TSV or xlsx, by the suffix. Another table that is there already may hold results."""
+def write_table(
+    table: pd.DataFrame,
+    path: str | os.PathLike[str],
+    overwrite: bool = False,
+    further: Mapping[str, pd.DataFrame] = {},
+) -> None:
+    """Write CSV, TSV or xlsx, by the suffix. Another table that is there already may hold results.
+
+    A workbook also gets the `further` sheets.
+    """
     target = Path(path)
     suffix = target.suffix.lower()
     if suffix not in (".csv", ".tsv", ".xlsx"):
         raise LabtrioError(f"cannot write {target.name!r}: the name should end in .csv, .tsv or .xlsx")
     if not target.parent.is_dir():
         raise LabtrioError(f"cannot write {target.name!r}: there is no folder {str(target.parent)!r}")
-    save_files({target: table_bytes(table, suffix)}, overwrite)
+    save_files({target: table_bytes(table, suffix, further)}, overwrite)
 
 
-def table_bytes(table: pd.DataFrame, suffix: str) -> bytes:
-    return _workbook(table) if suffix == ".xlsx" else csv_bytes(table, "\t" if suffix == ".tsv" else ",")
+def table_bytes(table: pd.DataFrame, suffix: str, further: Mapping[str, pd.DataFrame] = {}) -> bytes:
+    return (
+        _workbook(table, further)
+        if suffix == ".xlsx"
+        else csv_bytes(table, "\t" if suffix == ".tsv" else ",")
+    )
 
 
 def csv_bytes(table: pd.DataFrame, separator: str = ",") -> bytes:
@@ -65,16 +78,16 @@ def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
     return pd.DataFrame(columns).to_csv(sep=separator, index=False, header=header, lineterminator="\n")
 
 
-def _workbook(table: pd.DataFrame) -> bytes:
+def _workbook(table: pd.DataFrame, further: Mapping[str, pd.DataFrame]) -> bytes:
     from xlsxwriter.exceptions import FileCreateError
 
     try:
-        return _xlsx(table)
+        return _xlsx(table, further)
     except (FileCreateError, OSError) as error:
         raise LabtrioError(f"cannot write a workbook's scratch files: {error}") from None
 
 
-def _xlsx(table: pd.DataFrame) -> bytes:
+def _xlsx(table: pd.DataFrame, further: Mapping[str, pd.DataFrame]) -> bytes:
     from xlsxwriter import Workbook
 
     if len(table) > _XLSX_ROWS or table.shape[1] > _XLSX_COLUMNS:
@@ -84,18 +97,22 @@ def _xlsx(table: pd.DataFrame) -> bytes:
     content = io.BytesIO()
     with Workbook(content, {"constant_memory": True, "remove_timezone": True}) as book:
         book.set_properties({"created": datetime(2000, 1, 1)})  # the same table gives the same bytes
-        sheet = book.add_worksheet()
         styles = {name: book.add_format(style) for name, style in _STYLES.items()}
-        sheet.freeze_panes(1, 0)
-        for column, (name, cells) in enumerate(table.items()):
-            least = _DATE_WIDTH if cells.dtype.kind == "M" else _NUMBER_WIDTH
-            sheet.set_column(column, column, min(max(len(str(name)) + 2, least), _WIDEST))
-            sheet.write_string(0, column, str(name), styles["name"])
-        for row, values in enumerate(table.astype(object).itertuples(index=False, name=None), start=1):
-            for column, value in enumerate(values):
-                if pd.isna(value) is not True:
-                    _write_cell(sheet, row, column, value, styles)
+        for name, each in [(None, table), *further.items()]:
+            _write_sheet(book.add_worksheet(name), each, styles)
     return content.getvalue()
+
+
+def _write_sheet(sheet: Any, table: pd.DataFrame, styles: dict[str, Any]) -> None:
+    sheet.freeze_panes(1, 0)
+    for column, (name, cells) in enumerate(table.items()):
+        least = _DATE_WIDTH if cells.dtype.kind == "M" else _NUMBER_WIDTH
+        sheet.set_column(column, column, min(max(len(str(name)) + 2, least), _WIDEST))
+        sheet.write_string(0, column, str(name), styles["name"])
+    for row, values in enumerate(table.astype(object).itertuples(index=False, name=None), start=1):
+        for column, value in enumerate(values):
+            if pd.isna(value) is not True:
+                _write_cell(sheet, row, column, value, styles)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any, styles: dict[str, Any]) -> None:

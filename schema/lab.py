@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
+WELL_COLUMNS = ("plate", "size", "well", "sample", "kind", "quantity")
+"""What a lab's optional `export(wells, batch)` is told of each well. `kind` is a control's, or else empty."""
+
 
 def stream(seed: int, *purpose: object) -> np.random.Generator:
     """Random numbers for one purpose, so that drawing more for one thing never shifts another."""

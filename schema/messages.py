@@ -13,6 +13,7 @@ from labtrio.schema.consultation import Consultation
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Outcome, Stated, Verdict
 from labtrio.schema.observations import Recommendation
+from labtrio.schema.plates import Load, PlateResult
 from labtrio.schema.profiles import Classical, Profile
 from labtrio.schema.rules import Rule, Settled
 from labtrio.schema.runs import Reading, Run
@@ -134,6 +135,21 @@ class Retraction(Said):
         return _sentences(f"I take back sheet {self.sheet}:", self.reason)
 
 
+class Layout(Said):
+    """Where the pending runs go. It is on record so that no later edit or release moves a well."""
+
+    sender = "lab"
+    kind: Literal["layout"] = "layout"
+    loads: tuple[Load, ...]
+
+    def __str__(self) -> str:
+        return _sentences(
+            f"{load.name.capitalize()} holds {counted(len(load.runs), 'run')} "
+            f"in {counted(len(load.places), 'well' if load.size else 'place')}"
+            for load in self.loads
+        )
+
+
 class Results(Said):
     """`traces` are instruments' tables, as columns. `simulated` results can be made again from the seed."""
 
@@ -144,6 +160,7 @@ class Results(Said):
     hours: float = 0.0
     cost: float = 0.0
     simulated: bool = False
+    plates: tuple[PlateResult, ...] = ()
 
     def __str__(self) -> str:
         runs = counted(len({reading.run for reading in self.readings}), "run")
@@ -355,7 +372,7 @@ class SkillCall(Frozen):
     error: str | None = None
 
 
-Input = Brief | Request | Amendment | Override | Correction | Retraction | Results
+Input = Brief | Request | Amendment | Override | Correction | Retraction | Layout | Results
 """What comes from outside the team. Everything else follows from these, the seed and any model's replies."""
 Reply = Hypotheses | Plan | Review | Order | Analysis | Conclusion | Failure
 """What ends an agent's turn."""

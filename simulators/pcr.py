@@ -7,7 +7,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from labtrio.schema.lab import Batch, LabResult
+from labtrio.domain.wells import on_rim, wells_of
+from labtrio.schema.lab import WELL_COLUMNS, Batch, LabResult
 from labtrio.simulators import readout
 from labtrio.simulators.amplification import (
     DENATURING_SECONDS,
@@ -17,6 +18,7 @@ from labtrio.simulators.amplification import (
     Stratified,
     amplify,
 )
+from labtrio.simulators.cycler import cycler_text
 from labtrio.simulators.floor import Load, Station, Step, schedule
 from labtrio.simulators.inputs import Array, Choice, Dial, Settings, read_settings, run_ids
 from labtrio.simulators.nuisance import Nuisance, record, scatter
@@ -89,6 +91,24 @@ class PcrLab:
         reagents = float((RUN_COST + ENZYME_COST * planned["enzyme"]).sum())
         return LabResult(table, traces, hours, round(cost + reagents, 2))
 
+    def export(self, wells: pd.DataFrame, batch: Batch) -> str:
+        """The cycler's own file for one plate, as QuantStudio lays it out.
+
+        `wells` has a row for each: the `WELL_COLUMNS`, and then its settings.
+        """
+        planned = read_settings(wells.drop(columns=list(WELL_COLUMNS)), self.inputs)
+        rng, kind = batch.rng(f"plate {wells['plate'].iloc[0]}"), wells["kind"].fillna("").to_numpy()
+        copies: Array = np.where(wells["quantity"].isna(), planned["copies"], wells["quantity"].astype(float))
+        has_template = np.isin(kind, ["", "positive", "standard"])
+        tubes, _ = _as_filled(planned | {"copies": copies}, has_template, rng)
+        history = np.stack(list(amplify(tubes, Sampled(rng))), axis=-1)
+        places = zip(wells_of(wells["well"]), wells["size"], strict=True)
+        rim = np.array([on_rim(well, size) for well, size in places])
+        gain = self.nuisance.gain(batch, 1) * _rim_gain(rim) * scatter(rng, OPTICS_CV, len(rim))
+        curves = readout.fluorescence(history.sum(axis=0) * gain[:, None] * readout.RFU_PER_MASS, rng)
+        curves[np.arange(curves.shape[1]) + 0.5 > tubes["cycles"][:, None]] = np.nan
+        return cycler_text(wells, curves, readout.crossing(readout.remove_baseline(curves)))
+
     def truth(self, settings: pd.DataFrame) -> pd.DataFrame:
         """For benchmarks only: each response's mean over days; for `cq`, over the wells that have one.
 
@@ -128,13 +148,18 @@ def _disturbed(settings: Settings, heat: Array, mix: Array) -> Settings:
 
 
 def _pipette(planned: Settings, rng: np.random.Generator) -> tuple[Settings, np.ndarray]:
-    """What each tube really holds, and which ones fail and so come up 8 to 15 cycles late."""
     tubes = {name: values.repeat(TUBES) for name, values in planned.items()}
-    count = len(tubes["copies"])
+    return _as_filled(tubes, np.arange(len(tubes["copies"])) % TUBES < WELLS, rng)
+
+
+def _as_filled(
+    tubes: Settings, has_template: np.ndarray, rng: np.random.Generator
+) -> tuple[Settings, np.ndarray]:
+    """What each tube really holds, and which ones fail and so come up 8 to 15 cycles late."""
+    count = len(has_template)
     failed = rng.random(count) < FAILED_WELL_SHARE
-    has_template = np.arange(count) % TUBES < WELLS
     usable = np.where(failed, GROWTH ** -rng.uniform(8, 15, count), 1)
-    tubes["copies"] = tubes["copies"] * has_template * usable * scatter(rng, TEMPLATE_CV, count)
+    tubes = tubes | {"copies": tubes["copies"] * has_template * usable * scatter(rng, TEMPLATE_CV, count)}
     return _disturbed(tubes, rng.normal(0, BLOCK_SD, count), scatter(rng, MIX_CV, count)), failed
 
 

@@ -31,8 +31,8 @@ from labtrio.commands._shared import emit, given, json_option, overwrite_option
 @overwrite_option
 @json_option
 def command(file: str, out: str | None, overwrite: bool, as_json: bool, **options: Any) -> None:
-    """A randomised run sheet for the factors of a campaign FILE."""
-    from labtrio.experiments.file_design import design_for
+    """A randomised run sheet for the factors of a campaign FILE, laid out as its [bench] says."""
+    from labtrio.experiments.file_design import design_for, for_the_bench
     from labtrio.formats.toml_file import read_toml
     from labtrio.formats.writing import write_table
     from labtrio.schema.spec import Spec
@@ -40,6 +40,8 @@ def command(file: str, out: str | None, overwrite: bool, as_json: bool, **option
 
     spec = read_toml(file, Spec)
     result = design_for(spec, Path(file).parent, given(options))
-    if out:
+    if spec.bench.needs_layout or spec.bench.amount_columns:
+        result = for_the_bench(spec, result, options["seed"] or 0, Path(out) if out else None, overwrite)
+    elif out:
         write_table(result.table.reindex(columns=[*result.table.columns, *spec.measured]), out, overwrite)
     emit(result, as_json, lambda: page(result))

@@ -44,6 +44,16 @@ def export(times: int) -> str:
     return "export.csv"
 
 
+def pending_plate(batch: int) -> str:
+    """A PCR campaign in the folder `lab`, whose first plate is laid out."""
+    spec = {"budget": 2 * batch, "batch": batch, "lab": "pcr", "responses": {"cq": {"goal": "minimize"}}}
+    factors = {"mg": {"low": 1, "high": 4}, "anneal_temp": {"low": 55, "high": 65}}
+    Campaign.create(
+        spec | {"factors": factors, "bench": {"positions": 384, "replicates": 3}}, "lab"
+    ).work_order()
+    return "lab"
+
+
 def roles(rows: int) -> dict[str, Any]:
     return {"table": table(rows), "factors": ["a", "b", "arm"], "nuisance": ["block"], "response": "y"}
 

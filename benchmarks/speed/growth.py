@@ -11,6 +11,7 @@ from labtrio.benchmarks.speed import Case
 SKILLS = {
     "allocate": "dict(table=table(100 * n), plate=96)",
     "analyze": "roles(200 * n)",
+    "assay": "dict(path=export(10 * n), reduce='slope')",
     "cite": "dict(references=papers(5 * n), offline=True)",
     "clean": "roles(200 * n)",
     "compare": "dict(table=table(200 * n), metric='y', by='arm')",
@@ -56,6 +57,7 @@ COMMANDS = {
     "allocate": "{csv(100 * n)} --plate 96",
     "analyze": _ROLES,
     "arena": "random --worlds 1..{n} --workers 1",
+    "assay": "{export(10 * n)} --reduce slope",
     "convert": "{csv(200 * n)} out.xlsx",
     "correct": "{lab(4 * n)} 1 y=5 --reason misread",
     "design": "{campaign_file(4 * n)}",
@@ -79,6 +81,7 @@ COMMANDS = {
     "rules list": "{rules(10 * n)}",
     "rules retire": "r0 --reason tried --file {rules(10 * n)}",
     "run": "{simulated(4 * n)}",
+    "simulate": "{pending_plate(n + 3)} export.txt",
     "size": "--effect 1 --sd {n}",
     "skills check": "power",
     "skills export": "exported",
@@ -96,6 +99,7 @@ CALLS = {  # the name, what it is given, and the call
     "Campaign": ("lab(4 * n, 0)", "labtrio.Campaign.open(given).tell('filled.csv')"),
     "allocate": ("table(100 * n)", "labtrio.allocate(given, plate=96)"),
     "analyze": ("roles(1000 * n)", "labtrio.analyze(**given)"),
+    "assay": ("export(10 * n)", "labtrio.assay(given, reduce='slope')"),
     "autogen_entrant": ("print", "labtrio.autogen_entrant(given)"),
     "autogen_tools": ("()", "labtrio.autogen_tools(given)"),
     "check_lab": (

@@ -14,6 +14,7 @@ from labtrio.domain.critic.checks.confounding import confounding
 from labtrio.domain.critic.checks.constraints import broken_constraints
 from labtrio.domain.critic.checks.controls import constant_factors, missing_controls
 from labtrio.domain.critic.checks.lost_runs import add_loss_tests, lost_runs
+from labtrio.domain.critic.checks.plate import edge_and_gradient
 from labtrio.domain.critic.checks.power import power
 from labtrio.domain.critic.checks.readings import censored_results, mixtures
 from labtrio.domain.critic.checks.replication import error_df, pseudoreplication
@@ -51,6 +52,7 @@ CHECKS: tuple[Check, ...] = (
     power,
     tied_spare_columns,
     residual_shift,
+    edge_and_gradient,
     mixtures,
     censored_results,
     adjusted_consequences,

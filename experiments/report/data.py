@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from labtrio.agents.frames import analysis_input, as_written
 from labtrio.agents.state import State
+from labtrio.experiments.report.plates import wells_table
 from labtrio.experiments.status import Status
 from labtrio.schema import messages as m
 from labtrio.schema.profiles import Classical
@@ -37,6 +38,7 @@ def tables(
         "runs": pd.DataFrame(_runs(state)),
         "terms": terms_frame(classical),
         "verdicts": pd.DataFrame(_verdicts(status)),
+        **wells_table(state),
         **_traces(messages),
     }
 

@@ -7,6 +7,7 @@ from labtrio.agents.state import State
 from labtrio.experiments.report import plots
 from labtrio.experiments.report.data import terms_frame
 from labtrio.experiments.report.lessons import lessons
+from labtrio.experiments.report.plates import plates
 from labtrio.experiments.status import Status
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema import messages as m
@@ -25,6 +26,7 @@ def report_page(state: State, status: Status, messages: list[m.Message], write_u
             *_evidence(state, status, messages, write_up),
             *_terms_table(state, write_up.classical if write_up else None),
             *_findings(state, status),
+            *plates(state),
             *_rulings(state, write_up),
             *_models(state),
             Heading("Transcript"),

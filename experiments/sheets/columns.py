@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 
 from labtrio.experiments.sheets.cells import folded
+from labtrio.schema.bench import LOAD_COLUMNS
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.spec import RESERVED, Spec
 
@@ -15,7 +16,9 @@ _MISSPELT = 0.8  # how alike two names have to be, by difflib's ratio, for one t
 
 def own_names(spec: Spec) -> set[str]:
     """The names that mean something to the campaign. Any other column is an extra."""
-    return {*RESERVED, MISHAP, STAMP, *_units(spec), *spec.fixed}
+    # A load that differs by a factor's setting is no nuisance of its own.
+    of_the_bench = [*spec.bench.amount_columns.values(), *(LOAD_COLUMNS if spec.bench.shared else ())]
+    return {*RESERVED, MISHAP, STAMP, *_units(spec), *spec.fixed, *of_the_bench}
 
 
 def column_names(columns: list[str], spec: Spec) -> dict[str, str]:
@@ -58,6 +61,7 @@ def refuse_near_misses(names: dict[str, str], spec: Spec) -> None:
 
 def _spellings(spec: Spec) -> dict[str, str]:
     spellings = {name: name for name in (*RESERVED, MISHAP, STAMP)} | dict.fromkeys(_WORDS_FOR_NOTE, "note")
+    spellings |= {folded(name): name for name in spec.bench.amount_columns.values()}
     for name, each in (spec.factors | spec.responses).items():
         spellings[folded(f"{name} {each.unit}")] = name
     for name, factor in spec.factors.items():

@@ -24,7 +24,7 @@ _AS_LETTERS = str.maketrans("0123456789", "ghkmnpqrst")
 _FEWEST_DEPARTURES = 3  # two samples are easily swapped
 _USUAL_EXTRAS = re.compile(
     r"\b(?:operator|technician|analyst|user|lot|batch|day|date|plate|well|position|shelf|instrument|machine"
-    r"|humidity|ambient|room|sample|id|order|replicate)\b"
+    r"|humidity|ambient|room|sample|id|order|replicate|control|load)\b"
 )
 
 

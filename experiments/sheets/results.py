@@ -12,6 +12,7 @@ from labtrio.experiments.sheets.merging import Entry, merged
 from labtrio.experiments.sheets.rows import Row, Sheet
 from labtrio.experiments.sheets.settings import (
     departures,
+    other_amounts,
     refuse_two_settings,
     refuse_wrong_total,
     stated_settings,
@@ -72,6 +73,7 @@ class Intake:
         run = run_of(row, self.state)
         reading, settings = row.reading(run.run, self.observed), stated_settings(row, run)
         planned = self.state.spec.fixed | run.settings
+        self.not_taken += other_amounts(row, planned, settings)
         # The plan's block stays the block, and another grouping under that name is adjusted for as well.
         block = label(row.cells.get("block", run.block))
         grouping = {} if block == run.block else {"block as written": block}

@@ -19,6 +19,7 @@ from labtrio.formats.reading.censoring import (
 )
 from labtrio.formats.table import to_records
 from labtrio.schema.base import Level
+from labtrio.schema.bench import CONTROL
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import LARGEST
 from labtrio.schema.responses import Side
@@ -54,6 +55,10 @@ class Row:
     where: str
     cells: dict[str, Any]
     spec: Spec
+
+    @property
+    def is_control(self) -> bool:
+        return CONTROL in self.cells and self.cells.keys().isdisjoint(["run", *self.spec.factors])
 
     def refuse(self, column: str, reason: str) -> NoReturn:
         raise LabtrioError(f"{self.where}, column {column!r}: {reason}")
@@ -204,10 +209,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table in the campaign's terms. `columns` gives the campaign's name for each of the table's own."""
+    """A table in the campaign's terms. `columns` gives the campaign's name for each of the table's own.
+
+    `controls` are the rows of a plate's controls, which are no runs.
+    """
 
     columns: dict[str, str]
     rows: list[Row]
+    controls: tuple[Row, ...] = ()
 
     @classmethod
     def of(cls, table: pd.DataFrame, spec: Spec, required: list[str]) -> "Sheet":
@@ -220,7 +229,8 @@ class Sheet:
             Row(row_name(table, position), _filled(record, columns), spec)
             for position, record in enumerate(to_records(with_censored_words(table)))
         ]
-        return cls(columns, [row for row in rows if row.cells])
+        controls = tuple(row for row in rows if row.is_control)
+        return cls(columns, [row for row in rows if row.cells and not row.is_control], controls)
 
 
 def _filled(record: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:

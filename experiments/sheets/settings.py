@@ -11,6 +11,7 @@ from labtrio.schema.factors import Factor
 from labtrio.schema.runs import Run
 
 NEARBY = 0.1  # of a factor's range: a thermostat or a balance misses by less, and another plan by more
+AMOUNT_TOLERANCE = 0.01  # an amount is printed to four digits, and may be saved with fewer
 TOTAL_TOLERANCE = 0.03  # of a mixture's total: several times the scatter of careful weighing
 
 
@@ -34,6 +35,23 @@ def stated_settings(row: Row, run: Run) -> dict[str, Level]:
 
 def departures(stated: Mapping[str, Level], planned: Mapping[str, Level]) -> dict[str, Level]:
     return {name: value for name, value in stated.items() if value != planned[name]}
+
+
+def other_amounts(row: Row, planned: Mapping[str, Level], stated: Mapping[str, Level]) -> list[str]:
+    """A line on each amount of a stock that was written over, while its setting was left as it was."""
+    bench, lines = row.spec.bench, []
+    for name, column in bench.amount_columns.items():
+        written = row.cells.get(column)
+        if name not in bench.stocks or not isinstance(written, int | float) or not bench.amount:
+            continue
+        setting = written * bench.stocks[name] / bench.amount
+        known = (float(each[name]) for each in (planned, stated) if name in each)
+        if not any(math.isclose(setting, each, rel_tol=AMOUNT_TOLERANCE) for each in known):
+            lines.append(
+                f"{row.where} has {written:g} under {column!r}, which would make {name} {setting:.4g}; "
+                f"if so much went in, correct {name}."
+            )
+    return lines
 
 
 def far_apart(factor: Factor, first: Level, second: Level) -> bool:

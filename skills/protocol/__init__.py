@@ -2,9 +2,13 @@
 
 from pydantic import Field
 
+from labtrio.domain.bench.layout import settings_of
+from labtrio.domain.bench.loads import laid_out
+from labtrio.domain.bench.mixtures import contents, recipe, refuse_small_well
+from labtrio.domain.bench.pipetting import Pipetting, Transfer, measured
 from labtrio.schema.base import Frozen, Level, Typed
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.lab import stream
+from labtrio.schema.plates import Load, Place
 from labtrio.schema.rules import Rule
 from labtrio.schema.runs import Run
 from labtrio.schema.spec import Spec
@@ -12,17 +16,23 @@ from labtrio.schema.spec import Spec
 
 class Input(Typed):
     campaign: Spec
-    runs: tuple[Run, ...] = Field(min_length=1, description="One batch, in run order.")
+    runs: tuple[Run, ...] = Field(min_length=1, description="In run order. Each block is laid out alone.")
     rules: tuple[Rule, ...] = ()
     seed: int = 0
     positions: dict[int, str] = Field({}, description="By run, where a person's own plan puts it.")
+    loads: tuple[Load, ...] = Field((), description="A layout to keep. Places of other runs are left out.")
 
 
 class Line(Frozen):
-    run: int
+    """One well or place. `control` is empty for a run's own."""
+
+    run: int | None
     position: str
     settings: dict[str, Level]
     amounts: dict[str, float]
+    reading: int = 1
+    control: str = ""
+    load: int = 1
 
 
 class Control(Frozen):
@@ -34,21 +44,25 @@ class Output(Frozen):
     lines: list[Line]
     steps: list[str]
     controls: list[Control]
+    loads: list[Load] = Field(description="The plates or oven loads.")
+    transfers: list[Transfer] = Field(description="All that is measured out, in order.")
+    cautions: list[str] = Field(description="Amounts that are too small to measure out, and what is done.")
 
 
 def run(request: Input) -> Output:
-    spec = request.campaign
-    places = request.positions or _drawn_positions(request)
+    spec, settings = request.campaign, {each.run: each.settings for each in request.runs}
+    refuse_small_well(spec.bench)
+    for each in request.runs:
+        if lacking := [name for name in spec.factors if name not in each.settings]:
+            raise LabtrioError(f"run {each.run} has no setting of {lacking[0]}")
+    loads = _kept(request.loads, set(settings)) if request.loads else _new_loads(request)
     lines = [
-        Line(
-            run=each.run,
-            position=places.get(each.run, ""),
-            settings=each.settings,
-            amounts=_amounts(spec, each),
-        )
-        for each in request.runs
+        _line(spec, load, place, dict(settings_of(place, settings)))
+        for load in loads
+        for place in load.places
     ]
-    steps, controls = _steps(spec, drawn=not request.positions), _controls(spec)
+    pipetting = [Pipetting(spec, load, settings) for load in loads]
+    steps, controls = _steps(spec, loads, drawn=not request.positions), _controls(spec)
     for rule in request.rules:
         if covered := [str(each.run) for each in request.runs if rule.covers(spec.fixed | each.settings)]:
             where = f"For run {', '.join(covered)}, {rule.when}: " if rule.when else ""
@@ -56,43 +70,46 @@ def run(request: Input) -> Output:
             controls += (
                 [Control(check=where + rule.check, if_it_fails=rule.if_it_fails)] if rule.check else []
             )
-    return Output(lines=lines, steps=steps, controls=controls)
+    return Output(
+        lines=lines,
+        steps=steps,
+        controls=controls,
+        loads=loads,
+        transfers=[transfer for each in pipetting for transfer in each.transfers],
+        cautions=[caution for each in pipetting for caution in each.cautions],
+    )
 
 
-def _drawn_positions(request: Input) -> dict[int, str]:
-    places = _positions(request.campaign, len(request.runs))
-    drawn = stream(request.seed, "positions", request.runs[0].block).permutation(len(places))
-    return {each.run: places[index] for each, index in zip(request.runs, drawn, strict=False)}
+def _new_loads(request: Input) -> list[Load]:
+    blocks: dict[int, list[Run]] = {}
+    for each in request.runs:
+        blocks.setdefault(each.block, []).append(each)
+    loads: list[Load] = []
+    for runs in blocks.values():
+        loads += laid_out(request.campaign, runs, request.seed, len(loads) + 1, request.positions)
+    return loads
 
 
-def _positions(spec: Spec, runs: int) -> list[str]:
-    """A plate's rim evaporates and runs cool, so it is used only when the inner wells are too few."""
-    if isinstance(wells := spec.bench.positions, tuple):
-        return list(wells) if len(wells) >= runs else [str(place + 1) for place in range(runs)]
-    rows, columns = (8, 12) if wells == 96 else (16, 24)
-    rim = int(runs <= (rows - 2) * (columns - 2))
-    return [
-        f"{chr(65 + row)}{column + 1}"
-        for row in range(rim, rows - rim)
-        for column in range(rim, columns - rim)
-    ]
+def _kept(loads: tuple[Load, ...], runs: set[int]) -> list[Load]:
+    wanted = {None, *runs}
+    left = (load.but(places=tuple(each for each in load.places if each.run in wanted)) for load in loads)
+    return [load for load in left if load.runs]
 
 
-def _amounts(spec: Spec, run: Run) -> dict[str, float]:
-    """How much of each stock gives these settings, and what is left to make up."""
-    total, settings = spec.bench.amount, spec.fixed | run.settings
-    if not total or not spec.bench.stocks:
-        return {}
-    amounts = {name: total * float(settings[name]) / stock for name, stock in spec.bench.stocks.items()}
-    if (rest := round(total - sum(amounts.values()), 9)) < 0:
-        raise LabtrioError(
-            f"run {run.run} takes {total - rest:g} of stocks, "
-            f"more than bench.amount = {total:g}; use stronger stocks"
-        )
-    return {name: float(f"{amount:.4g}") for name, amount in (amounts | {"make up with": rest}).items()}
+def _line(spec: Spec, load: Load, place: Place, settings: dict[str, Level]) -> Line:
+    amounts = contents(recipe(spec, settings, place.label), place)
+    return Line(
+        run=place.run,
+        position=place.position,
+        settings=settings,
+        amounts={name: measured(amount) for name, amount in amounts.items()},
+        reading=place.reading,
+        control=place.control and place.label,
+        load=load.number,
+    )
 
 
-def _steps(spec: Spec, drawn: bool) -> list[str]:
+def _steps(spec: Spec, loads: list[Load], drawn: bool) -> list[str]:
     hard = [name for name, factor in spec.factors.items() if factor.hard_to_change]
     steps = [
         "Do the whole batch in one sitting, with one lot of each material, from the top of the sheet down."
@@ -108,13 +125,25 @@ def _steps(spec: Spec, drawn: bool) -> list[str]:
             f"{word} {end:g}" for word, end in (("below", limit.min), ("above", limit.max)) if end is not None
         ]
         steps.append(f"Safety: never take {limit.factor} {' or '.join(ends)} ({limit.reason}).")
-    return [
-        *steps,
-        f"Put each run in the position given{', which was drawn at random' if drawn else ''}.",
-        f"Write down {', '.join(spec.measured)} as read. "
-        "For several readings of a run, copy its row and number "
-        "the copies in a column named reading.",
-    ]
+    return [*steps, *_placing_and_reading(spec, loads, drawn)]
+
+
+def _placing_and_reading(spec: Spec, loads: list[Load], drawn: bool) -> list[str]:
+    responses, is_plate = ", ".join(spec.measured), any(load.size for load in loads)
+    how = "balanced against the plate's rows, columns and rim" if is_plate else "drawn at random"
+    steps = [f"Put each run in the position given{f', which was {how}' if drawn else ''}."]
+    if spec.bench.amount_columns and (is_plate or spec.bench.replicates > 1):
+        steps.append(f"Every mix has {spec.bench.overage:.0%} to spare. Stir it before you draw from it.")
+    if is_plate:
+        steps.append(f"Export the instrument's readings as they are, or write down {responses} as read.")
+    elif spec.bench.replicates > 1:
+        steps.append(f"Write down {responses} as read.")
+    else:
+        steps.append(
+            f"Write down {responses} as read. For several readings of a run, copy its row and number "
+            "the copies in a column named reading."
+        )
+    return steps
 
 
 def _controls(spec: Spec) -> list[Control]:
@@ -139,6 +168,10 @@ def _controls(spec: Spec) -> list[Control]:
             "Set status to infeasible; later batches stay away from it.",
         ),
     ]
+    if spec.bench.controls:
+        controls.append(
+            ("The controls read as they should.", "Record them as they are; they are judged then.")
+        )
     controls += [
         (
             f"Readings of {name} from one run lie within {4 * response.noise_sd:.3g} of each other.",

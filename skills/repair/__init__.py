@@ -23,13 +23,16 @@ from labtrio.skills.repair.request import TIES, Draft, Input
 
 __all__ = ["Input", "Output", "run"]
 
-_NEED_RESULTS = ("lost_runs", "residual_shift", "ruled_out")  # or need to know which runs have them
+# These need results, or need to know which runs have them.
+_NEED_RESULTS = ("lost_runs", "residual_shift", "ruled_out", "edge_effect", "plate_gradient")
 _BEYOND_REDESIGN = {
     "ruled_out": "only a plan with no results yet is given other settings",
     "pseudoreplication": "it is removed by the analysis, not by other runs",
     "after_treatment": "it is removed by the analysis, not by other runs",
     "lost_runs": "other runs cannot say what the lost ones would have given",
     "residual_shift": "the change has already happened",
+    "edge_effect": "the plate has already been read",
+    "plate_gradient": "the plate has already been read",
     "constant": "the table shows no other level to use",
     "no_control": "the table shows no other level to use, and no control was named",
     "off_total": "only you can say what those amounts should be",

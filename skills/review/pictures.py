@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from labtrio.domain.bench.pictures import residual_map
 from labtrio.domain.critic.checks.power import TARGET_POWER
 from labtrio.formats.figures import BLUE, GREY, ORANGE, RED
 from labtrio.formats.page import Picture
@@ -17,6 +18,8 @@ Evidence = dict[str, Any]
 
 
 def picture(finding: Finding, number: int) -> Picture:
+    if isinstance(residuals := finding.evidence.get("plate"), dict):
+        return residual_map(f"finding-{number}", cast("dict[str, float]", residuals))
     keys = [key for key in _DRAWINGS if key in finding.evidence]
     keys = [key for key in keys if key != "table" or "sequence" not in keys]
     chosen = [_DRAWINGS[key] for key in keys] or [(_columns, "The columns concerned.")]

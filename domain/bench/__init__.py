@@ -1,0 +1,1 @@
+"""From runs to wells and volumes, and from an instrument's readings back to results."""
