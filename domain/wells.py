@@ -1,9 +1,12 @@
 """Wells such as B7."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from labtrio.schema.bench import PLATES
+from labtrio.stats.matrix import Array
 
 Well = tuple[int, int]
 """The row and the column, each counted from 1."""
@@ -39,3 +42,17 @@ def plate_size(wells: Iterable[Well]) -> int:
 def on_rim(well: Well, size: int) -> bool:
     rows, columns = PLATES[size]
     return well[0] in (1, rows) or well[1] in (1, columns)
+
+
+def patterns_of(wells: Sequence[Well], size: int) -> dict[str, Array]:
+    """The common faults of a plate, each from 0 to 1: its edge, and a slope each way.
+
+    Where the plate's rim is empty, the outermost wells in use are the edge.
+    """
+    places = np.array(wells, dtype=float)
+    least, most = places.min(axis=0), places.max(axis=0)
+    edge = np.array([on_rim(well, size) for well in wells])
+    if not edge.any():
+        edge = ((places == least) | (places == most)).any(axis=1)
+    along = (places - least) / np.maximum(most - least, 1)
+    return {"edge": edge.astype(float), "rows": along[:, 0], "columns": along[:, 1]}

@@ -70,7 +70,7 @@ def for_the_bench(spec: Spec, design: Output, seed: int, out: Path | None, overw
     )
     own = {row["run"]: {k: v for k, v in row.items() if k not in ("run", *spec.factors)} for row in rows}
     order = protocol.run(protocol.Input(campaign=spec, runs=runs, seed=seed))
-    place = "well" if order.loads[0].size else "position" if spec.bench.positions else None
+    place = "well" if order.loads[0].size else "position" if spec.bench.needs_layout else None
     table = run_sheet(spec, order, own, place)
     if spec.bench.controls:
         kinds = [each.kind for load in order.loads for each in load.places]

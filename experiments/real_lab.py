@@ -199,7 +199,7 @@ def _outdated_layout(record: Record) -> list[str]:
 def _to_fill_in(order: protocol.Output, campaign: Campaign) -> pd.DataFrame:
     state = campaign.record.state
     own = _own_places(state)
-    is_placed = state.spec.bench.positions or (own and len(order.lines) > len(state.due))
+    is_placed = state.spec.bench.needs_layout or state.loads_of(state.due)
     all_own = len(own) == len(order.lines)
     table = run_sheet(state.spec, order, state.own_columns, "position" if is_placed and not all_own else None)
     added = dict.fromkeys(["status", MISHAP, "note"], "")

@@ -110,7 +110,7 @@ class Bench(Typed):
 
     @property
     def needs_layout(self) -> bool:
-        return bool(self.positions or self.controls or self.shared or self.replicates > 1)
+        return bool(self.positions or self.controls or self.shared or self.last or self.replicates > 1)
 
     @property
     def amount_columns(self) -> dict[str, str]:

@@ -50,6 +50,7 @@ class Assay:
     limits: Mapping[str, Limits] = field(default_factory=dict)  # by the control's name
     coded: Mapping[int, Array] = field(default_factory=dict)
     name: str = ""
+    replicates: Mapping[str, str] = field(default_factory=dict)  # each well's set, if not by its label
     results: dict[str, Signal] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     spoilt: dict[str, str] = field(default_factory=dict)
@@ -104,7 +105,7 @@ class Assay:
 
     def _judge_no_template(self) -> None:
         """Whatever amplifies without template adds to the wells near it, whose own Cq is then later."""
-        controls = self._of_kind("no-template", "negative", "blank")
+        controls = self._of_kind("no-template", "blank")
         if not (amplified := self._exact(controls)):
             self._checked += [f"None of {counted(len(controls), 'no-template well')} amplified."] * bool(
                 controls
@@ -130,10 +131,10 @@ class Assay:
             f"{well} (Cq {cq:.1f})" for well, cq in sorted(amplified.items(), key=lambda each: each[1])
         )
         sequel = (
-            f"{counted(len(near), 'well')} came up less than {NTC_LEAD:g} cycles before, so each counts "
-            f"as no better than it reads: {listed((each.position for each in near), 8)}."
+            f"The Cq in {listed((each.position for each in near), 8)} is less than {NTC_LEAD:g} cycles "
+            "earlier, so it counts only as a lower limit."
             if near
-            else f"No sample came up less than {NTC_LEAD:g} cycles before it, so the results stand."
+            else f"No sample is within {NTC_LEAD:g} cycles of it, so the results stand."
         )
         self._found(
             "ntc_amplified",
@@ -291,9 +292,9 @@ class Assay:
             )
 
     def _look_for_patterns(self) -> dict[str, float]:
-        values = self._exact(self._of_kind(None, "positive", "standard", None if self.is_cq else "negative"))
+        values = self._exact(self._of_kind(None, "positive", "standard", "negative"))
         places = [each for each in self.load.places if each.position in values]
-        labels, covariates = [each.label for each in places], None
+        labels, covariates = [self.replicates.get(each.position, each.label) for each in places], None
         if len(places) - len(set(labels)) < FEWEST_DF + 3 and self.coded:
             labels = [each.label if each.control else "" for each in places]
             zeros = np.zeros_like(next(iter(self.coded.values())))

@@ -9,20 +9,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labtrio.domain.wells import Well, on_rim
+from labtrio.domain.wells import Well, patterns_of
 from labtrio.stats.matrix import Array, Codes
 
 # A rim effect and a steady gradient are the common faults of a plate, so they count for more than one line.
-_COMMON_FAULT_WEIGHT = 3.0
+_COMMON_FAULT_WEIGHT = 4.0
 _MOST_SWEEPS = 12  # the swaps die out in five or so
-_EFFORT = 240  # samples in all starts together; it is the small layouts that get stuck
+_EFFORT = 480  # samples in all starts together; it is the small layouts that get stuck
 _DIGITS = 9  # gains are rounded, so that every machine breaks a tie alike
 
 
 def well_traits(wells: Sequence[Well], size: int) -> Array:
-    """A row for each well: the rim, a slope each way, and each row and column of the plate."""
+    """A row for each well: the edge, a slope each way, and each row and column of the plate."""
     rows, columns = np.array(wells).T
-    smooth = np.column_stack([[on_rim(well, size) for well in wells], rows, columns])
+    smooth = np.column_stack(list(patterns_of(wells, size).values()))
     return np.hstack([_COMMON_FAULT_WEIGHT * standardised(smooth), group_traits(rows), group_traits(columns)])
 
 

@@ -22,7 +22,7 @@ Settings = Mapping[int, Mapping[str, Level]]
 
 # Main effects are what a plate must not bias. Next, a run's replicates should lie apart. Curves and
 # interactions have a weight of 1.
-_MAIN_EFFECT_WEIGHT, _RUN_WEIGHT = 6.0, 4.0
+_MAIN_EFFECT_WEIGHT, _RUN_WEIGHT = 12.0, 8.0
 _MOST_CROSSED = 12  # with more columns than this, their products would swamp all else
 
 

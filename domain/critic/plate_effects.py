@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from labtrio.domain.wells import Well, on_rim, row_letter, well_name
+from labtrio.domain.wells import Well, on_rim, patterns_of, row_letter, well_name
 from labtrio.schema.findings import Finding
 from labtrio.stats.matrix import Array, Codes, Mask
 from labtrio.stats.rounding import rough
@@ -86,17 +86,6 @@ def plate_effects(
                 findings.append(_finding(name, message, [response, well_column], float(sizes[column]), sd, p))
     shared = contents.sizes[contents.groups] > 1
     return PlateEffects(findings, _by_well(wells, raw, shared), list(patterns))
-
-
-def patterns_of(wells: Sequence[Well], size: int) -> dict[str, Array]:
-    """Each goes from 0 to 1. Where the plate's rim is empty, the outermost wells in use are the edge."""
-    places = np.array(wells, dtype=float)
-    least, most = places.min(axis=0), places.max(axis=0)
-    edge = np.array([on_rim(well, size) for well in wells])
-    if not edge.any():
-        edge = ((places == least) | (places == most)).any(axis=1)
-    along = (places - least) / np.maximum(most - least, 1)
-    return {"edge": edge.astype(float), "rows": along[:, 0], "columns": along[:, 1]}
 
 
 def _separable(contents: _Contents, patterns: dict[str, Array]) -> dict[str, Array]:

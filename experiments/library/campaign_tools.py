@@ -9,6 +9,7 @@ from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.library.paths import Fence, map_paths
 from labtrio.experiments.library.schemas import Shape
 from labtrio.experiments.library.tools import Tool
+from labtrio.experiments.real_lab import Sheet
 from labtrio.experiments.receipt import Receipt
 from labtrio.experiments.sources import Source, load_spec, runnable
 from labtrio.experiments.status import Status
@@ -35,7 +36,11 @@ class Simulate(Create):
 
 
 class Tell(InFolder):
-    results: Table = Field(description="Rows with `run` and the responses. All null marks a lost run.")
+    results: Table | None = Field(
+        None, description="Rows with `run` and the responses. All null marks a lost run."
+    )
+    export_file: str | None = Field(None, description="Or else an instrument's export of a plate.")
+    plate: list[int] = Field([], description="Which plates it is of, where several are waiting.")
 
 
 class Withdraw(InFolder):
@@ -68,6 +73,7 @@ def campaign_tools(fence: Fence) -> list[Tool]:
     adding = (
         steps.campaign_create,
         steps.campaign_tell,
+        steps.campaign_work_order,
         steps.campaign_run,
         steps.campaign_correct,
         steps.campaign_withdraw,
@@ -98,8 +104,15 @@ class _Steps:
 
     def campaign_tell(self, request: Tell) -> Receipt:
         """Record the results of runs, in any order and any number of parts."""
+        given = [each for each in (request.results, request.export_file) if each is not None]
+        if len(given) != 1:
+            raise LabtrioError("give results or export_file, and not both")
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # the receipt has the queries
-            return self._opened(request.folder).tell(request.results)
+            return self._opened(request.folder).tell(given[0], request.plate)
+
+    def campaign_work_order(self, request: InFolder) -> Sheet:
+        """Write the pending batch's run sheet and printable work order, with its plate map and amounts."""
+        return self._opened(request.folder).work_order()
 
     def campaign_status(self, request: InFolder) -> Status:
         """Progress, the best settings so far, verdicts and limits."""

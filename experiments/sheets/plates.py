@@ -54,14 +54,33 @@ def from_export(readings: pd.DataFrame, state: State, numbers: Sequence[int]) ->
     }
     found = ByWell(Sheet({}, []))
     for plate, load in loads_read(digests, state, numbers).items():
-        assays = [_assay(load, name, rows, state, found) for name, rows in sources[plate].items()]
+        filled = _as_filled(load, state, found.not_taken)
+        assays = [_assay(filled, name, rows, state, found) for name, rows in sources[plate].items()]
         results = [_judged(each).but(source=digests[plate][each.response]) for each in assays]
         if not numbers and not all(each in state.plates for each in results):
             refuse_second_read(results[0], load, state)
             refuse_other_layout(sources[plate], load, state)
         found.plates += results
-        found.sheet.rows.extend(_rows(load, assays, _omitted(sources[plate]), state))
+        found.sheet.rows.extend(_rows(filled, assays, _omitted(sources[plate]), state))
     return found
+
+
+def _as_filled(load: Load, state: State, not_taken: list[str]) -> Load:
+    """An instrument reads a well whatever is in it, so those of recalled or lost runs are left out."""
+
+    def is_given_up(place: Place) -> bool:
+        rows = state.by_run.get(place.run or 0, ())
+        own = (
+            row for row in rows if not row.numbered or (row.reading == place.reading and not place.control)
+        )
+        is_lost = any(row.status in ("lost", "infeasible") and not row.mishap for row in own)
+        return is_lost or (place.run in state.recalled and not rows)
+
+    if empty := [place.position for place in load.places if is_given_up(place)]:
+        not_taken.append(
+            f"{listed(empty, 12)}: on record as recalled or lost; type in any result that they have."
+        )
+    return load.but(places=tuple(place for place in load.places if place.position not in empty))
 
 
 def _by_response(readings: pd.DataFrame, spec: Spec) -> dict[str, pd.DataFrame]:
@@ -107,9 +126,7 @@ def _assay(load: Load, response: str, rows: pd.DataFrame, state: State, found: B
     left_out = _omitted({response: rows}) & {place.position for place in load.places if place.control}
     own = rows[rows["well"].isin(planned - left_out)]
     if own.empty:
-        raise LabtrioError(
-            f"the export has none of the wells of {load.name}, such as {load.places[0].position}"
-        )
+        raise LabtrioError(f"the export has none of the wells of {load.name}, or their runs were given up")
     try:
         signals = well_signals(own, readout, blanks_by_well(load.places))
     except LabtrioError as error:

@@ -16,7 +16,7 @@ from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
 from labtrio.schema.plates import Load, PlateResult
 from labtrio.schema.words import listed
-from labtrio.skills.assay.roles import OF_A_READING, label_columns, places_of
+from labtrio.skills.assay.roles import OF_A_READING, label_columns, places_of, without_empty_wells
 
 
 class Input(Readout, PlateOptions):
@@ -65,9 +65,14 @@ def run(request: Input) -> Output:
     if request.name in (*OF_A_READING, "signal", "kind"):
         raise LabtrioError(f"name = {request.name!r} is a column of every result; choose another")
     for (plate, measure), rows in readings.groupby(["plate", "measure"], sort=False):
+        if request.layout is not None and without_empty_wells(rows[label_columns(rows)]).empty:
+            notes.append(f"{plate}, {measure}: the layout has none of its wells.")
+            continue
         table, result = _one_plate(rows, str(plate), str(measure), request, notes)
         tables.append(table)
         plates.append(result)
+    if not plates:
+        raise LabtrioError("the layout leaves every well that was read empty")
     for label in request.controls:
         if not any((readings[name].astype(str) == label).any() for name in label_columns(readings)):
             raise LabtrioError(f"controls: no well has the label {label!r}")
@@ -96,9 +101,9 @@ def _one_plate(
 ) -> tuple[pd.DataFrame, PlateResult]:
     wells = rows.drop_duplicates("well").set_index("well")
     labels = wells[label_columns(rows)].drop(columns=request.name, errors="ignore")
-    if request.layout is not None:  # a plate reader reads the empty wells too
-        labels = labels.dropna(how="all")
-    places = places_of(labels, request.controls, request.by, request.quantity)
+    if request.layout is not None:
+        labels = without_empty_wells(labels)
+    places, replicates = places_of(labels, request.controls, request.by, request.quantity)
     size = plate_size(wells_of(wells.index))
     signals = well_signals(rows[rows["well"].isin(labels.index)], request, blanks_by_well(places))
     if unread := [well for well in labels.index if well not in signals]:
@@ -107,7 +112,7 @@ def _one_plate(
     scale = request.scale if request.scale != "auto" else "quantity" if has_curve else "signal"
     _refuse_missing_controls(scale, has_curve, {each.kind for each in places})
     load = Load(number=0, block=0, size=size, places=tuple(places))
-    assay = Assay(load, measure, signals, is_cq(rows), scale, name=plate)
+    assay = Assay(load, measure, signals, is_cq(rows), scale, name=plate, replicates=replicates)
     result = assay.judge()
     found: dict[str, Mapping[str, object]] = {
         "kind": {each.position: each.kind for each in places},

@@ -13,13 +13,14 @@ OF_A_READING = ("plate", "well", "measure", "time", "value", "cycle", "flag", "o
 _CONTROL = r"[ _-]?(?:control|ctrl|ctl)"
 # "Positive" alone may be a diagnosis, so it names a control only in a column of roles.
 _ANYWHERE: dict[ControlKind, str] = {
-    "no-template": rf"ntc|no[ _-]?template(?:{_CONTROL})?",
+    "no-template": rf"ntc|nrt|no[ _-]?(?:template|rt)(?:{_CONTROL})?",
     "blank": r"blanks?|blk",
-    "negative": rf"neg(?:ative)?{_CONTROL}|nrt|no[ _-]?rt",
+    "negative": rf"neg(?:ative)?{_CONTROL}",
     "positive": rf"pos(?:itive)?{_CONTROL}",
     "standard": r"standards?(?= ?[\d.]|$)|std",
 }
 _AMONG_ROLES: dict[ControlKind, str] = {"negative": "neg(?:ative)?|nc", "positive": "pos(?:itive)?|pc"}
+_EMPTY = ("", "na", "n/a", "-", "empty")
 _NUMBERED = r"(?:[ _-]*\d[\d.e+-]*)?"
 _OF_A_DESIGN = re.compile(r"(?P<name>.*?)(?: of run (?P<run>\d+)| (?P<quantity>\d[\d.e+-]*))?")
 _ROLES = re.compile(r"(?:well|sample)?[ _.]?(?:role|type|kind|task|content|control)s?", re.IGNORECASE)
@@ -33,48 +34,50 @@ def label_columns(readings: pd.DataFrame) -> list[str]:
     return [name for name in readings.columns if name not in OF_A_READING]
 
 
+def without_empty_wells(labels: pd.DataFrame) -> pd.DataFrame:
+    """A plate reader reads the wells that the map leaves empty too."""
+    words = labels.astype(str).apply(lambda cells: cells.str.strip().str.casefold())
+    is_empty: pd.Series = (labels.isna() | words.isin(_EMPTY)).all(axis=1)
+    return labels[~is_empty]
+
+
 def places_of(
     labels: pd.DataFrame, named: Mapping[str, ControlKind], by: Sequence[str], quantity: str | None
-) -> list[Place]:
-    """`labels` are indexed by well. Samples whose labels agree are replicates, and count as one run."""
+) -> tuple[list[Place], dict[str, str]]:
+    """What each well of `labels` is, and its set of replicates: the wells whose labels agree."""
     quantity = quantity or next((name for name in labels.columns if _QUANTITY.fullmatch(str(name))), None)
-    # An instrument writes each sample's computed quantity in the same column as the standards' true ones.
-    is_computed = quantity and "task" in labels
-    keys = list(by) or [
-        name
-        for name in labels.columns
-        if not _COUNTS_WELLS.fullmatch(str(name)) and not (is_computed and name == quantity)
-    ]
     is_design = (
-        "run" in labels and labels["run"].dtype.kind in "iuf" and {"reading", CONTROL_KIND} & set(labels)
+        "run" in labels
+        and labels["run"].dtype.kind in "iuf"
+        and bool({"reading", CONTROL_KIND} & set(labels))
     )
-    keys = ["run"] if is_design and not by else keys
-    groups: dict[object, int] = {}
-    places = []
+    keys = list(by) or (["run"] if is_design else _telling_columns(labels, quantity))
+    places, replicates = [], {}
     for well, row in labels.to_dict("index").items():
         cells = {str(name): cell for name, cell in row.items() if not pd.isna(cell)}
-        if control := _control(str(well), cells, named, quantity):
-            places.append(control)
-            continue
-        key = tuple(cells.get(name) for name in keys) if cells.keys() & keys else well
-        number = (
-            cells["run"]
-            if is_design and not by and "run" in cells
-            else groups.setdefault(key, len(groups) + 1)
+        run = int(cells["run"]) if is_design and "run" in cells else None
+        place = _control(str(well), cells, named, quantity) or Place(position=str(well), run=run)
+        is_known = place.control or cells.keys() & keys
+        replicates[place.position] = (
+            repr((place.label, [cells.get(name) for name in keys])) if is_known else place.position
         )
-        places.append(Place(position=str(well), run=int(number)))
-    return places
+        places.append(place)
+    return places, replicates
+
+
+def _telling_columns(labels: pd.DataFrame, quantity: str | None) -> list[str]:
+    """An instrument writes each sample's computed quantity in the same column as the standards' true ones."""
+    computed = quantity if "task" in labels else None
+    return [name for name in labels.columns if name != computed and not _COUNTS_WELLS.fullmatch(name)]
 
 
 def _control(
     well: str, cells: dict[str, object], named: Mapping[str, ControlKind], quantity: str | None
 ) -> Place | None:
-    if (stated := cells.get(CONTROL_KIND)) in _ANYWHERE and (
-        label := _OF_A_DESIGN.fullmatch(str(cells.get(CONTROL)))
-    ):
+    stated, label = cells.get(CONTROL_KIND), _OF_A_DESIGN.fullmatch(str(cells.get(CONTROL)))
+    if stated in _ANYWHERE and label:
         name = label["name"] if label["run"] or stated == "standard" else label[0]
-        place = _place(well, name, stated, label["quantity"])
-        return place.but(run=label["run"] and int(label["run"]))
+        return _place(well, name, stated, label["quantity"]).but(run=label["run"] and int(label["run"]))
     for column, cell in cells.items():
         text = str(cell).strip()
         if text in named:
@@ -84,8 +87,7 @@ def _control(
             found = re.fullmatch(f"(?:{words}){_NUMBERED}", text, re.IGNORECASE)
             # "Standard" may as well be a treatment, unless it stands among roles or has a quantity.
             if found and (kind != "standard" or is_role or quantity in cells):
-                name = text if kind in ("positive", "negative") else kind
-                return _place(well, name, kind, cells.get(quantity or ""))
+                return _place(well, kind, kind, cells.get(quantity or ""))
     return None
 
 

@@ -132,6 +132,9 @@ def _placing_and_reading(spec: Spec, loads: list[Load], drawn: bool) -> list[str
     responses, is_plate = ", ".join(spec.measured), any(load.size for load in loads)
     how = "balanced against the plate's rows, columns and rim" if is_plate else "drawn at random"
     steps = [f"Put each run in the position given{f', which was {how}' if drawn else ''}."]
+    if drawn and not (spec.bench.needs_layout or is_plate):  # the sheet then has no column for it
+        places = ", ".join(f"{each.label} in {each.position}" for load in loads for each in load.places)
+        steps = [f"Where runs stand side by side, number the places and keep to this random draw: {places}."]
     if spec.bench.amount_columns and (is_plate or spec.bench.replicates > 1):
         steps.append(f"Every mix has {spec.bench.overage:.0%} to spare. Stir it before you draw from it.")
     if is_plate:

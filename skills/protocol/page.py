@@ -17,7 +17,7 @@ from labtrio.skills.protocol.tables import mixing_tables
 _LETTERS_A_LINE = 140  # what a landscape page holds in the type of a printed table
 _WRITING_ROOM = 5  # letters, in a column that is filled in by hand
 _LONGEST_UNBROKEN = 48  # a longer word is folded, by the page's style
-_NAMING = ("run", "reading", "position", "well", "tube", CONTROL, *LOAD_COLUMNS)
+_NAMING = ("run", "reading", "position", "well", "mix", "strip", CONTROL, *LOAD_COLUMNS)
 _SHORT = {"no-template": "NTC", "blank": "blank", "negative": "neg", "positive": "pos", "standard": "std"}
 
 
@@ -28,7 +28,9 @@ def work_order(spec: Spec, title: str, protocol: Output, sheet: pd.DataFrame, st
         *(Text(each, "warning") for each in protocol.cautions),
     ]
     for load in protocol.loads:
-        blocks += _load(spec, protocol, load)
+        about = list(_load(spec, protocol, load))
+        is_named = load.size or load.shared or len(protocol.loads) > 1
+        blocks += [Heading(load.name.capitalize()), *about] if about and is_named else about
     units = {name: f"{name} {each.unit}".strip() for name, each in (spec.factors | spec.responses).items()}
     if len(blocks) > 1 + len(protocol.cautions):
         blocks.append(Heading("What each one holds, and its results"))
@@ -43,8 +45,6 @@ def work_order(spec: Spec, title: str, protocol: Output, sheet: pd.DataFrame, st
 
 
 def _load(spec: Spec, protocol: Output, load: Load) -> Iterator[Block]:
-    if load.size or load.shared or len(protocol.loads) > 1:
-        yield Heading(load.name.capitalize())
     if programme := _programme(spec, load):
         yield Text(programme)
     if load.size:

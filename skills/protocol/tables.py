@@ -1,7 +1,7 @@
 """A protocol's tables. The printed work order and the workbook are both made from these."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -45,7 +45,7 @@ def _whereabouts(
     spec: Spec, protocol: Output, line: Line, place: str | None
 ) -> list[tuple[str, Level | None]]:
     cells: list[tuple[str, Level | None]] = []
-    if len(protocol.loads) > 1:
+    if len(protocol.loads) > 1 and (spec.bench.positions or spec.bench.shared):
         cells.append((LOAD_COLUMNS[protocol.loads[0].size is None], line.load))
     if place:
         cells.append((place, line.position))
@@ -67,14 +67,16 @@ def mixing_tables(spec: Spec, protocol: Output, loads: Sequence[Load]) -> dict[s
     if all(each.stage == "well" for each in transfers):
         return {}
 
-    def rows(stages: Iterable[str], key: str) -> list[Row]:
-        return _by_destination([each for each in transfers if each.stage in stages], key, unit, loads)
+    def rows(stage: str) -> list[Row]:
+        return _by_destination(
+            [each for each in transfers if each.stage == stage and not _is_poured(each)], spec, loads
+        )
 
     tables = {
-        "Dilutions": rows(["dilution"], "tube"),
-        MASTER_MIX.capitalize(): rows(["master mix"], "tube"),
-        "Mixes": rows(["mix"], "tube"),
-        "Wells mixed in place": _by_destination(_in_place(transfers), "position", unit, loads),
+        "Dilutions": rows("dilution"),
+        MASTER_MIX.capitalize(): rows("master mix"),
+        "Mixes": rows("mix"),
+        "Mixed in place": rows("well"),
         "Into the wells": _dispensed(transfers, unit, loads),
     }
     return {title: _frame(each) for title, each in tables.items() if each}
@@ -85,20 +87,21 @@ def _is_poured(transfer: Transfer) -> bool:
     return transfer.stage == "well" and transfer.source.endswith(" mix") and transfer.source != MASTER_MIX
 
 
-def _in_place(transfers: list[Transfer]) -> list[Transfer]:
-    return [each for each in transfers if each.stage == "well" and not _is_poured(each)]
-
-
 def _which(load: int, loads: Sequence[Load]) -> Row:
     return {LOAD_COLUMNS[loads[0].size is None]: load} if len(loads) > 1 else {}
 
 
-def _by_destination(transfers: list[Transfer], key: str, unit: str, loads: Sequence[Load]) -> list[Row]:
+def _by_destination(transfers: list[Transfer], spec: Spec, loads: Sequence[Load]) -> list[Row]:
     """A row for each tube or well, and a column for each source."""
+    holds = {(load.number, place.position): place.label for load in loads for place in load.places}
+    is_placed, unit = spec.bench.needs_layout or loads[0].size, spec.bench.unit
     rows: dict[tuple[int, str], Row] = {}
     for each in transfers:
-        name = each.position or each.destination
-        row = rows.setdefault((each.load, name), _which(each.load, loads) | {key: name})
+        name = holds[each.load, each.position] if each.position else each.destination
+        where: Row = {"position": each.position} if each.position and is_placed else {}
+        row = rows.setdefault(
+            (each.load, each.position or name), _which(each.load, loads) | {"mix": name} | where
+        )
         row[f"{each.source} {unit}".strip()] = each.amount
     return list(rows.values())
 

@@ -58,6 +58,16 @@ def test_a_real_growth_curve_loses_its_blank_read_by_read(shared):
     assert set(table.strain[table.kind == "blank"]) == {"blank"}
 
 
+def test_controls_of_different_samples_are_no_replicates():
+    rows = np.arange(96) // 12
+    noise = np.random.default_rng(0).normal(0, 0.1, 96)
+    readings = plate(20 + rows + noise, task="pos", sample=[f"strain {row}" for row in rows])
+    assert labtrio.assay(readings.assign(measure="Cq")).findings == []
+    assert [each.code for each in labtrio.assay(readings.drop(columns="sample")).findings] == [
+        "plate_gradient"
+    ]
+
+
 def test_slopes_and_areas_allow_for_gaps_and_uneven_times():
     seconds = np.array([0, 60, 90, 300, 600])
     curves = np.array([[1, 2, 2.2, 6, 10], [1, np.nan, 2.5, 6, 11], [1, 2, 3, 4, np.nan]])

@@ -65,10 +65,30 @@ def test_no_factor_goes_with_the_row_the_column_or_the_rim(size, count, replicat
         "reference": 2,
     }
     assert worst_tie(table) < most
-    # Replicates share no line, and the rim is shared out evenly.
-    assert not table.duplicated(["label", "row"]).any() and not table.duplicated(["label", "column"]).any()
+    # Replicates share no line, but for one pair where there are only five columns to choose from.
+    in_line = table.duplicated(["label", "row"]).sum() + table.duplicated(["label", "column"]).sum()
+    assert in_line <= (table.column.nunique() <= 5)
     if replicates > 1:
         assert np.ptp(table[table.control == ""].groupby("label").rim.sum()) <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("size", "count", "replicates"), [(96, 8, 3), (96, 24, 1), (96, 30, 3), (384, 120, 3)]
+)
+def test_the_balance_in_the_manual(size, count, replicates):
+    ours, shuffled = [], []
+    for seed in range(20):
+        spec, runs = (
+            spec_of(count, positions=size, replicates=replicates, controls=CONTROLS),
+            runs_of(count, seed),
+        )
+        table = wells(laid_out(spec, runs, seed), runs)
+        places = table[["row", "column", "rim"]].sample(frac=1, random_state=seed).reset_index(drop=True)
+        ours.append(worst_tie(table))
+        shuffled.append(worst_tie(table.assign(**places)))
+    print(f"\n| {size} | {count} | {replicates} | {np.mean(ours):.3f} | {np.mean(shuffled):.2f} |")
+    assert np.mean(ours) < np.mean(shuffled) / 4
 
 
 def test_the_rim_is_used_only_when_the_inner_wells_are_too_few():

@@ -171,6 +171,22 @@ def test_missing_omitted_and_saturated_wells_are_not_passed_over(assay):
     assert "run 3, reading 1" in receipt.set_aside[0] and "omitted" in receipt.set_aside[0]
 
 
+def test_the_empty_wells_of_recalled_and_lost_runs_are_not_taken_for_results(assay):
+    campaign = assay.start()
+    wells = campaign.work_order().wells
+    campaign.tell(pd.DataFrame({"run": [1], "status": ["lost"]}))
+    campaign.amend({"budget": 7}, "short of enzyme")
+    receipt = assay.tell(campaign, assay.grid(assay.rates(wells[wells.run.isin(range(2, 8))])))
+    assert sorted(means(campaign)) == receipt.recorded == list(range(2, 8))
+    assert "recalled or lost" in receipt.not_taken[0]
+
+
+def test_a_negative_control_may_amplify(assay):
+    campaign, _, cq = qpcr(assay, {"controls": {"untreated": {"kind": "negative"}}}, untreated=22)
+    receipt = assay.tell(campaign, readings(cq))
+    assert receipt.findings == receipt.censored == []
+
+
 def qpcr(assay, bench=QPCR, **controls):
     campaign = assay.start(bench, responses=CQ)
     wells = campaign.work_order().wells

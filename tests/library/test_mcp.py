@@ -72,7 +72,7 @@ def test_the_official_client_runs_skills_and_a_whole_campaign(root, own_skill):
             await client.initialize()
             names = {tool.name for tool in (await client.list_tools()).tools}
             families = {
-                "campaign": "create ask tell status run report correct withdraw",
+                "campaign": "create ask work_order tell status run report correct withdraw",
                 "arena": "start run submit",
                 "tool": "find help run",
                 "result": "read",
@@ -118,6 +118,9 @@ def call(root, name, **arguments):
         ("campaign_create", {"folder": "c", "spec": SPEC | {"notebook": "away/notes.sqlite"}}),
         ("campaign_create", {"folder": "c", "spec": SPEC | {"rules": ["coating", "away/rules.toml"]}}),
         ("campaign_tell", {"folder": "c", "results": "link.csv"}),
+        ("campaign_tell", {"folder": "c", "export_file": "link.csv"}),
+        ("assay", {"path": "link.csv"}),
+        ("assay", {"path": "data.csv", "layout": "link.csv"}),
         ("screen", {"papers": [{"title": "A"}, "link.csv"]}),
         ("campaign_status", {"folder": ".."}),
     ],
