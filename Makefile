@@ -3,10 +3,13 @@ BIN := .venv/bin
 READY := .venv/ready
 FLOORS := agents arbitration benchmarks domain experiments formats schema simulators skills stats
 
-.PHONY: demo test lint wheel tree
+.PHONY: app demo test lint wheel tree
 
 demo: $(READY)
 	$(BIN)/labtrio run coating --seed 7 --out runs/demo
+
+app: $(READY)
+	$(BIN)/labtrio serve runs
 
 test: $(READY)
 	$(BIN)/pytest -n auto

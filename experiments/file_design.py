@@ -14,7 +14,7 @@ from labtrio.schema.bench import CONTROL, CONTROL_KIND
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.runs import Run
 from labtrio.schema.spec import Spec
-from labtrio.skills import load_skill, protocol
+from labtrio.skills import load_skill, power, protocol
 from labtrio.skills.design import Input, Output
 from labtrio.skills.protocol.tables import run_sheet
 
@@ -89,3 +89,21 @@ def for_the_bench(spec: Spec, design: Output, seed: int, out: Path | None, overw
     return result.but(
         sheet=str(out), work_order=str(files.printed), transfers=transfers, notes=[*notes, written]
     )
+
+
+def power_for(spec: Spec, design: Output) -> power.Output:
+    """The design's power for the main response, by its `smallest_effect` and `noise_sd`.
+
+    Without both, there is no power, and the detectable effects say what the runs can do.
+    """
+    response = spec.responses[spec.primary]
+    inputs = {
+        "table": design.table,
+        "factors": list(spec.factors),
+        "categorical": [name for name, factor in spec.factors.items() if factor.categorical],
+        "constraints": spec.constraints,
+        "model": design.model,
+        "effect": response.smallest_effect if response.noise_sd else None,
+        "sd": response.noise_sd,
+    }
+    return cast("power.Output", load_skill("power").execute(inputs))

@@ -100,7 +100,7 @@ class Status(Frozen):
         rows = [
             [
                 each.id,
-                _claim(each),
+                claim(each),
                 each.outcome,
                 *(each.effect.digits() if each.effect else ("not estimable", "")),
                 each.smallest_effect,
@@ -163,7 +163,7 @@ def _by_reason(set_aside: list[str]) -> list[str]:
     return [f"{'; '.join(labels)}: {reason}" for reason, labels in rows.items()]
 
 
-def _claim(verdict: Verdict) -> str:
+def claim(verdict: Verdict) -> str:
     peak = f": at {verdict.peak}" if verdict.peak and verdict.outcome == "supported" else ""
     borrowed = verdict.effect is not None and not verdict.runs
     return verdict.statement + peak + (" (from the notebook, not from these runs)" if borrowed else "")

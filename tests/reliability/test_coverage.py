@@ -29,7 +29,7 @@ def test_every_command_takes_json():
 def test_everything_has_a_speed_case():
     assert set(growth.SKILLS) == {name for name, each in library().items() if each.built_in}
     assert any("MCP" in each.name for each in cases())
-    assert set(growth.COMMANDS) == {name for name, _ in commands() if not re.match("bench|mcp", name)}
+    assert set(growth.COMMANDS) == {name for name, _ in commands() if not re.match("bench|mcp|serve", name)}
     functions = {name for name in labtrio.__all__ if inspect.isfunction(getattr(labtrio, name))}
     assert set(growth.CALLS) == functions | {"Campaign"}
 

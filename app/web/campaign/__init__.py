@@ -1,0 +1,1 @@
+"""The screen of one campaign, with a module for each of its tabs."""

@@ -1,0 +1,105 @@
+"""What the tabs of a campaign's screen share: the campaign as last read, and the way to change it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from nicegui import run, ui
+
+from labtrio.experiments.workspace import Workspace, written
+from labtrio.web import jobs, parts
+from labtrio.web.work import Work
+
+T = TypeVar("T")
+_TURNS: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # so that two tabs change a campaign in turn
+
+
+class View:
+    """`redraw` shows the campaign anew. `work` and `said` stay through that, for progress and receipts."""
+
+    work: Work
+    said: ui.element
+
+    def __init__(self, space: Workspace, folder: str, redraw: Callable[[], Awaitable[None]]) -> None:
+        self.space, self.folder, self.redraw = space, folder, redraw
+
+    async def read(self) -> None:
+        await run.io_bound(self._read)
+
+    def _read(self) -> None:
+        self._written = written(self.space.root / self.folder)
+        campaign = self.space.open(self.folder)
+        self.status, self.state, self.campaign = campaign.status(), campaign.record.state, campaign
+        self.spec = self.state.spec
+
+    @property
+    def is_outdated(self) -> bool:
+        return written(self.campaign.directory) != self._written
+
+    def labelled(self, name: str) -> str:
+        unit = (self.spec.factors | self.spec.responses)[name].unit
+        return f"{name} ({unit})" if unit else name
+
+    async def step(
+        self,
+        doing: str,
+        step: Callable[..., T],
+        *given: Any,
+        seen: str | None = None,
+        work: Work | None = None,
+    ) -> list[T]:
+        """Change the campaign in a worker, and show it anew. The list is empty if that failed.
+
+        A step that would go on record twice if it were taken twice names the digest that it has `seen`.
+        """
+        work = work or self.work
+        if work.busy:
+            return []
+        self.said.clear()
+        async with _TURNS[self.folder]:
+            done = await work.run(doing, jobs.on_campaign, self.space, self.folder, seen, step, *given)
+        if not done and self.is_outdated:
+            await self.redraw()
+        return done or []
+
+    def say(self, text: str, tone: parts.Tone = "answer") -> None:
+        if not self.said.is_deleted:
+            with self.said:
+                parts.notice(text, tone).props("role=status")
+
+
+class Asking:
+    """A dialog whose change goes on record with a reason."""
+
+    def __init__(self, view: View, box: ui.dialog) -> None:
+        self.view, self.box, self._seen = view, box, view.status.digest
+
+    def reason(self, example: str) -> None:
+        self._reason = parts.text_field("Reason, which goes on record").props("autofocus")
+        self._reason.props["placeholder"] = example
+        self.work, self.buttons = Work(), parts.line().classes("end")
+        with self.buttons:
+            parts.button("Cancel", self.box.close, kind="quiet")
+
+    def offer(self, label: str, action: Callable[[str], Any], kind: str = "main") -> None:
+        """`action` is given the reason. Enter in that field presses the main button."""
+        with self.buttons:
+            parts.button(label, lambda: action(self._reason.value or ""), kind=kind)
+        if kind == "main":
+            self._reason.on("keydown.enter", lambda: action(self._reason.value or ""))
+
+    async def record(self, done: str, step: Callable[..., Any], *given: Any) -> None:
+        if not self.box.value:  # a second click finds it closed
+            return
+        if await self.view.step("Recording", step, *given, seen=self._seen, work=self.work):
+            self.box.close()
+            self.view.say(done)
+            await self.view.redraw()
+
+
+@contextmanager
+def asking(view: View, heading: str, lead: str) -> Iterator[Asking]:
+    with parts.dialog(heading, lead) as box:
+        yield Asking(view, box.props("no-backdrop-dismiss"))

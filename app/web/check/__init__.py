@@ -1,0 +1,1 @@
+"""Check and analyse a file."""

@@ -1,0 +1,263 @@
+"""A table as it was read, with its roles to correct, and under it the findings, repair and analysis."""
+
+from collections.abc import Mapping
+from functools import partial
+from html import escape
+from pathlib import PurePath
+from typing import Any
+
+from nicegui import html, ui
+
+from labtrio.experiments.workspace import Workspace
+from labtrio.formats.page import Bullets, Code, Fold, Page
+from labtrio.schema.words import counted
+from labtrio.skills.review.page import page as review_page
+from labtrio.web import files, home, jobs, parts
+from labtrio.web.check.findings import finding
+from labtrio.web.check.question import NO_ROLE, READING, ROLES, Question, command_line
+from labtrio.web.parts import WORDS, address, blocks, button, card, choice, fold, line, notice, small, stack
+from labtrio.web.sections import KINDS
+from labtrio.web.work import Work
+
+_TABS = {"findings": "Findings", "repair": "Repaired sheet", "analysis": "Analysis"}
+_MOST_COLUMNS = 60
+_ABOUT_ROLES = (
+    "A result is what you measured; a plan has none yet. A factor is what you set or compare. A nuisance is "
+    "anything else that may matter, such as the day, plate or operator. Name a sample or subject where "
+    "several rows come from the same one."
+)
+MODELS = {
+    "main": "Each factor's own effect",
+    "interactions": "Also pairs of factors",
+    "quadratic": "Also curves, to find a peak",
+}
+
+
+async def screen(space: Workspace, query: dict[str, str]) -> None:
+    if file := query.get("file"):
+        await _Checking(space, file, query).show()
+        return
+    parts.title("Check and analyse a file", "A run sheet before you start, or the results afterwards.")
+    with card():
+        files.chooser(space, lambda name: ui.navigate.to(address("/check", file=name)))
+        small("Excel, CSV or an instrument's export, with titles, notes and units left as they are.")
+    with card("No file to hand?", "These examples are made up, and each shows one thing."):
+        home.examples(space)
+
+
+class _Checking:
+    def __init__(self, space: Workspace, file: str, query: dict[str, str]) -> None:
+        self.space, self.file, self.question = space, file, Question.of(query)
+        self.stem = PurePath(file).stem
+        self.tab = query["tab"] if query.get("tab") in _TABS else "findings"
+        self.selects: dict[str, ui.select] = {}
+
+    @property
+    def source(self) -> jobs.Source:
+        return jobs.Source(self.space, self.file, self.question.reading)
+
+    async def show(self) -> None:
+        with line().classes("spread"):
+            parts.title(PurePath(self.file).name)
+            button("Another file", lambda: ui.navigate.to("/check"), "upload_file")
+        with card():
+            self.reading, self.table = Work(), stack()
+            self._reading_options()
+        with stack() as self.results:
+            parts.tabs(_TABS, self.tab, self._switch)
+            self.work, self.answer = Work(), stack()
+        await self._read()
+
+    def _option(self, key: str, label: str, options: Mapping[str, str] | None, explanation: str = "") -> None:
+        async def change(event: Any) -> None:
+            self.question.options[key] = event.value or ""
+            await (self._read() if key in READING else self._ask())
+
+        value = self.question.options.get(key, "")
+        if options:
+            choice(label, options, value, change, explanation)
+        else:
+            parts.text_field(label, value, change, explanation).props("debounce=500")
+
+    def _reading_options(self) -> None:
+        with fold("Read it differently") as self.how, line():
+            self._option(
+                "sheet", "Sheet", None, "A sheet's name, or its number. By default, the first with data."
+            )
+            self._option("header", "Line of the column names", None, "0 if the columns have no names.")
+            self._option("decimal", "Decimal mark", {"": "Detect it", ".": "Point: 1.5", ",": "Comma: 1,5"})
+            self._option("dates", "Dates", {"": "Detect them", "dmy": "Day first", "mdy": "Month first"})
+            self._option("encoding", "Encoding", None, "If letters look garbled, try cp1252, utf-8 or gbk.")
+
+    async def _read(self) -> None:
+        self.results.visible = False
+        seen = await self.reading.latest("Reading the file", jobs.preview, self.source)
+        if not seen:
+            if self.reading.error:
+                self.table.clear()
+                next(self.how.ancestors()).props("open")
+            return
+        self.columns = list(seen.first_rows.columns)
+        if not self.question.roles or self.question.roles.keys() - set(self.columns):
+            self.question.roles, self.question.categorical = {}, []
+            self.question.start_from(seen.roles)
+        roles = self.question.roles
+        self.question.roles = {name: roles[name] for name in self.columns if name in roles}
+        with self.table.clear():
+            self._as_read(seen)
+        self.results.visible = True
+        await self._ask()
+
+    def _as_read(self, seen: jobs.Preview) -> None:
+        with ui.element().classes("card-head"):
+            html.h2(f"{counted(seen.rows, 'row')} and {counted(len(self.columns), 'column')}, as read")
+            with line().classes("tight"):
+                html.p("The roles above the columns are guesses. Correct any that are wrong.")
+                parts.hint(_ABOUT_ROLES)
+        shown = [*self.columns[:_MOST_COLUMNS], *self.question.having(*ROLES)[:_MOST_COLUMNS]]
+        shown = list(dict.fromkeys(shown))
+        with ui.element().classes("scrolls preview").props("tabindex=0"), html.table():
+            with html.thead(), html.tr():
+                for name in shown:
+                    self._heading(name)
+            cells = seen.first_rows[shown].to_numpy(dtype=object)
+            rows = ("".join(f"<td>{escape(parts.in_full(cell))}</td>" for cell in row) for row in cells)
+            ui.html("".join(f"<tr>{row}</tr>" for row in rows), sanitize=False, tag="tbody")
+        if seen.rows > len(cells) or len(shown) < len(self.columns):
+            small(f"Shown are {len(cells)} rows and {len(shown)} columns. All are used.")
+        for note in seen.notes:
+            notice(note)
+
+    def _heading(self, column: str) -> None:
+        async def change(event: Any) -> None:
+            if self.question.roles.get(column, NO_ROLE) != event.value:
+                for loser in self.question.give(column, event.value):
+                    self.selects[loser].value = NO_ROLE
+                await self._ask()
+
+        with html.th():
+            select = ui.select(ROLES, value=self.question.roles.get(column, NO_ROLE), on_change=change)
+            select.props("outlined dense options-dense").props["aria-label"] = f"Role of {column}"
+            ui.label(column)
+        self.selects[column] = select
+
+    async def _switch(self, tab: str) -> None:
+        self.tab = tab
+        await self._ask()
+
+    async def _ask(self) -> None:
+        """The last answer goes at once, so that it never stands under roles that it was not for."""
+        parts.remember("/check", file=self.file, tab=self.tab, **self.question.query())
+        if getattr(self, "_options_for", None) != (self.tab, self.columns):
+            self._options_for = (self.tab, self.columns)
+            with self.answer.clear():
+                self._asking_options()
+                self.body = stack()
+        self.body.clear()
+        await {"findings": self._findings, "repair": self._repair, "analysis": self._analysis}[self.tab]()
+
+    def _asking_options(self) -> None:
+        async def categories(event: Any) -> None:
+            self.question.categorical = event.value
+            await self._ask()
+
+        with fold("Say more about the experiment"), line():
+            if self.tab == "analysis":
+                models = {"": "Choose for me", **MODELS, "dose-response": "A dose-response curve"}
+                self._option("model", "Model", models)
+                self._option("control", "Control level", None, "Each level is then compared with this one.")
+                self._option("margin", "Difference that would not matter", None, "To test for equivalence.")
+            else:
+                self._option("effect", "Smallest effect that matters", None, WORDS["effect"])
+                self._option("sd", "Noise (SD)", None, "How much repeats of one setting scatter, as an SD.")
+                self._option(
+                    "design_model", "What to estimate", {"": MODELS["main"], **dict([*MODELS.items()][1:])}
+                )
+            self._option("kind", "Kind of result", {"": "Detect it", **KINDS})
+            self._option("transform", "Scale", {"": "Choose for me", "log": "Logarithms", "none": "As given"})
+            explanation = "Columns of numbers that are only labels, such as plates 1, 2 and 3."
+            choice(
+                "Numbers that are labels",
+                self.columns,
+                self.question.categorical,
+                categories,
+                explanation,
+                multiple=True,
+            )
+
+    def _same_command(self, command: str, inputs: dict[str, Any]) -> None:
+        words = command_line(command, self.file, inputs | self.question.reading)
+        blocks([Fold("The same on the command line", [Code(words)])])
+
+    async def _findings(self) -> None:
+        inputs = self.question.for_review()
+        if not (review := await self.work.latest("Reviewing", jobs.review, self.source, inputs)):
+            return
+        page = review_page(review)
+        with self.body.clear():
+            with line().classes("spread") as top:
+                parts.answer(page).classes("grow")
+            if len(self.question.having("response")) > 1:
+                notice(f"These findings are for {inputs['response']}, the first of the results.")
+            if review.assumed:
+                blocks(page.blocks[1:3])
+            places = [finding(each) for each in review.findings]
+            with card():
+                blocks([Fold("What was not checked", [Bullets(review.unchecked)])])
+                parts.meanings(page.blocks)
+                self._same_command("review", inputs)
+        pictures = await self.work.latest("Drawing", jobs.finding_pictures, review.findings)
+        if pictures is None or top.is_deleted:
+            return
+        for place, picture in zip(places, pictures, strict=True):
+            with place:
+                blocks([picture])
+        with top:
+            whole = review_page(review, lambda _, number: pictures[number - 1])
+            parts.page_download(whole, f"{self.stem}-review", "the review")
+
+    async def _repair(self) -> None:
+        inputs = self.question.for_review()
+        if not (repair := await self.work.latest("Repairing", jobs.repair, self.source, inputs)):
+            return
+        with self.body.clear(), card():
+            notice(*_outcome(repair))
+            blocks([Bullets([*repair.actions, *repair.why])])
+            if repair.actions:
+                with line():
+                    parts.table_downloads(repair.table, f"{self.stem}-repaired", "the sheet", "main")
+                parts.table(repair.table)
+            self._same_command("review", inputs | {"fix": "repaired.csv"})
+
+    async def _analysis(self) -> None:
+        inputs = self.question.for_analysis()
+        if not inputs["response"]:
+            with self.body, card():
+                parts.empty("query_stats", "To analyse a column, give it the role Result in the table above.")
+            return
+        job = partial(jobs.analysis, self.source, inputs)
+        for doing, with_pictures in (("Analysing", False), ("Drawing", True)):
+            page: Page | None = await self.work.latest(doing, job, with_pictures)
+            if not page:
+                return
+            with self.body.clear(), card():
+                with line().classes("spread"):
+                    html.h2(page.title)
+                    if with_pictures:
+                        parts.page_download(page, f"{self.stem}-analysis", "the analysis")
+                blocks(page.blocks)
+                parts.meanings(page.blocks)
+                self._same_command("analyze", inputs)
+
+
+def _outcome(repair: Any) -> tuple[str, parts.Tone]:
+    if not repair.actions:
+        return (
+            ("This sheet needs no repair.", "answer")
+            if repair.passes
+            else ("Other runs would not mend this.", "warning")
+        )
+    change = f"adds {counted(repair.added, 'run')}" if repair.added else "has the same number of runs"
+    if repair.passes:
+        return f"The repaired sheet {change}, and leaves no fault that other runs could remove.", "answer"
+    return f"The repaired sheet {change}, and still fails review.", "warning"

@@ -1,0 +1,143 @@
+"""What a worker process does for the screens. Each job takes and gives plain values, and imports no page."""
+
+import gc
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import pandas as pd
+
+import labtrio
+from labtrio.experiments import real_lab
+from labtrio.experiments.campaign import Campaign
+from labtrio.experiments.file_design import design_for, power_for
+from labtrio.experiments.workspace import Workspace, refuse_own_lab
+from labtrio.formats.page import Page, Picture
+from labtrio.schema.base import validated
+from labtrio.schema.errors import LabtrioError
+from labtrio.schema.findings import Finding
+
+T = TypeVar("T")
+Keys = Mapping[str, Any]
+PREVIEW_ROWS = 50
+
+
+def warm_up() -> None:
+    """Load the libraries, and build the types that a first review, plan and picture would wait for."""
+    gc.set_threshold(50_000)  # as for a command
+    sheet = labtrio.design({"a": {"low": 0, "high": 1}}, runs=8).table
+    labtrio.review(sheet)
+    labtrio.power(sheet, factors=["a"])
+    for module in ("agents.team", "skills.analyze.pictures", "skills.review.pictures", "skills.repair"):
+        import_module(f"labtrio.{module}")
+
+
+def with_warnings(job: Callable[[], T]) -> tuple[T, list[str]]:
+    """The job's result, and what the command line would have printed beside it."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = job()
+    ours = [each for each in caught if each.category is RuntimeWarning and "labtrio" in str(each.message)]
+    return result, [str(each.message) for each in ours]
+
+
+class Source(NamedTuple):
+    """A file in the folder, with the `options` of `read_table`."""
+
+    space: Workspace
+    file: str
+    options: Keys = {}
+
+    def read(self) -> pd.DataFrame:
+        path = self.space.path(self.file)
+        try:
+            return labtrio.read_table(path, **self.options)
+        except LabtrioError as error:
+            raise LabtrioError(str(error).replace(path, self.file)) from None
+
+
+class Preview(NamedTuple):
+    first_rows: pd.DataFrame
+    rows: int
+    notes: list[str]
+    roles: dict[str, Any]
+
+
+def preview(source: Source) -> Preview:
+    from labtrio.domain.critic.question import Question
+
+    table, roles = source.read(), {}
+    with suppress(LabtrioError):  # the person can still name the roles
+        roles = Question().guessed_roles(table)
+    return Preview(table.head(PREVIEW_ROWS), len(table), list(table.attrs["notes"]), roles)
+
+
+def review(source: Source, question: Keys) -> Any:
+    return labtrio.review(source.read(), **question)
+
+
+def finding_pictures(findings: list[Finding]) -> list[Picture]:
+    from labtrio.skills.review.pictures import picture
+
+    return [picture(each, number) for number, each in enumerate(findings, 1)]
+
+
+def repair(source: Source, question: Keys) -> Any:
+    return labtrio.load_skill("repair").execute({"table": source.read(), **question})
+
+
+def analysis(source: Source, question: Keys, with_pictures: bool) -> Page:
+    from labtrio.skills.analyze import Input
+    from labtrio.skills.analyze.page import page
+    from labtrio.skills.analyze.pictures import pictures
+
+    request = validated(Input, {"table": source.read(), **question})
+    result = labtrio.load_skill("analyze").execute(request)
+    return page(result, pictures(request, result) if with_pictures else None)
+
+
+def design(space: Workspace, keys: Keys, options: Keys) -> tuple[Any, Any]:
+    """A run sheet, and its power."""
+    spec = space.spec(keys)
+    sheet = design_for(spec, dict(options))
+    return sheet, power_for(spec, sheet)
+
+
+def design_if_possible(space: Workspace, keys: Keys, options: Keys) -> tuple[Any, Any] | bool:
+    """False where there is no design of this size."""
+    try:
+        return design(space, keys, options)
+    except LabtrioError:
+        return False
+
+
+def on_campaign(
+    space: Workspace, folder: str, seen: str | None, step: Callable[..., T], *given: Any
+) -> list[T]:
+    """Take a step, if the record is still as it was `seen`. The list tells success from failure."""
+    campaign = real_lab.open_folder(space.vetted(folder))
+    if seen not in (None, campaign.record.head.digest):
+        raise LabtrioError(
+            "this campaign was changed elsewhere meanwhile, so nothing was recorded; look at it again first"
+        )
+    return [step(campaign, *given)]
+
+
+def next_batch(campaign: Campaign, plan: Source | None = None) -> real_lab.Sheet:
+    return campaign.work_order(plan=plan.read() if plan else None)
+
+
+def record_file(campaign: Campaign, source: Source) -> Any:
+    return campaign.tell(source.read())
+
+
+def simulate_batch(campaign: Campaign) -> bool:
+    """Whether the campaign is now finished."""
+    refuse_own_lab(campaign.spec)
+    return campaign.run(batches=1).finished
+
+
+def report(space: Workspace, folder: str, overwrite: bool) -> Path:
+    return space.open(folder).report(overwrite)

@@ -1,0 +1,108 @@
+"""Calculations run in a worker process, so that the page stays quick and Cancel stops them at once.
+
+A campaign's journal takes a turn whole or not at all, so stopping a worker loses nothing on record.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+from anyio import CancelScope, to_process
+from nicegui import background_tasks, ui
+
+from labtrio.schema.errors import LabtrioError, described
+from labtrio.web import jobs
+from labtrio.web.parts import button, failure, notice
+
+T = TypeVar("T")
+_SHOW_SECONDS_FROM = 2
+
+
+async def warm_up() -> None:
+    """A new worker takes seconds to load its libraries, which is better done before anyone waits."""
+    await to_process.run_sync(jobs.warm_up, cancellable=True)
+
+
+def explained(error: Exception) -> str:
+    """What the command line would say. A fault in labtrio itself leaves its details in the log."""
+    if isinstance(error, LabtrioError | OSError):
+        return str(error)
+    logging.getLogger("labtrio").error("an unexpected error", exc_info=error)
+    return f"labtrio could not do this ({described(error)}); what was recorded before stands"
+
+
+class Work(ui.element):
+    """The place on a screen that shows a job's progress, and its error if it fails."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.classes("work")
+        self.error = ""
+        self._scope: CancelScope | None = None
+        self._turn, self._latest = asyncio.Lock(), object()
+
+    @property
+    def busy(self) -> bool:
+        return self._turn.locked()
+
+    async def run(self, doing: str, job: Callable[..., T], *given: Any) -> T | None:
+        """None if it failed or was cancelled, or if a job is under way, as after a double click."""
+        return None if self.busy else await self.latest(doing, job, *given)
+
+    async def latest(self, doing: str, job: Callable[..., T], *given: Any) -> T | None:
+        """For a result that follows a form: of those asked for meanwhile, only the last is worked out."""
+        self._latest = mine = object()
+        async with self._turn:
+            result = await self._watched(doing, partial(job, *given)) if self._latest is mine else None
+        return result if self._latest is mine and not self.is_deleted else None
+
+    async def aside(self, job: Callable[..., T], *given: Any) -> T:
+        """A small job that nobody waits for. It takes its turn, so that it needs no second worker."""
+        async with self._turn:
+            return await to_process.run_sync(job, *given)
+
+    def fail(self, message: str) -> None:
+        self.error = message
+        if not self.is_deleted:
+            with self.clear():
+                failure(message)
+
+    def cancel(self) -> None:
+        if self._scope:
+            self._scope.cancel()
+
+    async def _watched(self, doing: str, job: Callable[[], T]) -> T | None:
+        if self.is_deleted:
+            return None
+        self._show_progress(doing)
+        result, warned = None, list[str]()
+        try:
+            with CancelScope() as self._scope:
+                result, warned = await to_process.run_sync(jobs.with_warnings, job, cancellable=True)
+        except Exception as error:
+            self.fail(explained(error))
+            return None
+        if self._scope.cancelled_caught:
+            background_tasks.create(warm_up())
+            warned = ["Cancelled. What was recorded before stands."]
+        if not self.is_deleted:
+            with self.clear():
+                for each in warned:
+                    notice(each, "warning")
+        return result
+
+    def _show_progress(self, doing: str) -> None:
+        start, self.error = time.monotonic(), ""
+
+        def tick() -> None:
+            seconds = int(time.monotonic() - start)
+            label.text = f"{doing}… {seconds} s" if seconds >= _SHOW_SECONDS_FROM else f"{doing}…"
+
+        with self.clear(), ui.element().classes("progress").props("role=status"):
+            ui.spinner(size="1.4rem")
+            label = ui.label(f"{doing}…")
+            button("Cancel", self.cancel, kind="quiet")
+            ui.timer(1, tick, immediate=False)
