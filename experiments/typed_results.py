@@ -52,7 +52,7 @@ def record_typed(campaign: Campaign, cells: Cells) -> Receipt:
     if not cells:
         raise LabtrioError("there is nothing to record; type or paste a result first")
     sheet = _sheet(cells)
-    sheet = sheet.reindex(columns=list(dict.fromkeys([*sheet.columns, *campaign.spec.responses])))
+    sheet = sheet.reindex(columns=list(dict.fromkeys([*sheet.columns, *campaign.spec.measured])))
     runs = dict(enumerate(sheet["run"].tolist(), start=2))  # by line, which the person never saw
     try:
         return campaign.tell(table_in(csv_bytes(sheet), Options(header=1, encoding="utf-8-sig"), ".csv"))

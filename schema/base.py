@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWr
 from pydantic_core import ErrorDetails
 
 from labtrio.schema.errors import LabtrioError, Problems, all_together, nearest, unknown
-from labtrio.schema.words import one_line
+from labtrio.schema.words import counted, one_line
 
 Level = int | float | str
 """A factor's setting: a number, or a category's name."""
@@ -96,6 +96,15 @@ def validated(model: type[ModelT], data: Any) -> ModelT:
         raise LabtrioError(all_together(_problems(error))) from None
 
 
+def problems(model: type[BaseModel], data: Any) -> list[str]:
+    """What `validated` would say, fault by fault, for a form that shows each beside its field."""
+    try:
+        model.model_validate(data)
+    except ValidationError as error:
+        return _problems(error)
+    return []
+
+
 def _problems(error: ValidationError) -> list[str]:
     """One for each key. A value that fits none of a union's types fails each, and the first is told."""
     by_key: dict[str, list[str]] = {}
@@ -112,6 +121,8 @@ def _in_words(key: str, problem: ErrorDetails) -> list[str]:
         return [f"{key}: {each}" if key else each for each in several.args]
     if problem["type"] == "too_long" and (count := context.get("max_length")):
         return [f"{key} has {len(problem['input']):,} items, and the limit is {count:,}"]
+    if problem["type"] == "too_short":
+        return [f"{key} needs at least {counted(context['min_length'], 'item')}"]
     if problem["type"] == "missing":
         return [f"{key} is missing and is required"]
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")

@@ -24,8 +24,10 @@ def command(folder: Path, port: int | None, browser: bool, as_json: bool) -> Non
     with missing_extra("app"):
         from labtrio.web.server import serve
 
+    folder = folder.resolve()
+
     def announce(link: str) -> None:
-        words = f"labtrio is working in {folder.resolve()}. Ctrl-C stops it. Open\n\n    {link}\n"
+        words = f"labtrio is working in {folder}. Ctrl-C stops it. Open\n\n    {link}\n"
         print_result(json.dumps({"url": link}) if as_json else words)
 
     serve(folder, port, browser, announce)

@@ -4,16 +4,19 @@ Only a field that is edited changes its key, so the rest of a file or a campaign
 """
 
 import re
+import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any
+from importlib.resources import files
+from typing import Any, NamedTuple
 
 from nicegui import ui
 
+from labtrio.experiments.workspace import Workspace
 from labtrio.schema.base import problems
 from labtrio.schema.spec import Spec
 from labtrio.web import parts
+from labtrio.web.files import TABLES
 
 Keys = dict[str, Any]
 Path = Callable[[], str]
@@ -21,6 +24,7 @@ Path = Callable[[], str]
 
 NAMED = ("factors", "responses")
 _NAME = "name"
+FIELDS = tomllib.loads(files("labtrio.web").joinpath("fields.toml").read_text("utf-8"))
 
 
 def to_draft(keys: Mapping[str, Any]) -> Keys:
@@ -52,106 +56,162 @@ def number(text: str) -> int | float | str:
     return text
 
 
-def levels(text: str) -> list[Any]:
+def _words(text: str) -> list[str]:
     """Semicolons part names that have commas in them."""
-    words = [word.strip() for word in text.split(";" if ";" in text else ",") if word.strip()]
-    numbers = [number(word) for word in words]
-    return words if any(isinstance(each, str) for each in numbers) else numbers
+    return [word.strip() for word in text.split(";" if ";" in text else ",") if word.strip()]
+
+
+def _levels(text: str) -> list[Any]:
+    numbers = [number(word) for word in _words(text)]
+    return _words(text) if any(isinstance(each, str) for each in numbers) else numbers
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "text": str,
+    "number": number,
+    "level": number,
+    "levels": _levels,
+    "bounds": lambda text: [None if end.lstrip("+-") == "inf" else number(end) for end in _words(text)],
+    "positions": lambda text: int(text) if text.isdecimal() else _words(text),
+}
 
 
 def spelt(value: Any) -> str:
-    if isinstance(value, list):
-        words = list(map(spelt, value))
-        return ("; " if any("," in word for word in words) else ", ").join(words)
-    return "" if value is None else parts.in_full(value)
+    """As it would be typed. In a list, None is an open end."""
+    if not isinstance(value, list):
+        return "" if value is None else parts.in_full(value)
+    words = [spelt(each) or ("inf" if place else "-inf") for place, each in enumerate(value)]
+    return ("; " if any("," in word for word in words) else ", ").join(words)
 
 
-@dataclass
-class _Slot:
+def _put(holder: Keys, keys: Sequence[str], value: Any) -> None:
+    """An empty value takes its key away, and with it any table that is then empty."""
+    first, *deeper = keys
+    if deeper:
+        inner = holder[first] if isinstance(holder.get(first), dict) else {}
+        _put(inner, deeper, value)
+        value = inner
+    if value is False or value in (None, "", [], {}):
+        holder.pop(first, None)
+    else:
+        holder[first] = value
+
+
+def _get(holder: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        holder = holder.get(key) if isinstance(holder, dict) else None
+    return holder
+
+
+class _Field(NamedTuple):
+    key: str
+    label: str
+    element: ui.element
+
+
+class _Slot(NamedTuple):
     """A row or a section, with the line under it for what is wrong there."""
 
     path: Path
-    label: ui.label
-    fields: list[tuple[str, ui.element]]
+    said: ui.label
+    fields: list[_Field]
 
 
 class Form:
-    """`changed` is called after each edit. The sections are drawn by the functions of `sections`."""
+    """`changed` is called after each edit. The sections are drawn by the functions of `sections`.
 
-    def __init__(self, draft: Keys, changed: Callable[[], Any]) -> None:
-        self.draft, self._changed = draft, changed
+    In a campaign that has `begun`, the factors and responses keep their names.
+    """
+
+    def __init__(
+        self, space: Workspace, draft: Keys, changed: Callable[[], Any], begun: bool = False
+    ) -> None:
+        self.space, self.draft, self._changed, self.begun = space, draft, changed, begun
         self.redrawn_on_new_names: list[Callable[[], None]] = []
-        self.strict = False  # whether to speak of what is only missing, as after a button is pressed
+        self.strict = begun  # whether to speak of what is only missing, as after a button is pressed
+        self._first_rows = [row for key in NAMED for row in draft[key]]
         self._slots: list[_Slot] = []
-        self._fields: list[tuple[str, ui.element]] = []
+        self.tables = space.files(*TABLES)
+
+    def is_fixed(self, row: Keys) -> bool:
+        return self.begun and any(row is each for each in self._first_rows)
 
     def names(self, section: str = "factors", numeric: bool = False) -> list[str]:
         rows = [row for row in self.draft[section] if row.get(_NAME)]
         worded = [row for row in rows if any(isinstance(each, str) for each in row.get("levels") or ())]
         return list(dict.fromkeys(row[_NAME] for row in rows if not (numeric and row in worded)))
 
+    def levels(self) -> dict[str, list[Any]]:
+        return {row.get(_NAME, ""): row["levels"] for row in self.draft["factors"] if row.get("levels")}
+
+    def names_changed(self) -> None:
+        for redraw in list(self.redrawn_on_new_names):
+            redraw()
+        self.check()
+
     @contextmanager
     def group(self, path: Path) -> Iterator[None]:
         """Fields whose errors are shown together under them."""
-        fields: list[tuple[str, ui.element]] = []
-        self._fields = fields
         with parts.stack().classes("group"):
+            self._slots.append(_Slot(path, ui.label().classes("problem").props("role=alert"), []))
             yield
-            self._slots.append(_Slot(path, ui.label().classes("problem").props("role=alert"), fields))
 
-    def put(self, holder: Keys, key: str, value: Any) -> Any:
-        if value in (None, "", []) or value is False:
-            holder.pop(key, None)
+    def fields(self, holder: Keys, section: str, *keys: str) -> None:
+        for key in keys:
+            self.field(holder, section, key)
+
+    def field(self, holder: Keys, section: str, key: str, **changes: Any) -> Any:
+        return self.nested(holder, [key], **FIELDS[section][key] | changes)
+
+    def nested(self, holder: Keys, keys: Sequence[str], label: str, hint: str = "", **how: Any) -> Any:
+        """The field for `holder[keys[0]][keys[1]]...`. `how` is as in fields.toml."""
+
+        def put(value: Any) -> Any:
+            _put(holder, keys, value)
+            return self.changed()
+
+        value = _get(holder, keys)
+        made: Any
+        if "ticked" in how:
+            with parts.line().classes("tight"):
+                made = ui.checkbox(label, value=bool(value) and value != "linear").props("dense")
+                made.on_value_change(lambda event: put(event.value and how["ticked"]))
+                parts.hint(hint)
+        elif "options" in how:
+            several = how.get("several", False)
+            value = how.get("default", [] if several else None) if value is None else value
+            made = parts.choice(
+                label, how["options"], value, lambda event: put(event.value), hint, multiple=several
+            )
         else:
-            holder[key] = value
-        return self.changed()
+            read = _READERS[how.get("read", "text")]
+            made = parts.text_field(label, spelt(value), lambda event: put(read(event.value.strip())), hint)
+            made.props["placeholder"] = how.get("example", "")
+            if read is number:
+                made.classes("short")
+        group = next(
+            slot
+            for slot in reversed(self._slots)
+            if slot.said.parent_slot and slot.said.parent_slot.parent in made.ancestors()
+        )
+        group.fields.append(_Field(".".join(keys), label, made))
+        return made.classes(how.get("width"))
 
     def changed(self) -> Any:
         self.check()
         return self._changed()
 
-    def text(
-        self, holder: Keys, key: str, label: str, read: Callable[[str], Any] = str, explanation: str = ""
-    ) -> ui.input:
-        def change(event: Any) -> Any:
-            typed = (event.value or "").strip()
-            return self.put(holder, key, read(typed) if typed else None)
-
-        field = parts.text_field(label, spelt(holder.get(key)), change, explanation)
-        self._fields.append((key, field))
-        return field
-
-    def number(self, holder: Keys, key: str, label: str, explanation: str = "") -> ui.input:
-        return self.text(holder, key, label, number, explanation).props("inputmode=decimal").classes("short")
-
-    def choice(
-        self, holder: Keys, key: str, label: str, options: Mapping[Any, str] | Sequence[Any], **more: Any
-    ) -> ui.select:
-        value = holder.get(key, more.pop("default", [] if more.get("multiple") else None))
-        field = parts.choice(label, options, value, lambda event: self.put(holder, key, event.value), **more)
-        self._fields.append((key, field))
-        return field
-
-    def tick(self, holder: Keys, key: str, label: str, explanation: str, ticked: Any = True) -> None:
-        with parts.line().classes("tight"):
-            box = ui.checkbox(label, value=holder.get(key) == ticked).props("dense")
-            box.on_value_change(lambda event: self.put(holder, key, event.value and ticked))
-            parts.hint(explanation)
-
     def check(self) -> bool:
         """Show what is wrong, in the command line's words. True if nothing is."""
-        self._slots = [slot for slot in self._slots if not slot.label.is_deleted]
+        self._slots = [slot for slot in self._slots if not slot.said.is_deleted]
         found = self._twins() or problems(Spec, to_keys(self.draft))
-        said: dict[int, list[str]] = {id(slot): [] for slot in self._slots}
+        said: dict[int, list[str]] = {slot.said.id: [] for slot in self._slots}
         for message in found:
             if self.strict or not _ONLY_MISSING.search(message):
                 slot = max(self._slots, key=lambda each: _fit(each.path(), message))
-                said[id(slot)].append(message.removeprefix(slot.path()).lstrip(".: "))
+                said[slot.said.id].append(message.removeprefix(slot.path()).lstrip(".: "))
         for slot in self._slots:
-            slot.label.text = "\n".join(said[id(slot)])
-            for key, field in slot.fields:
-                is_wrong = any(re.match(rf"{re.escape(key)}\b", each) for each in said[id(slot)])
-                field.props.set_bool("error", is_wrong)
+            _show(slot, said[slot.said.id])
         return not found
 
     def _twins(self) -> list[str]:
@@ -161,9 +221,20 @@ class Form:
         return [f"{key}.{name}: name is used twice; choose another" for key, name in twins]
 
 
-_ONLY_MISSING = re.compile(r"is missing and is required|: give (low|min)|should have at least|this is blank")
+_ONLY_MISSING = re.compile(r"is missing and is required|: give (low|min)|needs at least|this is blank")
 
 
 def _fit(path: str, message: str) -> int:
     """How closely a place in the form fits the key that a message starts with."""
     return len(path) if not path or re.match(rf"{re.escape(path)}([.: ]|$)", message) else -1
+
+
+def _show(slot: _Slot, messages: list[str]) -> None:
+    """A field is marked if a message starts with its key, which then gives way to its label."""
+    for key, label, element in slot.fields:
+        about = [_fit(key, each) > 0 for each in messages]
+        element.props.set_bool("error", any(about))
+        messages = [
+            label + each.removeprefix(key) if it else each for each, it in zip(messages, about, strict=True)
+        ]
+    slot.said.text = "\n".join(messages)

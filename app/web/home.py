@@ -24,6 +24,12 @@ _TASKS = [
         "Describe it in a form, see how many runs it needs, and get a run sheet.",
     ),
     (
+        "/plates",
+        "grid_on",
+        "Deal samples to plates",
+        "Spread cases, controls and every other trait evenly over plates and wells.",
+    ),
+    (
         "/campaigns",
         "science",
         "Run a campaign",
@@ -34,13 +40,20 @@ _LABS = {
     "coating": ("format_paint", "An epoxy coating", "Find the cure and recipe that stick best, in 48 runs."),
     "pcr": ("biotech", "A PCR", "Find the conditions that give the most of the right product, in 48 runs."),
 }
-_EXAMPLES = {
-    "catalyst-by-day.csv": (
-        "Results with a hidden flaw",
-        "The new catalyst looks better, until you ask which day.",
-    ),
-    "adhesion-study.csv": ("Results of a sound study", "Three factors in random order, ready to analyse."),
-    "sorted-plan.csv": ("A plan that needs repair", "A run sheet written in the convenient order."),
+_EXAMPLES = {  # by the screen that opens them
+    "/check": {
+        "catalyst-by-day.csv": (
+            "Results with a hidden flaw",
+            "The new catalyst looks better, until you ask which day.",
+        ),
+        "adhesion-study.csv": (
+            "Results of a sound study",
+            "Three factors in random order, ready to analyse.",
+        ),
+        "sorted-plan.csv": ("A plan that needs repair", "A run sheet written in the convenient order."),
+        "plate-reader.csv": ("A plate reader's export", "Absorbances of 96 wells, with what was in each."),
+    },
+    "/plates": {"samples.csv": ("A freezer list", "180 samples of 90 subjects, with the cases first.")},
 }
 _MOST_RECENT = 4
 
@@ -67,16 +80,16 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
                 with html.button().classes("tile").on("click", partial(_simulate, space, work, lab)):
                     _tile_text(*about)
         html.p("Or open an example file. These are made up.").classes("muted")
-        examples(space)
+        examples(space, "/check")
 
 
-def examples(space: Workspace) -> None:
+def examples(space: Workspace, path: str) -> None:
     def use(file: str) -> None:
         kept = space.keep(file, (Path(__file__).with_name("examples") / file).read_bytes())
-        ui.navigate.to(address("/check", file=kept))
+        ui.navigate.to(address(path, file=kept))
 
     with ui.element().classes("tiles"):
-        for file, about in _EXAMPLES.items():
+        for file, about in _EXAMPLES[path].items():
             with html.button().classes("tile").on("click", partial(use, file)):
                 _tile_text("table_view", *about)
 

@@ -11,14 +11,17 @@ from typing import Any, NamedTuple, TypeVar
 import pandas as pd
 
 import labtrio
+from labtrio.domain.critic.question import Question
 from labtrio.experiments import real_lab
 from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.file_design import design_for, power_for
 from labtrio.experiments.workspace import Workspace, refuse_own_lab
 from labtrio.formats.page import Page, Picture
+from labtrio.formats.plates.tidying import holds_readings, lists_wells
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
+from labtrio.schema.spec import Spec
 
 T = TypeVar("T")
 Keys = Mapping[str, Any]
@@ -51,27 +54,44 @@ class Source(NamedTuple):
     options: Keys = {}
 
     def read(self) -> pd.DataFrame:
-        path = self.space.path(self.file)
-        try:
-            return labtrio.read_table(path, **self.options)
-        except LabtrioError as error:
-            raise LabtrioError(str(error).replace(path, self.file)) from None
+        return labtrio.read_table(self.space.path(self.file), **self.options)
 
 
 class Preview(NamedTuple):
+    """`lists_wells` is true of a table that could also be read as an instrument's export."""
+
     first_rows: pd.DataFrame
     rows: int
     notes: list[str]
     roles: dict[str, Any]
+    lists_wells: bool
 
 
-def preview(source: Source) -> Preview:
-    from labtrio.domain.critic.question import Question
-
-    table, roles = source.read(), {}
+def preview(source: Source, response: str | None = None) -> Preview:
+    table, roles = source.read(), {"response": response}
     with suppress(LabtrioError):  # the person can still name the roles
-        roles = Question().guessed_roles(table)
-    return Preview(table.head(PREVIEW_ROWS), len(table), list(table.attrs["notes"]), roles)
+        roles |= Question(response=response).guessed_roles(table)
+    first_rows = table.head(PREVIEW_ROWS)
+    return Preview(first_rows, len(table), list(table.attrs["notes"]), roles, lists_wells(first_rows))
+
+
+def is_export(source: Source) -> bool:
+    """Whether the file is better read by well than as a plain table."""
+    if not holds_readings(source.space.path(source.file)):
+        return False
+    try:
+        return not lists_wells(source.read())
+    except LabtrioError:
+        return True
+
+
+def export(source: Source, layout: str | None) -> Any:
+    paths = {"path": source.space.path(source.file), "layout": layout and source.space.path(layout)}
+    return labtrio.load_skill("plate").execute({**source.options, **paths})
+
+
+def allocate(source: Source, inputs: Keys) -> Any:
+    return labtrio.allocate(source.read(), **inputs)
 
 
 def review(source: Source, question: Keys) -> Any:
@@ -101,7 +121,7 @@ def analysis(source: Source, question: Keys, with_pictures: bool) -> Page:
 def design(space: Workspace, keys: Keys, options: Keys) -> tuple[Any, Any]:
     """A run sheet, and its power."""
     spec = space.spec(keys)
-    sheet = design_for(spec, dict(options))
+    sheet = design_for(spec, space.root, dict(options))
     return sheet, power_for(spec, sheet)
 
 
@@ -127,6 +147,20 @@ def on_campaign(
 
 def next_batch(campaign: Campaign, plan: Source | None = None) -> real_lab.Sheet:
     return campaign.work_order(plan=plan.read() if plan else None)
+
+
+def amend(campaign: Campaign, space: Workspace, keys: Keys, reason: str) -> None:
+    """`keys` are the whole campaign's, of which those that differ are sent."""
+    space.spec(keys)  # its files have to be in reach
+    old = campaign.spec
+    changes = {key: value for key, value in validated(Spec, keys) if value != getattr(old, key)}
+    if "factors" in changes:  # or the descriptors of the others would be read again
+        changes["factors"] = {
+            name: each for name, each in changes["factors"].items() if each != old.factors.get(name)
+        }
+    if not changes:
+        raise LabtrioError("nothing was changed")
+    campaign.amend(changes, reason)
 
 
 def record_file(campaign: Campaign, source: Source) -> Any:

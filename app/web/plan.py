@@ -17,25 +17,13 @@ from labtrio.schema.words import joined
 from labtrio.web import campaigns, files, parts
 from labtrio.web.form import Form, Keys, to_draft, to_keys
 from labtrio.web.parts import button, card, line, notice, stack
-from labtrio.web.sections import sections
+from labtrio.web.sections import SHOWN, sections
 from labtrio.web.sizing import Sizing
 from labtrio.web.work import Work
 
 DRAFT = ".plan-draft.json"
 """The form as it was last left, so that a reload or a restart loses none of it."""
 _TYPING_PAUSE = 0.35  # seconds after a key, before the runs are worked out again
-_SHOWN = (
-    "name",
-    "budget",
-    "batch",
-    "factors",
-    "responses",
-    "constraints",
-    "safety",
-    "bench",
-    "history",
-    "hypotheses",
-)
 _EXAMPLE = {
     "name": "Primer coat",
     "budget": 32,
@@ -76,12 +64,12 @@ class _Planning:
         self.notes, self.body = stack(), ui.element().classes("planning")
 
     def show(self, draft: Keys) -> None:
-        self.form = Form(draft, self._edited)
+        self.form = Form(self.space, draft, self._edited)
         with self.body.clear():
             with stack():
-                if unseen := [key for key, value in draft.items() if key not in _SHOWN and value]:
+                if unseen := [key for key, value in draft.items() if key not in SHOWN and value]:
                     notice(f"From the file, and kept as they are: {joined(unseen)}.")
-                sections(self.form, self.space)
+                sections(self.form)
             with stack().classes("aside"):
                 self.sizing = Sizing(self.space)
                 self._campaign_card()

@@ -31,6 +31,7 @@ def serve(folder: Path, port: int | None, browser: bool, announce: Callable[[str
     """Run until stopped. `announce` is given the link once the page can be opened."""
     folder.mkdir(parents=True, exist_ok=True)
     space = Workspace(folder)
+    os.chdir(space.root)  # an amendment finds its files from here
     os.environ["PYTHONSAFEPATH"] = "1"  # or a worker would import a numpy.py that lies in the current folder
     listener = _listening(port)
     port = listener.getsockname()[1]

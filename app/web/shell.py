@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 from nicegui import PageArguments, html, ui
 
 from labtrio.experiments.workspace import Workspace
-from labtrio.web import campaigns, home, plan
+from labtrio.web import campaigns, home, plan, plates
 from labtrio.web.campaign.screen import screen as campaign_screen
+from labtrio.web.check import export
 from labtrio.web.check import screen as check
 from labtrio.web.parts import empty, failure, small, title
 from labtrio.web.work import explained
@@ -20,11 +21,13 @@ LOGO = (
     '<circle cx="16" cy="9" r="7" fill="#0072b2"/>'
     '<circle cx="8" cy="23" r="7" fill="#e69f00"/><circle cx="24" cy="23" r="7" fill="#009e73"/></svg>'
 )
-_NAVIGATION = {"/check": "Check data", "/plan": "Plan", "/campaigns": "Campaigns"}
+_NAVIGATION = {"/check": "Check data", "/plan": "Plan", "/plates": "Plates", "/campaigns": "Campaigns"}
 _SCREENS: dict[str, Screen] = {
     "/": home.screen,
     "/check": check.screen,
+    export.PATH: export.screen,
     "/plan": plan.screen,
+    plates.PATH: plates.screen,
     "/campaigns": campaigns.screen,
     "/campaigns/open": campaign_screen,
 }
@@ -46,7 +49,9 @@ def shell(space: Workspace) -> None:
 
     def mark(path: str) -> None:
         for start, link in links.items():
-            link.props["aria-current"] = "page" if urlsplit(path).path.startswith(start) else "false"
+            link.props["aria-current"] = (
+                "page" if f"{urlsplit(path).path}/".startswith(f"{start}/") else "false"
+            )
 
     router = ui.context.client.sub_pages_router
     router.on_path_changed(mark)

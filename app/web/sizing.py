@@ -6,6 +6,8 @@ from nicegui import ui
 
 from labtrio.experiments.workspace import Workspace
 from labtrio.formats.page import Block, Grid
+from labtrio.schema.base import validated
+from labtrio.schema.spec import Spec
 from labtrio.skills.design.page import page as design_page
 from labtrio.skills.power.page import page as power_page
 from labtrio.web import charts, jobs, parts
@@ -106,7 +108,8 @@ class Sizing:
                 "Give the response's smallest effect and its noise, to see the chance of detecting "
                 "that effect."
             )
-        sheet = design.table.reindex(columns=[*design.table.columns, *(self.keys or {})["responses"]])
+        measured = validated(Spec, self.keys).measured
+        sheet = design.table.reindex(columns=[*design.table.columns, *measured])
         button("Get the run sheet", lambda: _run_sheet(design, power, sheet), "table_view")
 
     def _draw(self) -> None:

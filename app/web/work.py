@@ -5,9 +5,11 @@ A campaign's journal takes a turn whole or not at all, so stopping a worker lose
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from anyio import CancelScope, to_process
@@ -29,7 +31,7 @@ async def warm_up() -> None:
 def explained(error: Exception) -> str:
     """What the command line would say. A fault in labtrio itself leaves its details in the log."""
     if isinstance(error, LabtrioError | OSError):
-        return str(error)
+        return str(error).replace(f"{Path.cwd()}{os.sep}", "")  # files go by their names in the folder
     logging.getLogger("labtrio").error("an unexpected error", exc_info=error)
     return f"labtrio could not do this ({described(error)}); what was recorded before stands"
 

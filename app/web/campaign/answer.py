@@ -1,5 +1,6 @@
 """The recommendation with its interval, the verdicts, the surprises, and what could undermine them."""
 
+from collections import defaultdict
 from functools import partial
 
 from nicegui import html, ui
@@ -64,8 +65,11 @@ def best(view: View) -> None:
                     figure(f"Expected {name}", value, view.spec.responses[name].unit),
                     line().classes("tight"),
                 ):
-                    small(f"95% interval {span}")
-                    parts.hint(f"{WORDS['interval']} It is for the mean over days; one run will vary more.")
+                    if interval.low < interval.high:
+                        small(f"95% interval {span}")
+                        parts.hint(
+                            f"{WORDS['interval']} It is for the mean over days; one run will vary more."
+                        )
     chance = found.chance_within_limits
     within = "" if chance is None else f" The chance that it meets every limit is {chance:.0%}."
     small(f"From {counted(found.runs, 'run')}.{within}")
@@ -134,18 +138,18 @@ def _verdicts(view: View, verdicts: list[Verdict]) -> None:
 
 
 def _findings(view: View) -> None:
-    status = view.status
-    alarms = [each for each in status.findings if each.severity != "note"]
-    for each in alarms:
-        with finding(each):
-            if reason := view.state.overrides.get(each.code):
+    status, by_code = view.status, defaultdict(list)
+    for each in status.findings:
+        if each.severity != "note":
+            by_code[each.code].append(each)
+    for code, alike in by_code.items():
+        with finding(*alike):
+            if reason := view.state.overrides.get(code):
                 small(f"You overruled this: {reason}")
-            elif each.code in OVERRIDABLE:
-                with line():
-                    parts.button(
-                        "Overrule the critic", partial(setup.override, view, each.code), "gavel", "quiet"
-                    )
-    said = {each.message for each in alarms}
+            elif code in OVERRIDABLE and any(each.severity == "blocker" for each in alike):
+                with line().classes("end"):
+                    parts.button("Overrule the critic", partial(setup.override, view, code), "gavel")
+    said = {each.message for alike in by_code.values() for each in alike}
     limits = [*status.limits, *(each.message for each in status.findings)]
     limits = [each for each in dict.fromkeys(limits) if each not in said]
     with card():

@@ -136,6 +136,7 @@ async def _acknowledge(view: View, receipt: Receipt) -> None:
     page = receipt.but(queries=[], pending=[]).page()
     view.say(page.title, "answer" if receipt.recorded else "warning")
     if page.blocks and not view.said.is_deleted:
-        with view.said, card():
+        with view.said, card() as details:
+            details.classes("receipt")
             parts.blocks(page.blocks)
     await view.redraw()

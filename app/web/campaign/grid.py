@@ -39,7 +39,7 @@ class Grid(ui.element, component="grid.js"):
         """Whatever has been typed has a cell, so that nothing is recorded unseen."""
         view, typed = self.view, [name for _, _, name in self.cells]
         others = [name for name in (*self.extras, *typed) if name not in _LAST_COLUMNS]
-        names = list(dict.fromkeys([*view.spec.responses, *others, *_LAST_COLUMNS]))
+        names = list(dict.fromkeys([*view.spec.measured, *others, *_LAST_COLUMNS]))
         due = {(run.run, number) for run in view.state.due for number in range(1, self.readings + 1)}
         keys = sorted(due | {key[:2] for key in self.cells} | set(incomplete(view)))
         several = any(reading > 1 for _, reading in keys)
@@ -50,7 +50,7 @@ class Grid(ui.element, component="grid.js"):
         self.props["saved"] = _listed(self.cells)
 
     def _column(self, name: str) -> dict[str, Any]:
-        if name in self.view.spec.responses:
+        if name in self.view.spec.measured:
             return {"name": name, "label": self.view.labelled(name), "kind": "result"}
         choices = _STATUSES if name == "status" else None
         return {"name": name, "label": _LAST_COLUMNS.get(name, name), "choices": choices}
@@ -90,7 +90,7 @@ def incomplete(view: View) -> list[tuple[int, int]]:
         for key, each in state.readings.items()
         if each.status == "ok"
         and state.runs[each.run].block == state.batches > 0
-        and view.spec.responses.keys() - {*each.values, *each.censored}
+        and view.spec.measured.keys() - {*each.values, *each.censored}
     ]
 
 

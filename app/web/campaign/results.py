@@ -86,7 +86,7 @@ def _cells(view: View, reading: Reading) -> dict[str, str]:
         "reading": str(reading.reading) * reading.numbered,
         "batch": str(run.block) * (run.block > 0),
         **{view.labelled(name): parts.in_full(settings[name]) for name in view.spec.factors},
-        **{view.labelled(name): result_text(reading, name) for name in view.spec.responses},
+        **{view.labelled(name): result_text(reading, name) for name in view.spec.measured},
     }
     for name, cell in (reading.nuisance | reading.observed).items():
         cells[f"{name} (as written)" if name in (*cells, "counts") else name] = parts.in_full(cell)
@@ -113,7 +113,7 @@ def _table(rows: pd.DataFrame) -> str:
 def change(view: View, reading: Reading, query: str = "") -> None:
     """Only the cells that are edited are corrected."""
     run, number = reading.run, reading.reading if reading.numbered else None
-    results = {name: result_text(reading, name) for name in view.spec.responses}
+    results = {name: result_text(reading, name) for name in view.spec.measured}
     settings = view.state.runs[run].settings | reading.actual | reading.nuisance | reading.observed
     others = {name: parts.in_full(cell) for name, cell in settings.items()} | {
         MISHAP: reading.mishap,

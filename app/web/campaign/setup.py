@@ -5,12 +5,10 @@ from functools import partial
 from labtrio.agents.critic import OVERRIDABLE
 from labtrio.experiments.campaign import Campaign
 from labtrio.formats.page import Bullets, Grid, Heading, Text
-from labtrio.schema.base import validated
 from labtrio.schema.factors import Factor
 from labtrio.schema.responses import Response
-from labtrio.schema.spec import Spec
 from labtrio.schema.words import counted
-from labtrio.web import parts
+from labtrio.web import jobs, parts
 from labtrio.web.campaign.view import View, asking
 from labtrio.web.check.findings import headline
 from labtrio.web.form import Form, spelt, to_draft, to_keys
@@ -35,7 +33,7 @@ def tab(view: View) -> None:
             *(f"{each.factor} {_limits(each.min, each.max)}: {each.reason}" for each in spec.safety),
         ]
         blocks([Grid(["factor", "allowed"], factors), Grid(["response", "aim"], responses)])
-        blocks([Heading("Limits", 3), Bullets(limits)] if limits else [])
+        blocks([Heading("Constraints", 3), Bullets(limits)] if limits else [])
         blocks([Text(note, "note") for note in status.notes])
     with card():
         with line().classes("spread"):
@@ -69,25 +67,18 @@ def _limits(low: float | None, high: float | None) -> str:
 
 def amend(view: View) -> None:
     async def save(reason: str) -> None:
-        if not form.check():
-            ask.work.fail("Something in the form is missing or wrong. It is marked there.")
-        elif changes := {
-            key: value for key, value in validated(Spec, to_keys(form.draft)) if value != getattr(spec, key)
-        }:
-            await ask.record("The campaign is changed.", Campaign.amend, changes, reason)
+        if form.check():
+            await ask.record("The campaign is changed.", jobs.amend, view.space, to_keys(form.draft), reason)
         else:
-            ask.work.fail("Nothing was changed.")
+            ask.work.fail("Something in the form is missing or wrong. It is marked there.")
 
-    spec = view.spec
-    form = Form(
-        to_draft(spec.model_dump(mode="json", exclude_defaults=True)) | {"batch": spec.batch}, lambda: None
-    )
-    form.strict = True
+    keys = view.spec.model_dump(mode="json", exclude_defaults=True) | {"batch": view.spec.batch}
+    form = Form(view.space, to_draft(keys), lambda: None, begun=True)
     with asking(
         view, "Change the campaign", "Pending runs that no longer fit are recalled at no cost."
     ) as ask:
         ask.box.classes("wide")
-        sections(form, None)
+        sections(form)
         ask.reason("a new oven reaches 140 °C")
         ask.offer("Change it", save)
 

@@ -31,15 +31,16 @@ def headline(code: str) -> str:
     return _HEADLINES.get(code, code.replace("_", " ").capitalize())
 
 
-def finding(found: Finding) -> ui.element:
-    """More can be put beside the words."""
-    with ui.element().classes(f"finding {found.severity}") as box, stack():
+def finding(first: Finding, *alike: Finding) -> ui.element:
+    """One finding, or several of one kind. More can be put beside the words."""
+    with ui.element().classes(f"finding {first.severity}") as box, stack():
         with line():
-            badge(found.severity.capitalize(), found.severity)
-            html.h3(headline(found.code))
-        ui.label(found.message)
-        if found.fix:
+            badge(first.severity.capitalize(), first.severity)
+            html.h3(headline(first.code))
+        for each in (first, *alike):
+            ui.label(each.message)
+        if fixes := " ".join(dict.fromkeys(each.fix for each in (first, *alike))).strip():
             with html.p():
                 html.b("What to do: ")
-                html.span(found.fix)
+                html.span(fixes)
     return box

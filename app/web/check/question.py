@@ -56,7 +56,7 @@ class Question:
         """The more particular role is listed later, and so is the one that stays."""
         units = [*guessed.get("other_units", ()), *filter(None, [guessed.get("unit")])]
         for role in ROLES:
-            names = units if role == "unit" else guessed.get(role, [])
+            names = units if role == "unit" else guessed.get(role) or []
             self.roles |= dict.fromkeys([names] if isinstance(names, str) else names, role)
 
     def give(self, column: str, role: str) -> list[str]:

@@ -13,10 +13,11 @@ from labtrio.formats.page import Bullets, Code, Fold, Page
 from labtrio.schema.words import counted
 from labtrio.skills.review.page import page as review_page
 from labtrio.web import files, home, jobs, parts
+from labtrio.web.check import export
 from labtrio.web.check.findings import finding
 from labtrio.web.check.question import NO_ROLE, READING, ROLES, Question, command_line
+from labtrio.web.form import FIELDS
 from labtrio.web.parts import WORDS, address, blocks, button, card, choice, fold, line, notice, small, stack
-from labtrio.web.sections import KINDS
 from labtrio.web.work import Work
 
 _TABS = {"findings": "Findings", "repair": "Repaired sheet", "analysis": "Analysis"}
@@ -42,13 +43,14 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
         files.chooser(space, lambda name: ui.navigate.to(address("/check", file=name)))
         small("Excel, CSV or an instrument's export, with titles, notes and units left as they are.")
     with card("No file to hand?", "These examples are made up, and each shows one thing."):
-        home.examples(space)
+        home.examples(space, "/check")
 
 
 class _Checking:
     def __init__(self, space: Workspace, file: str, query: dict[str, str]) -> None:
         self.space, self.file, self.question = space, file, Question.of(query)
-        self.stem = PurePath(file).stem
+        self.stem, self.result = PurePath(file).stem, query.get("result")
+        self.is_plain = "plain" in query  # known to be wanted as a table, though it may be an export
         self.tab = query["tab"] if query.get("tab") in _TABS else "findings"
         self.selects: dict[str, ui.select] = {}
 
@@ -66,7 +68,12 @@ class _Checking:
         with stack() as self.results:
             parts.tabs(_TABS, self.tab, self._switch)
             self.work, self.answer = Work(), stack()
-        await self._read()
+        self.results.visible = False
+        if not self.is_plain and await self.reading.run("Reading the file", jobs.is_export, self.source):
+            parts.remember(export.PATH, file=self.file)
+            ui.navigate.to(address(export.PATH, file=self.file))
+        else:
+            await self._read()
 
     def _option(self, key: str, label: str, options: Mapping[str, str] | None, explanation: str = "") -> None:
         async def change(event: Any) -> None:
@@ -91,7 +98,7 @@ class _Checking:
 
     async def _read(self) -> None:
         self.results.visible = False
-        seen = await self.reading.latest("Reading the file", jobs.preview, self.source)
+        seen = await self.reading.latest("Reading the file", jobs.preview, self.source, self.result)
         if not seen:
             if self.reading.error:
                 self.table.clear()
@@ -127,6 +134,15 @@ class _Checking:
             small(f"Shown are {len(cells)} rows and {len(shown)} columns. All are used.")
         for note in seen.notes:
             notice(note)
+        if seen.lists_wells and not self.result:
+            with notice(
+                "This table lists wells. If it came from an instrument, it can be joined to a plate map."
+            ):
+                button(
+                    "Read it by well",
+                    lambda: ui.navigate.to(address(export.PATH, file=self.file)),
+                    kind="quiet",
+                )
 
     def _heading(self, column: str) -> None:
         async def change(event: Any) -> None:
@@ -147,7 +163,7 @@ class _Checking:
 
     async def _ask(self) -> None:
         """The last answer goes at once, so that it never stands under roles that it was not for."""
-        parts.remember("/check", file=self.file, tab=self.tab, **self.question.query())
+        parts.remember("/check", file=self.file, plain=1, tab=self.tab, **self.question.query())
         if getattr(self, "_options_for", None) != (self.tab, self.columns):
             self._options_for = (self.tab, self.columns)
             with self.answer.clear():
@@ -173,7 +189,9 @@ class _Checking:
                 self._option(
                     "design_model", "What to estimate", {"": MODELS["main"], **dict([*MODELS.items()][1:])}
                 )
-            self._option("kind", "Kind of result", {"": "Detect it", **KINDS})
+            self._option(
+                "kind", "Kind of result", {"": "Detect it", **FIELDS["responses"]["kind"]["options"]}
+            )
             self._option("transform", "Scale", {"": "Choose for me", "log": "Logarithms", "none": "As given"})
             explanation = "Columns of numbers that are only labels, such as plates 1, 2 and 3."
             choice(

@@ -1,0 +1,79 @@
+"""An instrument's export, read by well and joined to its plate map."""
+
+from pathlib import PurePath
+from typing import Any
+
+from nicegui import ui
+
+from labtrio.experiments.workspace import Workspace
+from labtrio.formats.page import Page
+from labtrio.formats.plates.tidying import of_one_measure
+from labtrio.formats.writing import csv_bytes
+from labtrio.skills.plate.page import page
+from labtrio.web import files, jobs, parts
+from labtrio.web.parts import address, button, card, choice, line, stack
+from labtrio.web.work import Work
+
+PATH = "/check/export"
+_OPTIONS = {
+    "decimal": ("Decimal mark", {"": "Detect it", ".": "Point: 1.5", ",": "Comma: 1,5"}),
+    "time_unit": (
+        "Times without a unit",
+        {"": "Detect it", "s": "Seconds", "min": "Minutes", "h": "Hours", "d": "Days"},
+    ),
+}
+_ABOUT_MAPS = "What is in each well, as grids of lettered rows and numbered columns, or as a list of wells."
+
+
+async def screen(space: Workspace, query: dict[str, str]) -> None:
+    file, layout = query.get("file", ""), query.get("layout")
+    options = {key: query[key] for key in _OPTIONS if query.get(key)}
+
+    def reopen(**changes: Any) -> None:
+        ui.navigate.to(address(PATH, **{"file": file, "layout": layout} | options | changes))
+
+    def choose() -> None:
+        files.choose_in_dialog(space, "The plate map", _ABOUT_MAPS, lambda name: reopen(layout=name))
+
+    with line().classes("spread"):
+        parts.title(PurePath(file).name, "An instrument's export, read by well.")
+        with line():
+            button(
+                "Read it as a plain table",
+                lambda: ui.navigate.to(address("/check", file=file, plain=1)),
+                kind="quiet",
+            )
+            button("Another file", lambda: ui.navigate.to("/check"), "upload_file")
+    work, body = Work(), stack()
+    with card():
+        with line().classes("spread"):
+            parts.heading("The plate map", f"Joined from {layout}." if layout else _ABOUT_MAPS)
+            with line():
+                if layout:
+                    button("Take it off", lambda: reopen(layout=None), kind="quiet")
+                button("Choose another" if layout else "Add a plate map", choose, "grid_on")
+        with parts.fold("Read it differently", bool(options)), line():
+            for key, (label, known) in _OPTIONS.items():
+                choice(
+                    label, known, options.get(key, ""), lambda event, key=key: reopen(**{key: event.value})
+                )
+    if read := await work.run("Reading the export", jobs.export, jobs.Source(space, file, options), layout):
+        with body:
+            _readings(space, PurePath(file).stem, read)
+
+
+def _readings(space: Workspace, stem: str, read: Any) -> None:
+    def analyse() -> None:
+        kept = space.keep(f"{stem}-readings.csv", csv_bytes(of_one_measure(read.table, measure.value)))
+        ui.navigate.to(address("/check", file=kept, plain=1, result="value"))
+
+    summary: Page = page(read)
+    with card(summary.title, "Compare these with the instrument's own screen."):
+        parts.blocks(summary.blocks[:-1])  # the last is for the command line
+        with line():
+            measures = list(dict.fromkeys(each.measure for each in read.measures))
+            measure = choice("Measure", measures, measures[0])
+            button("Check and analyse it", analyse, "fact_check", "main")
+            ui.space()
+            parts.table_downloads(read.table, f"{stem}-readings", "all readings")
+        parts.table(read.table)
