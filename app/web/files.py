@@ -76,14 +76,25 @@ def _paste(keep: Callable[[str, bytes], Awaitable[None]]) -> None:
             button("Use these cells", use, kind="main")
 
 
-def choose_in_dialog(space: Workspace, heading: str, lead: str, chosen: Chosen, **options: Any) -> None:
+def choose_in_dialog(
+    space: Workspace,
+    heading: str,
+    lead: str,
+    chosen: Chosen,
+    ask_more: Callable[[], object] = dict,
+    **kinds: Any,
+) -> None:
+    """`ask_more` draws further fields. `kinds` are the keywords of `chooser`."""
+
     async def use(name: str) -> None:
         box.close()
-        with ui.context.client.content:
+        with tab:
             if (pending := chosen(name)) is not None:
                 await pending
 
+    tab = ui.context.client.content
     with dialog(heading, lead) as box:
-        chooser(space, use, **options)
+        ask_more()
+        chooser(space, use, **kinds)
         with line().classes("end"):
             button("Cancel", box.close, kind="quiet")

@@ -4,10 +4,9 @@ Only a field that is edited changes its key, so the rest of a file or a campaign
 """
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.resources import files
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from nicegui import ui
@@ -17,34 +16,38 @@ from labtrio.schema.base import problems
 from labtrio.schema.spec import Spec
 from labtrio.web import parts
 from labtrio.web.files import TABLES
+from labtrio.web.parts import FIELDS
 
 Keys = dict[str, Any]
 Path = Callable[[], str]
 """Where something is among the keys, as errors name it. It changes with a name that is being typed."""
 
-NAMED = ("factors", "responses")
+NAMED = {"factors": "factors", "responses": "responses", "controls": "bench.controls"}
+"""The lists of a draft whose rows have names, and where each is among the keys."""
 _NAME = "name"
-FIELDS = tomllib.loads(files("labtrio.web").joinpath("fields.toml").read_text("utf-8"))
 
 
 def to_draft(keys: Mapping[str, Any]) -> Keys:
-    """In a draft, factors and responses are lists, since names may be blank or alike while they are typed."""
-    return {**keys} | {
-        key: [{_NAME: name, **each} for name, each in keys.get(key, {}).items()] for key in NAMED
-    }
+    """In a draft, what has names is in lists, since names may be blank or alike while they are typed."""
+    draft = deepcopy(dict(keys))
+    for key, path in NAMED.items():
+        named = _get(draft, path.split(".")) or {}
+        _put(draft, path.split("."), None)
+        draft[key] = [{_NAME: name, **each} for name, each in named.items()]
+    return draft
 
 
-def to_keys(draft: Mapping[str, Any]) -> Keys:
+def to_keys(draft: Keys) -> Keys:
     """Rows with nothing in them are left out."""
-    keys = {key: each for key, each in draft.items() if each not in ([], {})}
-    for key in NAMED:
-        rows = (dict(row) for row in draft[key] if is_filled(row))
-        keys[key] = {row.pop(_NAME, ""): row for row in rows}
+    keys = {key: each for key, each in deepcopy(draft).items() if each not in ([], {})}
+    for key, path in NAMED.items():
+        rows = filter(is_filled, keys.pop(key, ()))
+        _put(keys, path.split("."), {row.pop(_NAME, ""): row for row in rows})
     return keys
 
 
 def is_filled(row: Keys) -> bool:
-    return any(value for key, value in row.items() if key != "goal")
+    return any(value != [] for key, value in row.items() if key != "goal")
 
 
 def number(text: str) -> int | float | str:
@@ -66,20 +69,28 @@ def _levels(text: str) -> list[Any]:
     return _words(text) if any(isinstance(each, str) for each in numbers) else numbers
 
 
+def _amounts(text: str) -> Keys:
+    pairs = (word.partition("=") for word in _words(text))
+    return {name.strip(): number(amount.strip()) for name, _, amount in pairs}
+
+
 _READERS: dict[str, Callable[[str], Any]] = {
     "text": str,
     "number": number,
     "level": number,
     "levels": _levels,
     "bounds": lambda text: [None if end.lstrip("+-") == "inf" else number(end) for end in _words(text)],
+    "amounts": _amounts,
     "positions": lambda text: int(text) if text.isdecimal() else _words(text),
 }
 
 
 def spelt(value: Any) -> str:
     """As it would be typed. In a list, None is an open end."""
+    if isinstance(value, dict):
+        return spelt([f"{name} = {spelt(each)}" for name, each in value.items()])
     if not isinstance(value, list):
-        return "" if value is None else parts.in_full(value)
+        return parts.in_full(int(value) if value is True else value)
     words = [spelt(each) or ("inf" if place else "-inf") for place, each in enumerate(value)]
     return ("; " if any("," in word for word in words) else ", ").join(words)
 
@@ -129,7 +140,7 @@ class Form:
         self.space, self.draft, self._changed, self.begun = space, draft, changed, begun
         self.redrawn_on_new_names: list[Callable[[], None]] = []
         self.strict = begun  # whether to speak of what is only missing, as after a button is pressed
-        self._first_rows = [row for key in NAMED for row in draft[key]]
+        self._first_rows = [row for key in ("factors", "responses") for row in draft[key]]
         self._slots: list[_Slot] = []
         self.tables = space.files(*TABLES)
 
@@ -161,7 +172,7 @@ class Form:
             self.field(holder, section, key)
 
     def field(self, holder: Keys, section: str, key: str, **changes: Any) -> Any:
-        return self.nested(holder, [key], **FIELDS[section][key] | changes)
+        return self.nested(holder, key.split("."), **FIELDS[section][key] | changes)
 
     def nested(self, holder: Keys, keys: Sequence[str], label: str, hint: str = "", **how: Any) -> Any:
         """The field for `holder[keys[0]][keys[1]]...`. `how` is as in fields.toml."""
@@ -216,7 +227,9 @@ class Form:
 
     def _twins(self) -> list[str]:
         """A file cannot have two tables of one name, and here one would silently replace the other."""
-        names = [(key, row.get(_NAME, "")) for key in NAMED for row in self.draft[key] if is_filled(row)]
+        names = [
+            (NAMED[key], row.get(_NAME, "")) for key in NAMED for row in self.draft[key] if is_filled(row)
+        ]
         twins = dict.fromkeys(each for each in names if names.count(each) > 1)
         return [f"{key}.{name}: name is used twice; choose another" for key, name in twins]
 

@@ -1,11 +1,13 @@
 """What a worker process does for the screens. Each job takes and gives plain values, and imports no page."""
 
 import gc
+import time
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
@@ -14,7 +16,7 @@ import labtrio
 from labtrio.domain.critic.question import Question
 from labtrio.experiments import real_lab
 from labtrio.experiments.campaign import Campaign
-from labtrio.experiments.file_design import design_for, power_for
+from labtrio.experiments.file_design import design_for, for_the_bench, power_for
 from labtrio.experiments.workspace import Workspace, refuse_own_lab
 from labtrio.formats.page import Page, Picture
 from labtrio.formats.plates.tidying import holds_readings, lists_wells
@@ -125,12 +127,23 @@ def design(space: Workspace, keys: Keys, options: Keys) -> tuple[Any, Any]:
     return sheet, power_for(spec, sheet)
 
 
-def design_if_possible(space: Workspace, keys: Keys, options: Keys) -> tuple[Any, Any] | bool:
-    """False where there is no design of this size."""
-    try:
-        return design(space, keys, options)
-    except LabtrioError:
-        return False
+def run_sheet(space: Workspace, keys: Keys, sheet: Any) -> tuple[Any, pd.DataFrame, dict[str, bytes]]:
+    """The design with the bench's notes, the table to fill in, and any other files for the bench by name."""
+    spec = space.spec(keys)
+    if not (spec.bench.needs_layout or spec.bench.amount_columns):
+        return sheet, sheet.table.reindex(columns=[*sheet.table.columns, *spec.measured]), {}
+    with TemporaryDirectory() as folder:
+        laid = for_the_bench(spec, sheet, 0, Path(folder) / "run-sheet.xlsx", overwrite=False)
+        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return laid.but(notes=laid.notes[:-1]), laid.wells, files  # the last note names that folder
+
+
+def timed_design(space: Workspace, keys: Keys, options: Keys) -> tuple[float, tuple[Any, Any] | None]:
+    """The CPU time that it took, and None where there is no design of this size."""
+    start, made = time.process_time(), None
+    with suppress(LabtrioError):
+        made = design(space, keys, options)
+    return time.process_time() - start, made
 
 
 def on_campaign(
@@ -145,8 +158,10 @@ def on_campaign(
     return [step(campaign, *given)]
 
 
-def next_batch(campaign: Campaign, plan: Source | None = None) -> real_lab.Sheet:
-    return campaign.work_order(plan=plan.read() if plan else None)
+def next_batch(
+    campaign: Campaign, suffix: str, plan: Source | None = None, relayout: bool = False
+) -> real_lab.Sheet:
+    return campaign.work_order(suffix, plan.read() if plan else None, relayout)
 
 
 def amend(campaign: Campaign, space: Workspace, keys: Keys, reason: str) -> None:
@@ -164,7 +179,7 @@ def amend(campaign: Campaign, space: Workspace, keys: Keys, reason: str) -> None
 
 
 def record_file(campaign: Campaign, source: Source) -> Any:
-    return campaign.tell(source.read())
+    return campaign.tell(source.space.path(source.file), **source.options)
 
 
 def simulate_batch(campaign: Campaign) -> bool:

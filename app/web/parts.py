@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, cast
 from urllib.parse import urlencode
@@ -11,13 +12,14 @@ from urllib.parse import urlencode
 import pandas as pd
 from nicegui import html, ui
 
-from labtrio.formats.page import Block, Bullets, Fold, Grid, Page, Picture, Text
+from labtrio.formats.page import Block, Bullets, Code, Fold, Grid, Page, Picture, Text
 from labtrio.formats.writing import table_bytes
 
 Tone = Literal["answer", "blocker", "warning", "note"]
 _ICONS = {"answer": "check_circle", "blocker": "error", "warning": "warning", "note": "info"}
 _BUTTONS = {"main": "unelevated", "plain": "outline", "quiet": "flat"}
 MOST_ROWS_SHOWN = 200
+FIELDS = tomllib.loads(Path(__file__).with_name("fields.toml").read_text("utf-8"))
 WORDS: dict[str, str] = tomllib.loads(Path(__file__).with_name("words.toml").read_text("utf-8"))
 
 
@@ -144,6 +146,25 @@ def choice(
     return field
 
 
+def options(
+    held: dict[str, Any], section: str, keys: Sequence[str], changed: Callable[[], Any] = dict
+) -> None:
+    """Fields of fields.toml, whose text goes into `held`. A skill's own input then judges it."""
+
+    def change(key: str, event: Any) -> Any:
+        held[key] = event.value.strip()
+        if not held[key]:
+            del held[key]
+        return changed()
+
+    for key in keys:
+        field, given = FIELDS[section][key], (held.get(key, ""), partial(change, key))
+        if "options" in field:
+            choice(field["label"], field["options"], *given)
+        else:
+            text_field(field["label"], *given, field["hint"]).props("debounce=500")
+
+
 def fold(text: str, is_open: bool = False) -> ui.element:
     """What is put in it shows when its line is clicked."""
     with html.details() as details:
@@ -160,7 +181,7 @@ def blocks(content: Sequence[Block]) -> None:
 
 def meanings(content: Sequence[Block]) -> None:
     """What the statistician's words among these blocks mean."""
-    text = Page("", [each for each in content if not isinstance(each, Picture)]).markdown()
+    text = Page("", [each for each in content if not isinstance(each, Picture | Code)]).markdown()
     used = [word for word in WORDS if re.search(rf"\b{word}s?\b", text, re.IGNORECASE * word.islower())]
     if used:
         blocks([Fold("What these words mean", [Bullets([f"{word}: {WORDS[word]}" for word in used])])])

@@ -38,7 +38,13 @@ _EXAMPLE = {
 
 
 def _blank() -> Keys:
-    return {"budget": 32, "batch": 8, "factors": [{}, {}], "responses": [{"goal": "maximize"}]}
+    return {
+        "budget": 32,
+        "batch": 8,
+        "factors": [{}, {}],
+        "responses": [{"goal": "maximize"}],
+        "controls": [],
+    }
 
 
 async def screen(space: Workspace, query: dict[str, str]) -> None:
@@ -56,7 +62,7 @@ class _Planning:
             with line():
                 button(
                     "Fill in an example",
-                    lambda: self._replace(to_draft(json.loads(json.dumps(_EXAMPLE)))),
+                    lambda: self._replace(to_draft(_EXAMPLE)),
                     kind="quiet",
                 )
                 button("Open a campaign file", self._choose_file, kind="quiet")

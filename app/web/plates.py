@@ -1,25 +1,22 @@
 """Deal samples to batches and plates, so that no trait goes with the batch."""
 
+from functools import partial
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
 from nicegui import ui
 
 from labtrio.experiments.workspace import Workspace
-from labtrio.formats.plates.wells import SHAPES
+from labtrio.formats.plates.maps import label_maps
 from labtrio.schema.words import counted
 from labtrio.skills.allocate.page import page
 from labtrio.web import files, home, jobs, parts
-from labtrio.web.parts import address, button, card, choice, line, stack, text_field
+from labtrio.web.parts import FIELDS, address, button, card, choice, line, stack
 from labtrio.web.work import Work
 
 PATH = "/plates"
-_PLATES = {"": "No plate", **{str(size): f"{size} wells" for size in SHAPES}}
-_TEXTS = {
-    "batches": ("Batches or plates", "How many. By default, as few as will hold the samples."),
-    "batch_size": ("Most in a batch", "The most samples that a batch can take."),
-    "reserved": ("Wells to keep free", "For controls, as in: column 12, A1:H1, rim."),
-}
+_MOST_MAPS = 12
 _LISTS = {
     "balance": ("Spread evenly", "The traits that each batch should have its share of. By default, all."),
     "together": ("Keep together", "Samples that agree in this column, such as one subject's, share a batch."),
@@ -40,10 +37,25 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
         home.examples(space, PATH)
 
 
+def _maps(dealt: Any, size: int) -> None:
+    def draw() -> None:
+        with place.clear():
+            parts.blocks(list(islice(label_maps(dealt.table, "batch", shown.value, size), _MOST_MAPS)))
+
+    columns = list(dealt.table.columns.drop(["batch", "well"]))
+    with card():
+        with line().classes("spread"):
+            more = f" These are the first {_MOST_MAPS}." * (len(dealt.sizes) > _MOST_MAPS)
+            parts.heading("The plates", f"Show a trait to see how it is spread.{more}")
+            shown = choice("Show", columns, columns[0], draw)
+        place = stack()
+        draw()
+
+
 class _Dealing:
     def __init__(self, source: jobs.Source, query: dict[str, str]) -> None:
         self.source, self.stem = source, PurePath(source.file).stem
-        self.texts = {"plate": "96"} | {key: query[key] for key in ("plate", *_TEXTS) if key in query}
+        self.texts = {key: query[key] for key in FIELDS["dealing"] if query.get(key)}
         self.lists = {
             key: [name.removeprefix(f"{key}.") for name in query if name.startswith(f"{key}.")]
             for key in _LISTS
@@ -58,35 +70,21 @@ class _Dealing:
             return
         with form, card(f"Deal {counted(seen.rows, 'sample')}"):
             with line():
-                choice(
-                    "Plate",
-                    _PLATES,
-                    self.texts["plate"].replace("none", ""),
-                    self._setter(self.texts, "plate"),
-                )
-                for key, (label, hint) in _TEXTS.items():
-                    text_field(label, self.texts.get(key, ""), self._setter(self.texts, key), hint).props(
-                        "debounce=500"
-                    )
+                parts.options(self.texts, "dealing", FIELDS["dealing"], self._deal)
             with line():
                 for key, (label, hint) in _LISTS.items():
-                    columns, change = list(seen.first_rows.columns), self._setter(self.lists, key)
+                    columns, change = list(seen.first_rows.columns), partial(self._choose, key)
                     choice(label, columns, self.lists[key], change, hint, multiple=True).classes("grow")
         await self._deal()
 
-    def _setter(self, held: dict[str, Any], key: str) -> Any:
-        async def change(event: Any) -> None:
-            held[key] = event.value or ("none" if key == "plate" else event.value)
-            await self._deal()
-
-        return change
+    async def _choose(self, key: str, event: Any) -> None:
+        self.lists[key] = event.value
+        await self._deal()
 
     def _inputs(self) -> dict[str, Any]:
-        inputs: dict[str, Any] = {
-            key: each for key, each in (self.texts | self.lists).items() if each and each != "none"
-        }
-        if inputs.get("plate", "").isdecimal():
-            inputs["plate"] = int(inputs["plate"])
+        inputs: dict[str, Any] = {key: each for key, each in (self.texts | self.lists).items() if each}
+        plate = inputs.get("plate", "96")
+        inputs["plate"] = int(plate) if plate.isdecimal() else None
         if "reserved" in inputs:
             inputs["reserved"] = [each.strip() for each in inputs["reserved"].split(",") if each.strip()]
         return inputs
@@ -103,6 +101,8 @@ class _Dealing:
                 with line():
                     parts.table_downloads(dealt.table, f"{self.stem}-dealt", "the list", "main")
                 parts.table(dealt.table)
+            if size := self._inputs()["plate"]:
+                _maps(dealt, size)
             with card(
                 "How even the batches are",
                 "Imbalance is how much of a trait goes with the batch. Less is better.",
@@ -111,3 +111,4 @@ class _Dealing:
         if whole := await self.work.latest("Drawing", page, dealt, True):
             with evenness:
                 parts.blocks(whole.blocks[1:])
+                parts.meanings(whole.blocks)

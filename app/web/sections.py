@@ -7,14 +7,14 @@ from typing import Any
 from nicegui import ui
 
 from labtrio.web import files
-from labtrio.web.form import FIELDS, NAMED, Form, Keys, is_filled
-from labtrio.web.parts import button, card, choice, fold, icon_button, line, small, stack
+from labtrio.web.form import NAMED, Form, Keys, is_filled
+from labtrio.web.parts import FIELDS, button, card, choice, fold, icon_button, line, small, stack
 
 Redraw = Callable[[], None]
 Row = Callable[[Form, Keys, Redraw], None]
 """Draws one row of a list. It is given a function that draws the list again."""
 
-SHOWN = (*FIELDS["top"], *FIELDS)
+SHOWN = (*FIELDS["top"], *NAMED, "constraints", "safety", "hypotheses", "bench")
 """The keys of a campaign file that have fields."""
 _AIMS = {
     "maximize": "As high as possible",
@@ -41,7 +41,7 @@ def sections(form: Form) -> None:
         _rows(form, "constraints", _constraint, _CONSTRAINTS)
         _rows(form, "safety", _safety, {"Add a safety limit": dict})
     with card():
-        with fold("The bench: plates, positions and amounts", bool(form.draft.get("bench"))):
+        with fold("The bench: plates, controls and amounts", any(map(form.draft.get, ("bench", "controls")))):
             _bench(form)
         known = ("related", "candidates") if form.begun else ("history", "related", "candidates")
         with fold("What you know already", any(map(form.draft.get, (*known, "hypotheses")))):
@@ -57,7 +57,7 @@ def _rows(form: Form, section: str, draw: Row, adders: dict[str, Callable[[], Ke
 
     def path(row: Keys) -> str:
         if section in NAMED:
-            return f"{section}.{row.get('name', '')}" if is_filled(row) else "-"
+            return f"{NAMED[section]}.{row.get('name', '')}" if is_filled(row) else "-"
         return f"{section}.{next((place for place, each in enumerate(rows) if each is row), '')}"
 
     def redraw() -> None:
@@ -79,7 +79,7 @@ def _rows(form: Form, section: str, draw: Row, adders: dict[str, Callable[[], Ke
     redraw()
     if section not in NAMED:
         form.redrawn_on_new_names.append(redraw)
-    with form.group(lambda: section), line():
+    with form.group(lambda: NAMED.get(section, section)), line():
         for label, new in adders.items():
             button(label, partial(change, new), "add", "quiet")
 
@@ -122,7 +122,7 @@ def _factor(form: Form, row: Keys, redraw: Redraw) -> None:
         form.fields(row, "factors", "unit", *["earlier"] * (form.begun and not form.is_fixed(row)))
     with fold("More", any(map(row.get, ("hard_to_change", "per_batch", "scale", "descriptors")))):
         with line():
-            form.fields(row, "factors", "hard_to_change", "per_batch", *["scale"] * (not is_listed))
+            form.fields(row, "factors", "hard_to_change", *["scale"] * (not is_listed), "per_batch")
         if is_listed:
             _file(form, row, "factors", "descriptors")
 
@@ -210,11 +210,37 @@ def _bench(form: Form) -> None:
         for name in dict.fromkeys([*form.names(numeric=True), *bench.get("stocks", {})]):
             form.nested(bench, ["stocks", name], f"Stock of {name}", read="number", width="wide")
 
+    def instrument() -> None:
+        form.field(bench, "bench", "shared", options=form.names())
+        form.field(bench, "bench", "gradient.factor", options=form.names(numeric=True)).props("clearable")
+        form.field(bench, "bench", "gradient.along").props("clearable")
+        form.field(bench, "bench", "gradient.zones")
+
+    def readings() -> None:
+        for name in dict.fromkeys([*form.names("responses"), *bench.get("readings", {})]):
+            for key, about in FIELDS["readings"].items():
+                field = form.nested(
+                    bench, ["readings", name, key], **about | {"label": about["label"].format(name)}
+                )
+                field.props.set_bool("clearable", key == "reduce")
+            ui.element().classes("break")
+
     with form.group(lambda: "bench"):
         with line():
-            form.fields(bench, "bench", "positions", "amount", "unit")
+            form.fields(bench, "bench", "positions", "replicates", "channels")
+        with line():
+            form.fields(bench, "bench", "amount", "unit", "diluent", "reagents")
         small("Give a stock's strength in its factor's unit, and the work order says how much of it to add.")
         _following_names(form, stocks)
+        with fold("The instrument, and how its readings become results"):
+            _following_names(form, instrument)
+            _following_names(form, readings)
+    _rows(form, "controls", _control, {"Add a control": lambda: {"kind": "blank"}})
+
+
+def _control(form: Form, row: Keys, redraw: Redraw) -> None:
+    with line():
+        form.fields(row, "controls", *FIELDS["controls"])
 
 
 def _file(form: Form, holder: Keys, section: str, key: str) -> None:

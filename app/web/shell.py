@@ -38,7 +38,9 @@ def shell(space: Workspace) -> None:
     ui.colors(primary="#0b6aa2", negative="#b84a00")
     ui.add_head_html(f"<style>{_STYLE}</style>")
     ui.on_exception(
-        lambda error: ui.notify(explained(error), type="negative", close_button="Close", timeout=0)
+        lambda error: ui.notify(
+            explained(error), type="negative", actions=[{"label": "Close", "color": "white"}], timeout=0
+        )
     )
     with html.header().classes("top"):
         with ui.link(target="/").classes("brand"):

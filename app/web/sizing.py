@@ -1,29 +1,34 @@
 """How power changes with the number of runs, and the run sheet of the number chosen."""
 
+from functools import partial
 from typing import Any
 
 from nicegui import ui
 
 from labtrio.experiments.workspace import Workspace
 from labtrio.formats.page import Block, Grid
-from labtrio.schema.base import validated
-from labtrio.schema.spec import Spec
 from labtrio.skills.design.page import page as design_page
 from labtrio.skills.power.page import page as power_page
 from labtrio.web import charts, jobs, parts
-from labtrio.web.check.screen import MODELS
 from labtrio.web.form import Keys
-from labtrio.web.parts import button, card, choice, line, small, stack
+from labtrio.web.parts import button, card, line, small, stack
 from labtrio.web.work import Work
 
 _FEWEST_RUNS = 4
+_SECONDS_A_POINT = 1.5  # of CPU
 _POINTS = 8  # on the curve, beside those that the person tries
+_BENCH_FILES = {
+    "run-sheet.xlsx": ("Download the sheet", "main"),
+    "run-sheet.html": ("The work order, to print", "plain"),
+    "run-sheet-transfers.csv": ("For a liquid handler", "quiet"),
+}
 
 
 class Sizing:
     def __init__(self, space: Workspace) -> None:
         self.space, self.sheets = space, dict[int, Any]()
         self.keys: Keys | None = None
+        self.asked: dict[str, str] = {}
         self.chosen: int | None = None  # until the slider is moved, the design chooses
         with card("How many runs?", "For one run sheet, planned all at once."):
             self.waiting = parts.empty(
@@ -31,7 +36,7 @@ class Sizing:
                 "Name a factor and a response, and this shows what each number of runs can detect.",
             )
             with stack() as self.ready:
-                self.model = choice("What to estimate", MODELS, "main", lambda: self.update(self.keys))
+                parts.options(self.asked, "asking", ["design_model"], lambda: self.update(self.keys))
                 self.chart = charts.chart("Power against the number of runs").classes("low")
                 with line().classes("slider"):
                     self.count = ui.label().classes("count")
@@ -39,7 +44,7 @@ class Sizing:
                         'aria-label="Runs"'
                     )
                     self.slider.on("update:model-value", self._slid, throttle=0.05)
-                self.work, self.answer = Work(), stack()
+                self.work, self.answer, self.laying = Work(), stack(), Work()
         self.ready.visible = False
 
     def outdate(self) -> None:
@@ -61,20 +66,23 @@ class Sizing:
         needed = [each.runs_needed or 0 for _, power in sheets.values() for each in power.terms.values()]
         if not self.chosen and self.sheets is sheets and max(needed, default=0) > self.slider.value:
             await self._show(min(max(needed), most))  # the smallest design is seldom enough
+        await self._fill_curve(keys, sheets, most)
+
+    async def _fill_curve(self, keys: Keys, sheets: dict[int, Any], most: int) -> None:
+        """From the fewest runs up, until the form changes or a design takes too long to be worth a point."""
         step = max(most // _POINTS // 2 * 2, 2)  # even, since two levels then share the runs equally
-        for runs in range(most, _FEWEST_RUNS - 1, -step):
+        for runs in sorted(set(range(most, _FEWEST_RUNS - 1, -step)) - set(sheets)):
             if self.sheets is not sheets or self.chart.is_deleted:
                 return
-            made = sheets.get(runs) or await self.work.aside(
-                jobs.design_if_possible, self.space, keys, self._options(runs)
-            )
-            if not made:
+            seconds, made = await self.work.aside(jobs.timed_design, self.space, keys, self._options(runs))
+            if made and self.sheets is sheets and not self.chart.is_deleted:
+                sheets[runs] = made
+                self._draw()
+            if seconds > _SECONDS_A_POINT:
                 return
-            sheets[runs] = made
-            self._draw()
 
     def _options(self, runs: int | None) -> Keys:
-        return {"model": self.model.value} | ({"runs": runs} if runs else {})
+        return {"model": self.asked.get("design_model", "main")} | ({"runs": runs} if runs else {})
 
     async def _slid(self, event: Any) -> None:
         self.chosen = int(event.args)
@@ -108,9 +116,12 @@ class Sizing:
                 "Give the response's smallest effect and its noise, to see the chance of detecting "
                 "that effect."
             )
-        measured = validated(Spec, self.keys).measured
-        sheet = design.table.reindex(columns=[*design.table.columns, *measured])
-        button("Get the run sheet", lambda: _run_sheet(design, power, sheet), "table_view")
+        button("Get the run sheet", partial(self._run_sheet, design, power), "table_view")
+
+    async def _run_sheet(self, design: Any, power: Any) -> None:
+        with self.work:  # the button may be gone by then
+            if made := await self.laying.run("Laying it out", jobs.run_sheet, self.space, self.keys, design):
+                _run_sheet(power, *made)
 
     def _draw(self) -> None:
         powers = {runs: power for runs, (_, power) in sorted(self.sheets.items())}
@@ -121,7 +132,9 @@ class Sizing:
             charts.dots(here, charts.RED, symbolSize=14, z=5),
         ]
         if all(power.effect is None for power in powers.values()):
-            y = charts.axis("Smallest effect detected", min=0, max=None)
+            y = charts.axis(
+                "Effect detected" + " (SDs)" * all(not each.sd for each in powers.values()), min=0, max=None
+            )
         else:
             y, series = (
                 charts.axis("Power (%)", min=0, max=100),
@@ -141,13 +154,19 @@ def _weakest(power: Any) -> Any:
     return max(sizes) if all(sizes) else None
 
 
-def _run_sheet(design: Any, power: Any, sheet: Any) -> None:
+def _run_sheet(power: Any, design: Any, sheet: Any, files: dict[str, bytes]) -> None:
     about: list[Block] = [each for each in design_page(design).blocks if not isinstance(each, Grid)]
     about += power_page(power).blocks[1:3]
-    with parts.dialog(f"A run sheet of {len(sheet)} runs", "Do them in this order, which is random.") as box:
+    with parts.dialog(
+        f"A run sheet of {len(design.table)} runs", "Do them in this order, which is random."
+    ) as box:
         box.classes("wide")
         with line():
-            parts.table_downloads(sheet, "run-sheet", "the sheet", "main")
+            for name, (label, kind) in _BENCH_FILES.items():
+                if name in files:
+                    button(label, partial(ui.download.content, files[name], name), "download", kind)
+            if not files:
+                parts.table_downloads(sheet, "run-sheet", "the sheet", "main")
             ui.space()
             button("Close", box.close, kind="quiet")
         parts.table(sheet)

@@ -1,25 +1,32 @@
 """The work at a real bench: get a batch, print it, and give its results."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
+from labtrio.experiments.real_lab import Sheet
 from labtrio.experiments.receipt import Receipt
-from labtrio.experiments.typed_results import clear_recorded, record_typed, typed_cells
+from labtrio.experiments.typed_results import TypedSheet, awaited_rows, record_typed
 from labtrio.schema.words import counted
+from labtrio.skills.protocol.page import plate_picture
 from labtrio.web import files, jobs, parts
 from labtrio.web.campaign import answer, results, setup, team
-from labtrio.web.campaign.grid import Grid, incomplete
+from labtrio.web.campaign.grid import Grid
 from labtrio.web.campaign.report import printable
 from labtrio.web.campaign.view import View
 from labtrio.web.parts import button, card, choice, line, small
 
 _MOST_READINGS = 12
+_MOST_MAPS = 4  # on the screen; the work order has them all
 _ABOUT_CELLS = (
-    "Write <0.5 or >40 for a result beyond what you can measure. Anything under Mishap sets the "
-    "result aside. "
-    "A lost run is repeated, and a setting that gives nothing is avoided. Leave a row empty to give it later."
+    "Write <0.5 or >40 for a result beyond what you can measure. Anything under Mishap sets the result "
+    "aside. A lost run is repeated, and a setting that gives nothing is avoided. An empty row can "
+    "follow later."
+)
+_ABOUT_COLUMNS = (
+    "For a setting that you missed, or anything else that changed. You can type a name and press Enter."
 )
 
 
@@ -29,77 +36,118 @@ def tab(view: View) -> None:
     if state.conclusion:
         with card("The campaign is finished", "To go on, raise the number of runs under Set-up."):
             answer.best(view)
-    elif not state.due:
+    elif state.due:
+        _at_the_bench(view)
+    else:
         _ask(view)
-    if state.due or incomplete(view) or typed_cells(view.campaign.directory):
+    if awaited_rows(state) or TypedSheet(view.campaign.directory, state).cells():
         _enter(view)
     team.latest(view)
 
 
 def _ask(view: View) -> None:
-    async def plan(file: str | None = None) -> None:
-        own = jobs.Source(view.space, file) if file else None
-        if await view.step("The team is planning", jobs.next_batch, own):
-            await view.redraw()
-
     def offer() -> None:
         lead = "A column for each factor, and a row for each run in order. The critic reviews it first."
-        files.choose_in_dialog(view.space, "Offer your own batch", lead, plan)
+        files.choose_in_dialog(view.space, "Offer your own batch", lead, partial(_plan, view))
 
-    state = view.state
-    lead = (
-        f"{counted(state.left, 'run')} left. The researcher plans the batch, and the critic checks it first."
-    )
-    with (
-        card(f"Batch {state.batches + 1}" if state.left else "All runs are done", lead if state.left else ""),
-        line(),
-    ):
-        button(f"Plan batch {state.batches + 1}" if state.left else "Conclude", plan, "auto_awesome", "main")
-        if state.left:
+    left, name = view.state.left, f"batch {view.state.batches + 1}"
+    lead = f"{counted(left, 'run')} left. The researcher plans the batch, and the critic checks it first."
+    with card(*((name.capitalize(), lead) if left else ("All runs are done",))), line():
+        button(f"Plan {name}" if left else "Conclude", partial(_plan, view), "play_arrow", "main")
+        if left:
             button("Offer your own", offer, "upload_file", "quiet")
-        if state.draft:
-            button("Overrule the critic", lambda: setup.override(view), "gavel", "quiet")
+        if view.state.draft:
+            button("Overrule the critic", partial(setup.override, view), "gavel", "quiet")
+
+
+async def _plan(view: View, file: str | None = None, relayout: bool = False) -> None:
+    own, seen = jobs.Source(view.space, file) if file else None, view.status.digest if relayout else None
+    for sheet in await view.step("The team is planning", jobs.next_batch, "csv", own, relayout, seen=seen):
+        _cautions(view, sheet)
+        await view.redraw()
+
+
+def _cautions(view: View, sheet: Sheet) -> None:
+    for caution in sheet.cautions:
+        with view.say(caution, "warning"):
+            if "--relayout" in caution:
+                button("Lay it out anew", partial(_plan, view, None, True))
+
+
+def _at_the_bench(view: View) -> None:
+    async def paper(wanted: str) -> None:
+        """The files are those that `labtrio next` writes."""
+        suffix = "xlsx" if wanted == "sheet" else "csv"
+        for sheet in await view.step("Writing the batch's papers", jobs.next_batch, suffix):
+            _cautions(view, sheet)
+            if not (file := getattr(sheet, wanted)):
+                view.say("This batch has no such file.", "note")
+            elif wanted == "work_order":
+                printable(view, f"Batch {sheet.batch}", Path(file))
+            else:
+                ui.download.content(Path(file).read_bytes(), Path(file).name)
+
+    due = view.state.due
+    plates = [load for load in view.state.loads_of(due) if load.size]
+    with card():
+        with line().classes("spread"):
+            lead = "The work order has the settings, amounts and steps. Do the runs in its order."
+            parts.heading(f"Batch {due[0].block}: {counted(len(due), 'run')} to do", lead)
+            with line():
+                button("Print the work order", partial(paper, "work_order"), "print")
+                button("Run sheet", partial(paper, "sheet"), "download")
+                if plates and view.spec.bench.amount_columns:
+                    button("For a liquid handler", partial(paper, "transfers"), kind="quiet")
+        for place, load in enumerate(plates[:_MOST_MAPS]):
+            with parts.fold(f"The map of {load.name}", not place):
+                parts.blocks([plate_picture(load)])
 
 
 def _enter(view: View) -> None:
     async def record() -> None:
-        cells = typed_cells(view.campaign.directory)
+        cells = grid.sheet.cells()
         for receipt in await view.step("Recording", record_typed, cells):
-            clear_recorded(view.campaign, cells)
+            grid.sheet.clear(cells, view.campaign.record.state)
             await _acknowledge(view, receipt)
 
-    async def upload(file: str) -> None:
-        for receipt in await view.step("Recording", jobs.record_file, jobs.Source(view.space, file)):
-            await _acknowledge(view, receipt)
-
-    due = view.state.due
-    heading = f"Batch {due[0].block}: {counted(len(due), 'run')} to do" if due else "Results still to come"
-    with card():
-        with line().classes("spread"):
-            parts.heading(
-                heading,
-                "Do them in this order. What you type is saved at once, and counts when you record it.",
-            )
-            if due:
-                with line():
-                    button("Print", lambda: _papers(view, "print"), "print")
-                    button("Run sheet", lambda: _papers(view, "sheet"), "download")
-        grid = Grid(view, _places(view))
+    lead = "Type or paste them. They are saved as you go, and count once you record them."
+    with card("Results" if view.state.due else "Results still to come", lead):
+        grid = Grid(view)
         with line():
             button("Record results", record, "check", "main")
-            lead = "A filled run sheet, whole or in part."
-            button(
-                "Upload results",
-                lambda: files.choose_in_dialog(view.space, "Upload results", lead, upload),
-                "upload_file",
-            )
+            button("Upload results", partial(_upload, view), "upload_file")
             ui.space()
             _grid_options(view, grid)
         small(_ABOUT_CELLS)
 
 
-def _places(view: View) -> dict[int, str]:
-    return {}
+def _upload(view: View) -> None:
+    options: dict[str, Any] = {}
+
+    async def use(file: str) -> None:
+        given = {key: value for key, value in options.items() if value}
+        for receipt in await view.step("Recording", jobs.record_file, jobs.Source(view.space, file, given)):
+            await _acknowledge(view, receipt)
+
+    def ask_more() -> None:
+        if len(plates) > 1:
+            about = "An export that does not say which plates it is of needs this."
+            choice(
+                "Plates in the export",
+                plates,
+                [],
+                lambda event: options.update(plate=event.value),
+                about,
+                multiple=True,
+            )
+        with parts.fold("Read it differently"), line():
+            parts.options(
+                options, "reading", ["sheet", "header", "decimal", "encoding", *["time_unit"] * bool(plates)]
+            )
+
+    plates = {load.number: load.name for load in view.state.loads_of(view.state.pending) if load.size}
+    lead = "A filled run sheet, whole or in part" + (", or the instrument's export." if plates else ".")
+    files.choose_in_dialog(view.space, "Upload results", lead, use, ask_more)
 
 
 def _grid_options(view: View, grid: Grid) -> None:
@@ -113,28 +161,16 @@ def _grid_options(view: View, grid: Grid) -> None:
             grid.lay_out()
             event.sender.value = None
 
-    choice("Readings of a run", range(1, _MOST_READINGS + 1), grid.readings, readings).classes("short wide")
+    if view.state.due and not view.state.loads_of(view.state.due):
+        choice("Readings of a run", range(1, _MOST_READINGS + 1), grid.readings, readings).classes("wide")
     usual = ["operator", "lot", *(f"actual {name}" for name in view.spec.factors)]
-    explanation = (
-        "For a setting that you missed, or anything else that changed. Type a name of your own and "
-        "press Enter."
-    )
-    choice("Add a column", usual, None, add, explanation, new_value_mode="add-unique")
-
-
-async def _papers(view: View, wanted: str) -> None:
-    """They are written as `labtrio next` writes them."""
-    for sheet in await view.step("Writing the batch's papers", jobs.next_batch):
-        if wanted == "print":
-            printable(view, f"Batch {sheet.batch}", Path(sheet.work_order or ""))
-        else:
-            ui.download.content((path := Path(sheet.sheet or "")).read_bytes(), path.name)
+    choice("Add a column", usual, None, add, _ABOUT_COLUMNS, new_value_mode="add-unique")
 
 
 async def _acknowledge(view: View, receipt: Receipt) -> None:
     """Its queries and its pending runs have their own places on the screen."""
     page = receipt.but(queries=[], pending=[]).page()
-    view.say(page.title, "answer" if receipt.recorded else "warning")
+    view.say(page.title, "answer" if receipt.sheet else "warning")
     if page.blocks and not view.said.is_deleted:
         with view.said, card() as details:
             details.classes("receipt")

@@ -29,7 +29,7 @@ export default {
   },
   computed: {
     texts() {
-      const saved = this.saved.map(([run, reading, name, text]) => [JSON.stringify([run, reading, name]), text]);
+      const saved = this.saved.map(([row, name, text]) => [JSON.stringify([row, name]), text]);
       return { ...Object.fromEntries(saved), ...this.unsent };
     },
   },
@@ -43,7 +43,7 @@ export default {
   },
   methods: {
     key(r, c) {
-      return JSON.stringify([this.rows[r].run, this.rows[r].reading, this.columns[c].name]);
+      return JSON.stringify([this.rows[r].key, this.columns[c].name]);
     },
     attributes(r, c) {
       const label = `${this.columns[c].name}, ${this.rows[r].label}`;
@@ -65,8 +65,8 @@ export default {
     // The server calls this once the cells are on disk.
     settle(cells) {
       const kept = this.kept();
-      for (const [run, reading, name, text] of cells) {
-        const key = JSON.stringify([run, reading, name]);
+      for (const [row, name, text] of cells) {
+        const key = JSON.stringify([row, name]);
         for (const edits of [kept, this.unsent]) if (edits[key] === text) delete edits[key];
       }
       localStorage.setItem(this.store, JSON.stringify(kept));

@@ -5,11 +5,13 @@ from typing import Any
 from nicegui import events, ui
 
 from labtrio.experiments.sheets.columns import MISHAP
-from labtrio.experiments.typed_results import Cells, type_in, typed_cells
+from labtrio.experiments.typed_results import Row, TypedSheet, awaited_rows
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.words import counted
 from labtrio.web import parts
 from labtrio.web.campaign.results import result_text
 from labtrio.web.campaign.view import View
+from labtrio.web.work import explained
 
 _STATUSES = [["", ""], ["lost", "Lost by bad luck"], ["infeasible", "Setting gives nothing"]]
 _LAST_COLUMNS = {"status": "If there is no result", MISHAP: "Mishap", "note": "Note"}
@@ -17,12 +19,11 @@ _LOOK_EVERY = 1.0  # seconds, for what is typed in another tab
 
 
 class Grid(ui.element, component="grid.js"):
-    def __init__(self, view: View, places: dict[int, str]) -> None:
-        """`places` are the runs' positions, if the bench has any."""
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.view, self.places = view, places
-        self.cells = typed_cells(view.campaign.directory)
-        self.readings = max([1, *(reading for _, reading, _ in self.cells)])
+        self.view, self.sheet = view, TypedSheet(view.campaign.directory, view.state)
+        self.cells = self.sheet.cells()
+        self.readings = max([1, *(row.reading for row, _ in self.cells)])
         self.extras: list[str] = []
         self.props["store"] = f"typed {view.campaign.directory} {view.campaign.record.origin}"
         self.on("typed", self._typed)
@@ -31,23 +32,39 @@ class Grid(ui.element, component="grid.js"):
         self.lay_out()
 
     def look(self) -> None:
-        if (cells := typed_cells(self.view.campaign.directory)) != self.cells:
+        try:
+            cells = self.sheet.cells()
+        except LabtrioError as error:
+            with self.problem.clear():
+                parts.failure(explained(error))
+            return
+        if cells != self.cells:
             self.cells = cells
             self.lay_out()
 
     def lay_out(self) -> None:
         """Whatever has been typed has a cell, so that nothing is recorded unseen."""
-        view, typed = self.view, [name for _, _, name in self.cells]
-        others = [name for name in (*self.extras, *typed) if name not in _LAST_COLUMNS]
+        view = self.view
+        rows = list(
+            dict.fromkeys([*awaited_rows(view.state, self.readings), *(row for row, _ in self.cells)])
+        )
+        others = [
+            name for name in (*self.extras, *(name for _, name in self.cells)) if name not in _LAST_COLUMNS
+        ]
         names = list(dict.fromkeys([*view.spec.measured, *others, *_LAST_COLUMNS]))
-        due = {(run.run, number) for run in view.state.due for number in range(1, self.readings + 1)}
-        keys = sorted(due | {key[:2] for key in self.cells} | set(incomplete(view)))
-        several = any(reading > 1 for _, reading in keys)
-        given = ["Run", *["Reading"] * several, *["Place"] * bool(self.places)]
+        names = [name for name in names if name not in self.sheet.naming.values()]
+        given = {"Run": [row.control or row.run for row in rows]}
+        if any(row.reading > 1 and not row.position for row in rows):
+            given["Reading"] = [row.reading for row in rows]
+        for field in ("load", "position"):
+            if any(cells := [getattr(row, field) for row in rows]):
+                given[self.sheet.naming[field].capitalize()] = cells
         self.props["given"] = [*given, *map(view.labelled, view.spec.factors)]
         self.props["columns"] = list(map(self._column, names))
-        self.props["rows"] = [self._row(*key, names, several) for key in keys if key[0] in view.state.runs]
-        self.props["saved"] = _listed(self.cells)
+        self.props["rows"] = [
+            self._row(row, cells, names) for row, *cells in zip(rows, *given.values(), strict=True)
+        ]
+        self.props["saved"] = [[list(row), name, text] for (row, name), text in self.cells.items()]
 
     def _column(self, name: str) -> dict[str, Any]:
         if name in self.view.spec.measured:
@@ -55,44 +72,26 @@ class Grid(ui.element, component="grid.js"):
         choices = _STATUSES if name == "status" else None
         return {"name": name, "label": _LAST_COLUMNS.get(name, name), "choices": choices}
 
-    def _row(self, run: int, reading: int, names: list[str], several: bool) -> dict[str, Any]:
+    def _row(self, row: Row, given: list[Any], names: list[str]) -> dict[str, Any]:
         state = self.view.state
-        settings, known = state.runs[run].settings, state.readings.get((run, reading))
-        given = [run, *[reading] * several, *[self.places.get(run, "")] * bool(self.places)]
+        settings = state.runs[row.run].settings if row.run in state.runs else {}
+        known = state.readings.get((row.run, row.reading))
         return {
-            "run": run,
-            "reading": reading,
-            "label": f"run {run}" + f", reading {reading}" * several,
-            "given": [*given, *(parts.in_full(settings[name]) for name in state.spec.factors)],
+            "key": list(row),
+            "label": str(row),
+            "given": [*given, *(parts.in_full(settings.get(name)) for name in state.spec.factors)],
             "recorded": [result_text(known, name) if known else "" for name in names],
         }
 
     def _typed(self, event: events.GenericEventArguments) -> None:
-        edits, folder = event.args["cells"], self.view.campaign.directory
-        type_in(folder, {(int(run), int(reading), name): text for run, reading, name, text in edits})
+        edits = event.args["cells"]
+        self.sheet.type_in({(Row(*row), name): text for row, name, text in edits})
         self.look()
         self.run_method("settle", edits)
         with self.problem.clear():
             if misfit := event.args.get("misfit"):
                 size = f"{counted(misfit[0], 'row')} of {counted(misfit[1], 'cell')}"
                 parts.failure(
-                    f"Those {size} do not fit from that cell, so none was pasted. Copy only the "
-                    "results, in the "
-                    "order of the runs. A whole sheet with its column names goes in under Upload results."
+                    f"Those {size} do not fit from that cell, so none was pasted. Copy only the results, "
+                    "in the grid's order. A whole sheet with its column names goes in under Upload results."
                 )
-
-
-def incomplete(view: View) -> list[tuple[int, int]]:
-    """The readings of the last batch that still lack one of their results."""
-    state = view.state
-    return [
-        key
-        for key, each in state.readings.items()
-        if each.status == "ok"
-        and state.runs[each.run].block == state.batches > 0
-        and view.spec.measured.keys() - {*each.values, *each.censored}
-    ]
-
-
-def _listed(cells: Cells) -> list[list[object]]:
-    return [[*key, text] for key, text in cells.items()]

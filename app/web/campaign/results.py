@@ -9,6 +9,7 @@ import pandas as pd
 from nicegui import ui
 
 from labtrio.experiments.campaign import Campaign
+from labtrio.experiments.report.plates import plates
 from labtrio.experiments.sheets.columns import MISHAP
 from labtrio.formats.writing import csv_bytes
 from labtrio.schema.runs import Reading
@@ -76,6 +77,9 @@ def tab(view: View) -> None:
             pages.on_value_change(
                 lambda page: shown.set_content(_table(rows[(page.value - 1) * _PAGE :][:_PAGE]))
             )
+    if view.state.plates:
+        with card():
+            parts.blocks(list(plates(view.state)))
 
 
 def _cells(view: View, reading: Reading) -> dict[str, str]:
@@ -153,9 +157,9 @@ def change(view: View, reading: Reading, query: str = "") -> None:
 
 def _retract(view: View) -> None:
     sheets = {
-        number: f"Sheet {number}: {numbered('run', {run for run, _ in added})}"
+        number: f"Sheet {number}: {numbered('run', {run for run, _ in added}) if added else 'controls'}"
         for number, added in enumerate(view.state.ledger.sheets, 1)
-        if added
+        if added or view.state.plates_by_sheet.get(number)
     }
     lead = "For results that were recorded by mistake. The sheet's runs are pending again."
     with asking(view, "Take back a sheet", lead) as ask:

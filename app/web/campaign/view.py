@@ -64,10 +64,10 @@ class View:
             await self.redraw()
         return done or []
 
-    def say(self, text: str, tone: parts.Tone = "answer") -> None:
-        if not self.said.is_deleted:
-            with self.said:
-                parts.notice(text, tone).props("role=status")
+    def say(self, text: str, tone: parts.Tone = "answer") -> ui.element:
+        """If the screen has been left meanwhile, it is said to nobody."""
+        with ui.element().classes("hidden") if self.said.is_deleted else self.said:
+            return parts.notice(text, tone).props("role=status")
 
 
 class Asking:

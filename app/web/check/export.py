@@ -1,5 +1,6 @@
 """An instrument's export, read by well and joined to its plate map."""
 
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -7,6 +8,7 @@ from nicegui import ui
 
 from labtrio.experiments.workspace import Workspace
 from labtrio.formats.page import Page
+from labtrio.formats.plates.maps import reading_maps
 from labtrio.formats.plates.tidying import of_one_measure
 from labtrio.formats.writing import csv_bytes
 from labtrio.skills.plate.page import page
@@ -15,13 +17,8 @@ from labtrio.web.parts import address, button, card, choice, line, stack
 from labtrio.web.work import Work
 
 PATH = "/check/export"
-_OPTIONS = {
-    "decimal": ("Decimal mark", {"": "Detect it", ".": "Point: 1.5", ",": "Comma: 1,5"}),
-    "time_unit": (
-        "Times without a unit",
-        {"": "Detect it", "s": "Seconds", "min": "Minutes", "h": "Hours", "d": "Days"},
-    ),
-}
+_OPTIONS = ("sheet", "decimal", "encoding", "time_unit")
+_MOST_MAPS = 4
 _ABOUT_MAPS = "What is in each well, as grids of lettered rows and numbered columns, or as a list of wells."
 
 
@@ -53,10 +50,7 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
                     button("Take it off", lambda: reopen(layout=None), kind="quiet")
                 button("Choose another" if layout else "Add a plate map", choose, "grid_on")
         with parts.fold("Read it differently", bool(options)), line():
-            for key, (label, known) in _OPTIONS.items():
-                choice(
-                    label, known, options.get(key, ""), lambda event, key=key: reopen(**{key: event.value})
-                )
+            parts.options(options, "reading", _OPTIONS, reopen)
     if read := await work.run("Reading the export", jobs.export, jobs.Source(space, file, options), layout):
         with body:
             _readings(space, PurePath(file).stem, read)
@@ -67,13 +61,20 @@ def _readings(space: Workspace, stem: str, read: Any) -> None:
         kept = space.keep(f"{stem}-readings.csv", csv_bytes(of_one_measure(read.table, measure.value)))
         ui.navigate.to(address("/check", file=kept, plain=1, result="value"))
 
+    def draw() -> None:
+        with maps.clear():
+            parts.blocks(list(islice(reading_maps(read.table, measure.value), _MOST_MAPS)))
+
     summary: Page = page(read)
     with card(summary.title, "Compare these with the instrument's own screen."):
         parts.blocks(summary.blocks[:-1])  # the last is for the command line
         with line():
             measures = list(dict.fromkeys(each.measure for each in read.measures))
-            measure = choice("Measure", measures, measures[0])
+            measure = choice("Measure", measures, measures[0], draw)
             button("Check and analyse it", analyse, "fact_check", "main")
             ui.space()
             parts.table_downloads(read.table, f"{stem}-readings", "all readings")
-        parts.table(read.table)
+        maps = stack()
+        draw()
+        with parts.fold("Every reading"):
+            parts.table(read.table)

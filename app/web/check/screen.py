@@ -1,6 +1,5 @@
 """A table as it was read, with its roles to correct, and under it the findings, repair and analysis."""
 
-from collections.abc import Mapping
 from functools import partial
 from html import escape
 from pathlib import PurePath
@@ -16,8 +15,7 @@ from labtrio.web import files, home, jobs, parts
 from labtrio.web.check import export
 from labtrio.web.check.findings import finding
 from labtrio.web.check.question import NO_ROLE, READING, ROLES, Question, command_line
-from labtrio.web.form import FIELDS
-from labtrio.web.parts import WORDS, address, blocks, button, card, choice, fold, line, notice, small, stack
+from labtrio.web.parts import address, blocks, button, card, choice, fold, line, notice, small, stack
 from labtrio.web.work import Work
 
 _TABS = {"findings": "Findings", "repair": "Repaired sheet", "analysis": "Analysis"}
@@ -27,11 +25,6 @@ _ABOUT_ROLES = (
     "anything else that may matter, such as the day, plate or operator. Name a sample or subject where "
     "several rows come from the same one."
 )
-MODELS = {
-    "main": "Each factor's own effect",
-    "interactions": "Also pairs of factors",
-    "quadratic": "Also curves, to find a peak",
-}
 
 
 async def screen(space: Workspace, query: dict[str, str]) -> None:
@@ -52,6 +45,7 @@ class _Checking:
         self.stem, self.result = PurePath(file).stem, query.get("result")
         self.is_plain = "plain" in query  # known to be wanted as a table, though it may be an export
         self.tab = query["tab"] if query.get("tab") in _TABS else "findings"
+        self._options_for: object = None  # the tab and columns that the fields on show were drawn for
         self.selects: dict[str, ui.select] = {}
 
     @property
@@ -64,7 +58,8 @@ class _Checking:
             button("Another file", lambda: ui.navigate.to("/check"), "upload_file")
         with card():
             self.reading, self.table = Work(), stack()
-            self._reading_options()
+            with fold("Read it differently", bool(self.question.reading)) as self.how, line():
+                parts.options(self.question.options, "reading", READING, self._read)
         with stack() as self.results:
             parts.tabs(_TABS, self.tab, self._switch)
             self.work, self.answer = Work(), stack()
@@ -74,27 +69,6 @@ class _Checking:
             ui.navigate.to(address(export.PATH, file=self.file))
         else:
             await self._read()
-
-    def _option(self, key: str, label: str, options: Mapping[str, str] | None, explanation: str = "") -> None:
-        async def change(event: Any) -> None:
-            self.question.options[key] = event.value or ""
-            await (self._read() if key in READING else self._ask())
-
-        value = self.question.options.get(key, "")
-        if options:
-            choice(label, options, value, change, explanation)
-        else:
-            parts.text_field(label, value, change, explanation).props("debounce=500")
-
-    def _reading_options(self) -> None:
-        with fold("Read it differently") as self.how, line():
-            self._option(
-                "sheet", "Sheet", None, "A sheet's name, or its number. By default, the first with data."
-            )
-            self._option("header", "Line of the column names", None, "0 if the columns have no names.")
-            self._option("decimal", "Decimal mark", {"": "Detect it", ".": "Point: 1.5", ",": "Comma: 1,5"})
-            self._option("dates", "Dates", {"": "Detect them", "dmy": "Day first", "mdy": "Month first"})
-            self._option("encoding", "Encoding", None, "If letters look garbled, try cp1252, utf-8 or gbk.")
 
     async def _read(self) -> None:
         self.results.visible = False
@@ -164,7 +138,7 @@ class _Checking:
     async def _ask(self) -> None:
         """The last answer goes at once, so that it never stands under roles that it was not for."""
         parts.remember("/check", file=self.file, plain=1, tab=self.tab, **self.question.query())
-        if getattr(self, "_options_for", None) != (self.tab, self.columns):
+        if self._options_for != (self.tab, self.columns):
             self._options_for = (self.tab, self.columns)
             with self.answer.clear():
                 self._asking_options()
@@ -177,22 +151,10 @@ class _Checking:
             self.question.categorical = event.value
             await self._ask()
 
-        with fold("Say more about the experiment"), line():
-            if self.tab == "analysis":
-                models = {"": "Choose for me", **MODELS, "dose-response": "A dose-response curve"}
-                self._option("model", "Model", models)
-                self._option("control", "Control level", None, "Each level is then compared with this one.")
-                self._option("margin", "Difference that would not matter", None, "To test for equivalence.")
-            else:
-                self._option("effect", "Smallest effect that matters", None, WORDS["effect"])
-                self._option("sd", "Noise (SD)", None, "How much repeats of one setting scatter, as an SD.")
-                self._option(
-                    "design_model", "What to estimate", {"": MODELS["main"], **dict([*MODELS.items()][1:])}
-                )
-            self._option(
-                "kind", "Kind of result", {"": "Detect it", **FIELDS["responses"]["kind"]["options"]}
-            )
-            self._option("transform", "Scale", {"": "Choose for me", "log": "Logarithms", "none": "As given"})
+        keys = ["model", "control", "margin"] if self.tab == "analysis" else ["effect", "sd", "design_model"]
+        keys += ["kind", "transform"]
+        with fold("Say more about the experiment", any(map(self.question.options.get, keys))), line():
+            parts.options(self.question.options, "asking", keys, self._ask)
             explanation = "Columns of numbers that are only labels, such as plates 1, 2 and 3."
             choice(
                 "Numbers that are labels",
