@@ -158,10 +158,8 @@ def _finer_features(traits: Sequence[Trait], batches: int) -> Iterator[Array]:
     """Equal means are not all: the spreads should agree, and so should the shares of, say, female cases."""
     for each in traits:
         if each.values is not None and len(each.levels) > _MOST_CODES:
-            ranks = pd.Series(each.values).rank(pct=True).to_numpy(dtype=float)
-            yield np.column_stack(
-                [_standardised(ranks), _standardised(np.asarray((ranks - 0.5) ** 2, dtype=float))]
-            )
+            ranks = pd.Series(each.values).rank(pct=True)
+            yield np.column_stack([_standardised(np.asarray(part)) for part in (ranks, (ranks - 0.5) ** 2)])
     few_levels = [each for each in traits if each.values is None and 1 < len(each.levels) <= _MOST_CODES]
     for first, second in combinations(sorted(few_levels, key=lambda each: len(each.levels)), 2):
         yield _indicators(pd.factorize(first.codes * _MOST_CODES + second.codes)[0], batches)

@@ -135,6 +135,9 @@ def power_options(command: Command) -> Command:
 def table_options(command: Command) -> Command:
     """What settles an ambiguous file. `read_file` takes them out of the command's options."""
     for option in (
+        click.option(
+            "--long", multiple=True, metavar="FIRST..LAST", help="Stack these columns of a wide table."
+        ),
         click.option("--header", type=int, metavar="LINE", help="The line of the column names; 0 for none."),
         click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="The order in 01/02/2024."),
         click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),

@@ -16,6 +16,7 @@ from labtrio.commands._shared import emit, given, json_option, overwrite_option
 @click.option("--encoding", help="Such as cp1252.  [default: detected]")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark.")
 @click.option("--time-unit", type=click.Choice(["s", "min", "h", "d"]), help="For times that name no unit.")
+@click.option("--wells", type=int, help="The plate's size, if its wells are only numbered.")
 @json_option
 def command(file: str, out: str | None, overwrite: bool, as_json: bool, **options: Any) -> None:
     """The readings in a plate reader's or qPCR instrument's export FILE."""

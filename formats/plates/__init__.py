@@ -12,7 +12,7 @@ from typing import Literal
 import pandas as pd
 from pydantic import Field
 
-from labtrio.formats.plates.finding import blocks_in, unread_lines
+from labtrio.formats.plates.finding import blocks_in, grids_in, unread_lines
 from labtrio.formats.plates.layouts import joined, listed_map, map_of, with_own_map
 from labtrio.formats.plates.rdml import rdml_in, rdml_rows
 from labtrio.formats.plates.readings import (
@@ -31,6 +31,15 @@ from labtrio.schema.base import Typed, validated
 from labtrio.schema.errors import LabtrioError
 
 MAX_BYTES = 50_000_000
+_PROGRAMS = {  # by the suffixes of their own files, which only they can read
+    ".xpt": "Gen5",
+    ".pda": "SoftMax Pro",
+    ".sda": "SoftMax Pro",
+    ".ruc": "MARS",
+    ".skax": "SkanIt",
+    ".eds": "QuantStudio",
+    ".pcrd": "CFX Maestro",
+}
 FilePath = str | os.PathLike[str]
 
 
@@ -40,6 +49,9 @@ class PlateOptions(Typed):
     sheet: str | int | None = Field(None, description="Read only this sheet, by name or by number from 1.")
     encoding: str | None = Field(None, description="Such as cp1252; by default it is detected.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    wells: Literal[48, 96, 384, 1536] | None = Field(
+        None, description="The plate's size, if wells are only numbered."
+    )
     time_unit: Literal["s", "min", "h", "d"] | None = Field(None, description="For times that name no unit.")
 
 
@@ -50,11 +62,19 @@ def read_plate(
 
     `cycle`, `flag` (what stood in place of an empty value, such as "Undetermined") and the file's own labels
     follow where it has them. `layout` is a plate map, as grids or as a list of wells, and its columns are
-    joined on. Further keywords are `sheet`, `encoding`, `decimal` and `time_unit`.
+    joined on. Further keywords are `sheet`, `encoding`, `decimal`, `wells` and `time_unit`.
     `attrs["notes"]` says what was left out.
     """
     chosen = validated(PlateOptions, options)
-    readings = from_file(Path(path), MAX_BYTES, lambda data: readings_in(data, chosen))
+    file = Path(path)
+    try:
+        readings = from_file(file, MAX_BYTES, lambda data: readings_in(data, chosen))
+    except LabtrioError:
+        if not (program := _PROGRAMS.get(file.suffix.lower())) or not file.is_file():
+            raise
+        raise LabtrioError(
+            f"{file}: it is {program}'s own file; export it from there as text or xlsx"
+        ) from None
     return readings if layout is None else with_layout(readings, layout)
 
 
@@ -67,15 +87,15 @@ def with_layout(readings: pd.DataFrame, layout: FilePath | pd.DataFrame) -> pd.D
 
 def readings_in(data: bytes, options: PlateOptions) -> pd.DataFrame:
     """As `read_plate`, from a file's contents."""
-    sheets, blocks = _found(data, options)
+    sheets, blocks = find_blocks(data, options)
     notes: list[str] = []
-    if any(block.kind == "cq" for block in blocks):
+    if is_cq := any(block.kind == "cq" for block in blocks):
         blocks = [block for block in blocks if block.kind == "cq"]  # the rest are the curves behind them
     else:
         notes += [f"Left out: {each}." for each in _unread(sheets)]
     _name_plates(blocks)
     cells = cells_of([block for block in blocks if block.kind != "labels"])
-    mark = options.decimal or decimal_mark(cells, sheets[0].separator)
+    mark = options.decimal or decimal_mark(cells, sheets[0].separator, is_cq)
     table = _tidied(told_apart(with_numbers(cells, mark, options.time_unit, notes), notes), mark)
     if maps := [block for block in blocks if block.kind == "labels"]:
         table = with_own_map(table, typed_labels(map_of(maps), mark))
@@ -83,12 +103,12 @@ def readings_in(data: bytes, options: PlateOptions) -> pd.DataFrame:
     return table
 
 
-def _found(data: bytes, options: PlateOptions) -> tuple[list[Sheet], list[Block]]:
+def find_blocks(data: bytes, options: PlateOptions) -> tuple[list[Sheet], list[Block]]:
     xml = rdml_in(data)
     ways = [[Sheet.of("", Grid.of(rdml_rows(xml), None))]] if xml else None
     causes = []
     for sheets in ways or ways_to_split(data, options.encoding, options.sheet):
-        blocks = [block for sheet in sheets for block in blocks_in(sheet)]
+        blocks = [block for sheet in sheets for block in blocks_in(sheet, options.wells)]
         if any(block.kind != "labels" for block in blocks):
             return sheets, blocks
         causes += [f"{each}; export it with row and column labels" for each in _unread(sheets)]
@@ -142,7 +162,7 @@ def read_layout(layout: FilePath | pd.DataFrame) -> pd.DataFrame:
 
 def _layout_in(data: bytes) -> pd.DataFrame:
     for sheets in ways_to_split(data, None, None):
-        if blocks := [block for sheet in sheets for block in blocks_in(sheet, lists=False)]:
+        if blocks := [block for sheet in sheets for block in grids_in(sheet)]:
             return typed_labels(map_of(blocks), None, sheets[0].separator)
     listed = listed_map(table_in(data, Options()))
     if listed is None:

@@ -1,23 +1,29 @@
 """Readings laid out as the plate is: numbered columns, lettered rows, or neither."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from labtrio.formats.plates.headings import MAP_TITLE, Heading
+from labtrio.formats.plates import names
+from labtrio.formats.plates.headings import Heading
 from labtrio.formats.plates.sheet import Block, Sheet
 from labtrio.formats.plates.wells import MOST_COLUMNS, SHAPES, well_at
-from labtrio.formats.reading.grid import Rows
+from labtrio.formats.reading.grid import Mask, Rows
 from labtrio.schema.errors import LabtrioError
 
-_HEIGHTS = {columns: rows for rows, columns in SHAPES.values()}
-_NO_NAMES = ("", "<>", "row", "rows", "well", "wells", "value", "values")  # in a grid's corner
+_BARE_SHAPES = [SHAPES[wells] for wells in (24, 48, 96, 384, 1536)]  # any small table has a smaller plate's
+_NO_NAMES = ("<>", "row", "rows", "well", "wells", "value", "values")  # in a grid's corner
+_NUMBERED_READ = re.compile(r"(.*?)(?: Read#(\d+))?")  # Gen5's name for one time of a kinetic read
 
 
 @dataclass
 class PlateGrid:
-    """`rows` and `columns` are the sheet's. `letters` and `numbers` are the plate's that they stand for."""
+    """`rows` and `columns` are the sheet's. `letters` and `numbers` are the plate's that they stand for.
+
+    A plate's row may take several lines, and then the sheet's column `naming` says what each holds.
+    """
 
     sheet: Sheet
     top: int
@@ -26,6 +32,7 @@ class PlateGrid:
     columns: Rows
     numbers: Rows
     corner: str = ""
+    naming: int | None = None
 
     def __post_init__(self) -> None:
         left = max(self.columns[0] - 1, 0)
@@ -34,45 +41,61 @@ class PlateGrid:
         self.span = int(area.lines.min()) - 1, int(area.lines.max())
 
     def blocks(self, heading: Heading) -> Iterator[Block]:
-        """Gen5 gives a plate's row several lines, and names each at its right end."""
         corner = "" if self.corner.lower() in _NO_NAMES else self.corner
-        name = f"{corner or heading.title} {heading.wavelength}".strip()
         depth = np.arange(len(self.rows)) - np.searchsorted(self.letters, self.letters)
-        for layer in range(depth.max() + 1):
-            rows, letters = self.rows[depth == layer], self.letters[depth == layer]
-            ends = set(self.sheet.text[rows, self.columns[-1] + 1 : self.columns[-1] + 2].ravel())
-            own_name = ends.pop() if len(ends) == 1 else ""
-            wells = np.array(
-                [[well_at(row, column) for column in self.numbers] for row in letters], dtype=object
-            )
-            cells = self.sheet[np.ix_(rows, self.columns)]
-            is_map = any(MAP_TITLE.fullmatch(each) for each in (heading.title, self.sheet.name, own_name))
-            block = Block(cells, wells, own_name or name, heading.plate, heading.time, heading.cycle)
-            yield replace(block, kind="labels") if is_map else block
+        said = [""] * len(self.rows) if self.naming is None else self.sheet.text[self.rows, self.naming]
+        layers: dict[tuple[str, int], list[int]] = {}
+        for line, name in enumerate(said):  # one name may stand on two lines of a row
+            earlier = sum(said[line - above - 1] == name for above in range(depth[line]))
+            layers.setdefault((name, earlier), []).append(line)
+        for (name, _), lines in layers.items():
+            wells = [[well_at(row, column) for column in self.numbers] for row in self.letters[lines]]
+            cells = self.sheet[np.ix_(self.rows[lines], self.columns)]
+            read = _NUMBERED_READ.fullmatch(name)
+            assert read
+            block = Block(cells, np.array(wells, dtype=object), read[1], heading.plate, heading.time)
+            block.cycle = read[2] or heading.cycle
+            if any(names.MAP.fullmatch(each) for each in (name, corner, heading.title, self.sheet.name)):
+                block.kind = "labels"
+            usual = (corner or heading.title) if block.kind == "labels" else heading.name(corner)
+            block.measure = block.measure or usual
+            block.is_table = bool(self.top < self.rows[0] and self.sheet.letter[self.rows].any())
+            yield block
 
 
 def labelled_grids(sheet: Sheet, turned: bool = False) -> Iterator[PlateGrid]:
-    """Row letters, under a line of rising column numbers that starts one cell to their right.
+    """Row letters, under a line of rising column numbers that starts one or two cells to their right.
 
     A `turned` grid has the letters across and the numbers down, and must be a whole plate.
     """
     sheet = sheet.turned() if turned else sheet
-    used = sheet.used_rows
-    starts = (sheet.letter[used[1:], :-1] > 0) & (sheet.whole[used[:-1], 1:] > 0)
-    for above, column in np.argwhere(starts).tolist():
-        top, first = used[above], used[above + 1]
-        if sheet.taken[first, column] or sheet.numeric[top, column]:
-            continue
-        columns = _numbered_columns(sheet, top, column + 1)
+    for top, column, left in _corners(sheet):
+        columns = _numbered_columns(sheet, top, left)
         numbers = sheet.whole[top, columns]
-        if not len(columns) or (sheet.letter[top, column] and not _counts_from_one(numbers)):
+        if not len(columns) or sheet.taken[top, left]:
             continue
-        rows, letters = _lettered_rows(sheet, top, column, columns)
-        if turned and (len(rows), len(columns)) not in list(SHAPES.values())[2:]:
-            continue
-        if len(rows) > 1 or len(columns) > 2 or sheet.text[top, column] == "<>":
-            _refuse_unnumbered(sheet, top, rows, columns[-1] + 1)
-            yield PlateGrid(sheet, top, rows, letters, columns, numbers, sheet.text[top, column])
+        if sheet.letter[top, column] and not _counts_from_one(numbers):
+            continue  # a line of the grid above, and no corner that is called A
+        naming = column + 1 if left > column + 1 else _naming_column(sheet, top, columns[-1] + 1)
+        rows, letters = _lettered_rows(sheet, top, column, columns, naming)
+        if naming and naming > left and len(set(sheet.text[rows, naming])) > np.bincount(letters).max():
+            naming = None  # remarks on the rows, since a read's name would come again in each
+            rows, letters = _lettered_rows(sheet, top, column, columns, naming)
+        is_enough = len(rows) > 1 or len(columns) > 2 or sheet.text[top, column] == "<>"
+        if (len(rows), len(columns)) in _BARE_SHAPES if turned else is_enough:
+            _refuse_unnumbered(sheet, top, rows, columns[-1] + 1, naming)
+            yield PlateGrid(sheet, top, rows, letters, columns, numbers, sheet.text[top, column], naming)
+
+
+def _corners(sheet: Sheet) -> list[tuple[int, int, int]]:
+    """Where grids may start: the row of the numbers, the column of the letters and of the first number."""
+    above, below = sheet[sheet.used_rows[:-1]], sheet[sheet.used_rows[1:]]
+    may_be = (below.letter > 0) & ~above.numeric & ~below.taken
+    near = may_be[:, :-1] & (above.whole[:, 1:] > 0)
+    far = may_be[:, :-2] & ~above.filled[:, 1:-1] & below.words[:, 1:-1] & (above.whole[:, 2:] == 1)
+    places = [(row, column, column + 1) for row, column in np.argwhere(near).tolist()]
+    places += [(row, column, column + 2) for row, column in np.argwhere(far).tolist()]
+    return sorted((sheet.used_rows[row], column, left) for row, column, left in places)
 
 
 def _counts_from_one(numbers: Rows) -> bool:
@@ -85,70 +108,92 @@ def _numbered_columns(sheet: Sheet, top: int, left: int) -> Rows:
     rising = (np.diff(numbers, prepend=0) > 0) & (numbers <= MOST_COLUMNS)
     count = int(np.append(rising, False).argmin())
     goes_on = sheet.numeric[top, left + count : left + count + 1].any()
+    if count and not goes_on and numbers[count + 1 : count + 2].tolist() == [numbers[count - 1] + 2]:
+        raise LabtrioError(
+            f"line {sheet.lines[top, left]} lacks the number of column {numbers[count - 1] + 1}"
+        )
     return np.arange(left, left + (0 if goes_on else count))
 
 
-def _lettered_rows(sheet: Sheet, top: int, column: int, columns: Rows) -> tuple[Rows, Rows]:
+def _naming_column(sheet: Sheet, top: int, column: int) -> int | None:
+    """Gen5 names the read at the right end of every line, so that the first name comes again below."""
+    if column == sheet.text.shape[1] or sheet.filled[top, column]:
+        return None
+    ends = sheet.text[sheet.rows_below(top)[:MOST_COLUMNS], column]
+    is_alone = len(ends) < 2 or not ends[1]
+    return column if ends[0] and (ends[0] in ends[1:] or is_alone) else None
+
+
+def _lettered_rows(
+    sheet: Sheet, top: int, column: int, columns: Rows, naming: int | None
+) -> tuple[Rows, Rows]:
     rows: list[int] = []
     letters: list[int] = []
-    right = slice(columns[-1] + 1, columns[-1] + 2)
     for row in sheet.rows_below(top):
         letter = sheet.letter[row, column]
-        is_named = sheet.filled[row, right].any()
-        if rows and np.array_equal(sheet.text[row, columns], sheet.text[top, columns]) and not is_named:
-            ahead = sheet.rows_below(row)[:1]
-            if not letter or (sheet.letter[ahead, column] == letters[0]).any():
-                break  # the next grid's numbers
+        if rows and _starts_another(sheet, top, row, column, columns, letters[0]):
+            break
+        is_further = rows and naming is not None and sheet.filled[row, naming] and row == rows[-1] + 1
         if letter > max(letters, default=0):
             letters.append(letter)
-        elif (
-            is_named and sheet.filled[rows[0], right].any() and _is_further_line(sheet, row, rows[-1], column)
-        ):
-            letters.append(letters[-1])
+        elif is_further and sheet.text[row, column] in ("", sheet.text[rows[-1], column]):
+            letters.append(letters[-1])  # a workbook's merged cell repeats the letter
+        elif len(set(letters)) > 1 and letter > letters[0] and sheet.numeric[row, columns].any():
+            line, text = sheet.lines[row, column], sheet.text[row, column]
+            raise LabtrioError(f"line {line} has the row {text} again, or out of order")
         else:
-            _refuse_repeated_row(sheet, row, column, columns, letters)
             break
         rows.append(row)
     return np.array(rows), np.array(letters)
 
 
-def _is_further_line(sheet: Sheet, row: int, last: int, column: int) -> bool:
-    """A workbook's merged cell repeats the letter."""
-    repeats = sheet.text[row, column] in ("", sheet.text[last, column])
-    return row == last + 1 and repeats
+def _starts_another(sheet: Sheet, top: int, row: int, column: int, columns: Rows, first: int) -> bool:
+    """Whether the row holds the next grid's numbers."""
+    repeats = np.array_equal(sheet.text[row, columns], sheet.text[top, columns])
+    return repeats and bool((sheet.letter[sheet.rows_below(row)[:1], column] == first).any())
 
 
-def _refuse_repeated_row(sheet: Sheet, row: int, column: int, columns: Rows, letters: list[int]) -> None:
-    if len(letters) > 2 and sheet.letter[row, column] > letters[0] and sheet.numeric[row, columns].all():
-        raise LabtrioError(
-            f"line {sheet.lines[row, column]} has row {sheet.text[row, column]} again, or out of order"
-        )
-
-
-def _refuse_unnumbered(sheet: Sheet, top: int, rows: Rows, beyond: int) -> None:
-    """A number too many means that a row's cells have shifted. Gen5 repeats a read's name there."""
+def _refuse_unnumbered(sheet: Sheet, top: int, rows: Rows, beyond: int, naming: int | None) -> None:
+    """A number too many means that a row's cells have shifted, as an unquoted decimal comma shifts them."""
     right = sheet[:, beyond : beyond + 1]
     extra = rows[right.numeric[rows].any(axis=1)]
-    _, counts = np.unique(right.text[extra], return_counts=True)
-    if sheet.separator and not right.filled[top].any() and len(rows) > 2 and (counts == 1).any():
+    is_name = naming == beyond and right.filled[rows].all()
+    if len(extra) and sheet.separator and not right.filled[top].any() and not is_name:
         raise LabtrioError(f"line {sheet.lines[extra[0], beyond]} has more numbers than its grid has columns")
 
 
 def bare_grids(sheet: Sheet) -> Iterator[PlateGrid]:
     """Grids that lack letters, numbers or both. Only the size of a whole plate says which well is which."""
+    if len(sheet.lengths) > 1 and (np.ptp(sheet.lengths) or not sheet.words.any()):
+        yield from _grids_of_whole_lines(sheet)
     fits = sheet.readings & ~sheet.taken
-    is_row = (
-        fits.any(axis=1) & (sheet.words.sum(axis=1) <= 2) & (fits.sum(axis=1) >= 2 * sheet.words.sum(axis=1))
-    )
-    rows = np.flatnonzero(is_row)
-    for run in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else ():
+    words = sheet.words.sum(axis=1)
+    for run in _runs((words <= 2) & (fits.sum(axis=1) > 2 * words + 1)):
         used = np.flatnonzero(fits[run].any(axis=0))
-        columns = np.arange(used[0], used[-1] + 1)
-        top, height = run[0], _HEIGHTS.get(len(columns), 0)
-        if len(run) == height + 1 and _counts_from_one(sheet.whole[top, columns]):
-            run = run[1:]
-        counting = np.arange(1, len(run) + 1)
-        lettered = columns[0] and np.array_equal(sheet.letter[run, columns[0] - 1], counting)
-        has_names = not lettered and sheet.words[max(top - 1, 0), columns].all()  # an ordinary table
-        if len(run) == height and (len(columns) >= SHAPES[24][1] or lettered) and not has_names:
-            yield PlateGrid(sheet, top, run, counting, columns, np.arange(1, len(columns) + 1))
+        top, columns = run[0], np.arange(used[0], used[-1] + 1)
+        rows = run[1:] if _counts_from_one(sheet.whole[top, columns]) and len(run) % 2 else run
+        if (len(rows), len(columns)) not in _BARE_SHAPES:
+            continue
+        letters, numbers = np.arange(1, len(rows) + 1), np.arange(1, len(columns) + 1)
+        left = sheet[rows, max(columns[0] - 1, 0)]
+        is_lettered = np.array_equal(left.letter, letters)
+        is_table = top and rows[0] == top and sheet.words[top - 1, columns].all()
+        if is_lettered or not (is_table or left.words.all()):
+            yield PlateGrid(sheet, top, rows, letters, columns, numbers)
+
+
+def _grids_of_whole_lines(sheet: Sheet) -> Iterator[PlateGrid]:
+    """Wells that were not read are empty, but each still has its separator."""
+    is_free = ~(sheet.words | sheet.taken).any(axis=1)
+    for height, width in _BARE_SHAPES if sheet.separator.strip(" ") else ():
+        is_whole = np.isin(sheet.lengths, (width, width + 1)) & ~sheet.filled[:, width:].any(axis=1)
+        for rows in _runs(is_free & is_whole):
+            is_table = rows[0] and sheet.words[rows[0] - 1, :width].all()
+            if len(rows) == height and sheet.numeric[rows].any() and not is_table:
+                counting = np.arange(1, width + 1)
+                yield PlateGrid(sheet, rows[0], rows, counting[:height], counting - 1, counting)
+
+
+def _runs(chosen: Mask) -> list[Rows]:
+    rows = np.flatnonzero(chosen)
+    return np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []

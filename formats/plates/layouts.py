@@ -1,18 +1,14 @@
 """Plate maps, as grids or as a list of wells, and their joining to readings."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
-from labtrio.formats.plates.headings import PLATE_NAME
-from labtrio.formats.plates.lists import COLUMN_NAME, ROW_NAME, WELL_NAME
+from labtrio.formats.plates.names import COLUMN, PLATE, ROW, WELL
 from labtrio.formats.plates.readings import COLUMNS, FURTHER_COLUMNS, cells_of
 from labtrio.formats.plates.sheet import Block
 from labtrio.formats.plates.wells import ROW_LETTERS, well_name
 from labtrio.formats.reading.grid import label_text
 from labtrio.schema.errors import LabtrioError
-
-_MOST_NAMED = 5  # wells or plates in a message
+from labtrio.schema.words import listed
 
 
 def map_of(blocks: list[Block]) -> pd.DataFrame:
@@ -32,8 +28,8 @@ def listed_map(table: pd.DataFrame) -> pd.DataFrame | None:
     names = [str(name) for name in table.columns]
     table = table.set_axis(names, axis=1).dropna(how="all")
     wells = {name: table[name].map(lambda cell: well_name(label_text(cell))) for name in names}
-    rows, columns = ([name for name in names if each.fullmatch(name)] for each in (ROW_NAME, COLUMN_NAME))
-    named = [name for name in names if WELL_NAME.fullmatch(name) and (wells[name] != "").any()]
+    rows, columns = ([name for name in names if each.fullmatch(name)] for each in (ROW, COLUMN))
+    named = [name for name in names if WELL.fullmatch(name) and (wells[name] != "").any()]
     unnamed = [name for name in names[:1] if len(table) and (wells[name] != "").all()]
     if named or (unnamed and not (rows and columns)):
         used = (named or unnamed)[:1]
@@ -49,7 +45,7 @@ def listed_map(table: pd.DataFrame) -> pd.DataFrame | None:
     written = written.dropna()
     if wrong := [each for each in written if not well_name(each)]:
         raise LabtrioError(f"{wrong[0]!r} in the column {used[0]!r} is no well, such as B7")
-    plate = [name for name in names if PLATE_NAME.fullmatch(name)][:1]
+    plate = [name for name in names if PLATE.fullmatch(name)][:1]
     table = table.loc[written.index]
     plates = table[plate[0]].map(label_text) if plate else [""] * len(table)
     index = pd.MultiIndex.from_arrays([plates, written.map(well_name)], names=["plate", "well"])
@@ -72,7 +68,9 @@ def joined(readings: pd.DataFrame, layout: pd.DataFrame, notes: list[str] | None
     if notes is not None and len(unmapped) == table["well"].nunique() and "plate" not in keys:
         raise LabtrioError(f"the layout has none of the wells that were read, such as {unmapped[0]}")
     if notes is not None and len(unmapped):
-        notes.append(f"The layout leaves out {len(unmapped)} of the wells that were read: {_some(unmapped)}.")
+        notes.append(
+            f"The layout leaves out {len(unmapped)} of the wells that were read: {listed(unmapped)}."
+        )
     return table
 
 
@@ -94,12 +92,7 @@ def _keys(readings: pd.DataFrame, layout: pd.DataFrame) -> list[str]:
         return ["plate", "well"]
     if len(mapped) > 1:
         raise LabtrioError(
-            f"the layout's plates ({_some(mapped)}) are named unlike the export's ({_some(read)}); "
+            f"the layout's plates ({listed(mapped)}) are named unlike the export's ({listed(read)}); "
             "rename them, or give the layout of one plate"
         )
     return ["well"]
-
-
-def _some(names: Iterable[object]) -> str:
-    listed = [str(name) for name in names]
-    return ", ".join(listed[:_MOST_NAMED]) + (" and more" if len(listed) > _MOST_NAMED else "")

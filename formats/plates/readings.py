@@ -1,6 +1,7 @@
 """Blocks as one table with a row for each reading."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ FURTHER_COLUMNS = ["cycle", "flag"]  # there only when the file has something to
 _KEY = ["plate", "well", "measure", "time", "cycle"]
 _DAY = 86_400  # seconds
 _SURE_POINT = re.compile(r"-?(\d{4,}\.\d*|0\.\d+|\d+\.(\d\d?|\d{4,}))")
+_CLEAR_MAJORITY = 0.9  # of the cells that show their decimal mark; one may have been typed over
 _WHOLE = re.compile(r"-?\d+")
 
 
@@ -59,25 +61,26 @@ def _each(column: pd.Series, convert: Callable[[Any], Any], dtype: type = float)
     )
 
 
-def decimal_mark(cells: pd.DataFrame, separator: str) -> str:
+def decimal_mark(cells: pd.DataFrame, separator: str, is_cq: bool) -> str:
     """As the readings prove it. Between semicolons 1.234 may be a thousand, and 1,234 may be so anywhere."""
     written = cells[cells["numeric"] & cells["stored"].isna()].drop_duplicates("text")
-    proofs: dict[str, str] = {}
-    doubtful = None
+    proofs: Counter[str] = Counter()
+    in_doubt = []
     for text, line in zip(written["text"].tolist(), written["line"].tolist(), strict=True):
         if _SURE_POINT.fullmatch(text):
-            proofs.setdefault(".", f"{text!r} on line {line}")
+            proofs["."] += 1
         elif not _WHOLE.fullmatch(text) and (read := number(text)):
-            if read.mark:
-                proofs.setdefault(read.mark, f"{text!r} on line {line}")
-            elif read.ambiguous and ("," in text or separator == ";"):
-                either = f"{read.value('.'):g} or {read.value(','):g}"
-                doubtful = doubtful or f"line {line}: {text!r} could be {either}"
-    if len(proofs) > 1:
-        raise LabtrioError(f"it has both decimal marks: {proofs['.']} and {proofs[',']}")
-    if doubtful and not proofs:
-        raise LabtrioError(f"{doubtful}; give the decimal mark (--decimal)")
-    return next(iter(proofs), ".")
+            if read.mark or is_cq:  # no Cq is in the thousands
+                proofs[read.mark or ("," if "," in text else ".")] += 1
+            elif read.ambiguous:
+                in_doubt.append((line, text, read))
+    mark = max(".,", key=proofs.__getitem__)
+    is_mixed = proofs[mark] < _CLEAR_MAJORITY * proofs.total()
+    for line, text, read in in_doubt:
+        if is_mixed or (not proofs and ("," in text or separator == ";")):
+            either = f"{read.value('.'):g} or {read.value(','):g}"
+            raise LabtrioError(f"line {line}: {text!r} could be {either}; give the decimal mark (--decimal)")
+    return mark
 
 
 def with_numbers(cells: pd.DataFrame, mark: str, time_unit: str | None, notes: list[str]) -> pd.DataFrame:
@@ -124,6 +127,10 @@ def told_apart(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     first_block = table.groupby([*_KEY, "text"], dropna=False)["block"].transform("first")
     is_copy = (first_block != table["block"]).groupby([table["block"], table["measure"]]).transform("all")
     table = table[~is_copy]
+    # Each sheet of a workbook may hold a run of its own, all on "Plate 1".
+    first_sheet = table.groupby(_KEY, dropna=False)["sheet"].transform("first")
+    clashes = (first_sheet != table["sheet"]).groupby(table["sheet"]).transform("any")
+    table = table.assign(plate=table["plate"].where(~clashes, table["plate"] + " (" + table["sheet"] + ")"))
     repeat = table.groupby(_KEY, dropna=False).cumcount()
     if repeat.any():
         line, well, measure = table.loc[repeat > 0, ["line", "well", "measure"]].iloc[0]

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labtrio.formats.plates.wells import row_number, well_name
+from labtrio.formats.plates import names
+from labtrio.formats.plates.wells import MOST_COLUMNS, row_number, well_name
 from labtrio.formats.reading import WORKBOOK_MARKS, sheet_named, sheets_in
-from labtrio.formats.reading.grid import ERROR, MISSING, Cells, Grid, Mask, Rows
+from labtrio.formats.reading.grid import ERROR, MAX_ROWS, MISSING, Cells, Grid, Mask, Rows
 from labtrio.formats.reading.numbers import number
 from labtrio.formats.text import decoded
 from labtrio.schema.errors import LabtrioError
@@ -25,9 +26,10 @@ MAX_CELLS = 5_000_000  # three reads of 384 wells every minute for three days
 # What instruments write in place of a reading: overflow, saturation, a masked well, a result past a limit.
 _FAILED = re.compile(
     r"ovrflw|over(flow)?|under|invalid|#?sat\w*|#low|masked|missed|(range|path|fit|limit)\?|error|-?inf\w*"
-    r"|nocalc|\?{2,}|#{2,}|\*.*\*|[<>]=? ?-?[\d.,]+|[<>] ?m(in|ax)",
+    r"|nocalc|inj\.|\?{2,}|#{2,}|\*.*\*|[<>]=? ?-?[\d.,]+|[<>] ?m(in|ax)",
     re.IGNORECASE,
 )
+_NUMBERS_A_WORD = 5
 _BROKEN_NAME = re.compile(r'"([^"\n,;\t]+)\n([^"\n,;\t]+)"')  # a quoted name on two lines
 _EXCEL_DAY_ZERO = datetime.datetime(1899, 12, 31)
 _LONGEST_RUN = datetime.timedelta(days=59)  # Excel shows a longer time as a day of March 1900 or later
@@ -42,9 +44,10 @@ class Sheet:
     stored: NDArray[np.float64]  # a workbook's own numbers, which have no decimal mark to settle
     numeric: Mask
     failed: Mask  # stands where a number would
-    whole: Rows  # the value of a whole number of up to three digits, or else 0
+    whole: Rows  # the value of a whole number of up to four digits, or else 0
     letter: Rows  # the row that a letter names, from 1, or else 0
     well: Cells  # such as "B7", or else ""
+    names_row: Mask  # says "Well Row" or the like
     taken: Mask
     lines: Rows
     lengths: Rows
@@ -52,11 +55,10 @@ class Sheet:
 
     @classmethod
     def of(cls, name: str, grid: Grid) -> Self:
-        if grid.cells.size > MAX_CELLS:
-            raise LabtrioError(f"it spans {grid.cells.size:,} cells, and the limit is {MAX_CELLS:,}")
         flat, distinct = pd.factorize(grid.cells.ravel(), use_na_sentinel=False)
         codes = flat.reshape(grid.cells.shape)
         facts = np.array([_facts(cell) for cell in distinct], dtype=_FACTS)
+        _name_rows_past_z(facts)
         arrays = {each: facts[each][codes] for each in _FACTS.names or ()}
         lines = np.broadcast_to(np.arange(1, len(codes) + 1)[:, None], codes.shape)
         taken = np.zeros(codes.shape, dtype=bool)
@@ -112,12 +114,18 @@ class Block:
     cycle: str | Cells = ""
     labels: dict[str, Cells] = field(default_factory=dict)
     kind: Literal["readings", "cq", "labels"] = "readings"
+    is_table: bool = False  # it has one line of names, and each of its lines says which wells it is of
 
     def __post_init__(self) -> None:
-        if self.kind == "readings" and (
-            self.cells.words.sum() >= self.cells.readings.sum() or not self.cells.numeric.any()
-        ):
-            self.kind = "labels"
+        """Readings are mostly numbers, or many different numbers beside a word such as "empty"."""
+        cells = self.cells
+        if self.kind == "readings" and cells.words.sum() >= cells.readings.sum():
+            distinct_words, distinct_numbers = (
+                len(set(cells.text[cells.words])),
+                len(set(cells.text[cells.numeric])),
+            )
+            if distinct_numbers <= _NUMBERS_A_WORD * distinct_words:
+                self.kind = "labels"
 
 
 _FACTS = np.dtype(
@@ -129,20 +137,35 @@ _FACTS = np.dtype(
         ("whole", np.int16),
         ("letter", np.int16),
         ("well", object),
+        ("names_row", bool),
     ]
 )
 _ARRAYS = (*(_FACTS.names or ()), "taken", "lines")
+_SMALL_WHOLE = re.compile(r"(\d{1,4})([.,]00?)?")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,14}([.,][0-9]+)?")
 
 
-def _facts(cell: Any) -> tuple[str, float, bool, bool, int, int, str]:
+def _facts(cell: Any) -> tuple[str, float, bool, bool, int, int, str, bool]:
     text = _text(cell)
     stored = float(cell) if type(cell) in (int, float) else np.nan
     if _PLAIN_NUMBER.fullmatch(text) or number(text):
-        whole = int(text) if len(text) <= 3 and text.isdecimal() else 0
-        return text, stored, True, False, whole, 0, ""
+        whole = _SMALL_WHOLE.fullmatch(text)
+        return text, stored, True, False, int(whole[1]) if whole else 0, 0, "", False
     failed = bool(text and (text.casefold() in MISSING or ERROR.match(text) or _FAILED.fullmatch(text)))
-    return text, np.nan, False, failed, 0, row_number(text), well_name(text)
+    return text, np.nan, False, failed, 0, row_number(text), well_name(text), bool(names.ROW.fullmatch(text))
+
+
+def _name_rows_past_z(facts: NDArray[np.void]) -> None:
+    """On a plate of 1536 wells, MARS goes on from row Z with a to f."""
+    places = np.flatnonzero((facts["letter"] > 0) | (facts["well"] != ""))
+    has_capitals = any(text[0] == "A" for text in facts["text"][places])
+    if has_capitals and (
+        MOST_COLUMNS in facts["whole"] or any(well.endswith("48") for well in facts["well"][places])
+    ):
+        for index in places:
+            if (text := facts["text"][index])[0] in "abcdef":
+                facts["letter"][index] = row_number(f"A{text}")
+                facts["well"][index] = well_name(f"A{text.upper()}")
 
 
 def _text(cell: Any) -> str:
@@ -182,8 +205,8 @@ def ways_to_split(data: bytes, encoding: str | None, only: str | int | None) -> 
     lines = _BROKEN_NAME.sub(r'"\1 \2"', text).split("\n")
     for separator in "\t;,| ":
         if separator in text and (separator != " " or "\t" not in text):
-            if text.count(separator) + len(lines) > MAX_CELLS:
-                raise LabtrioError(f"it has more cells than the limit of {MAX_CELLS:,}")
+            if text.count(separator) > MAX_CELLS or len(lines) > MAX_ROWS:
+                raise LabtrioError(f"it passes the limit of {MAX_CELLS:,} cells or of {MAX_ROWS:,} lines")
             yield [Sheet.of("", Grid.of([_split(line, separator) for line in lines], None, separator))]
 
 
@@ -198,11 +221,11 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _workbook(data: bytes, only: str | int | None) -> list[Sheet]:
     sheets = sheets_in(data, "", None)
-    names = list(sheets) if only is None else [sheet_named(only, list(sheets))]
+    chosen = list(sheets) if only is None else [sheet_named(only, list(sheets))]
     loaded, cells = [], 0
-    for name in names:
+    for name in chosen:
         grid = sheets[name]()
-        if (cells := cells + grid.cells.size) > MAX_CELLS:
+        if (cells := cells + int(grid.filled.sum())) > MAX_CELLS:
             raise LabtrioError(f"it has more cells than the limit of {MAX_CELLS:,}")
         if grid.cells.size:
             loaded.append(Sheet.of(name, grid))

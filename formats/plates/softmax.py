@@ -1,5 +1,6 @@
 """SoftMax Pro's plate sections, whose grids have no row letters and whose first line says what was read."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +14,7 @@ from labtrio.schema.errors import LabtrioError
 _FORMATS = ("PlateFormat", "TimeFormat")
 # Places on a section's first line. Fluorescence puts one more cell before the data's type.
 _NAME, _FORMAT, _READ_TYPE, _MODE = 1, 3, 4, 5
-_WAVELENGTHS, _WELLS, _EXCITATIONS = 9, 12, 14  # counted from the data's type
+_WAVELENGTHS, _WELLS, _EXCITATIONS = 9, 12, 13  # counted from the data's type
 _FIRST_READING = 2  # the columns before it hold the time or the wavelength, and the temperature
 
 
@@ -25,13 +26,17 @@ def softmax_blocks(sheet: Sheet) -> list[Block]:
     starts = np.flatnonzero((first == "Plate:") & np.isin(sheet.text[:, _FORMAT], _FORMATS))
     ends = np.flatnonzero(first == "~End")
     blocks: list[Block] = []
+    seen: Counter[str] = Counter()
     for start in starts:
         later = ends[ends > start]
         if not len(later):
             raise LabtrioError(
                 f"the plate that starts on line {start + 1} has no ~End, so the file is cut short"
             )
-        blocks += _Section(sheet[start : later[0]]).blocks()
+        section = _Section(sheet[start : later[0]])
+        seen[section.plate] += 1  # each experiment of a file has its own Plate1
+        section.plate += f" ({seen[section.plate]})" if seen[section.plate] > 1 else ""
+        blocks += section.blocks()
     sheet.taken[:] = bool(blocks)
     return blocks
 

@@ -10,12 +10,14 @@ from typing import Literal
 import pandas as pd
 from pydantic import Field
 
+from labtrio.formats.reading import exports
 from labtrio.formats.reading.columns import typed_table
 from labtrio.formats.reading.delimited import delimited_grid
 from labtrio.formats.reading.grid import MAX_BYTES, Grid
 from labtrio.formats.reading.json_table import json_grid
 from labtrio.formats.reading.markup import html_grids, markdown_grids
 from labtrio.formats.reading.region import find_table
+from labtrio.formats.reading.stacking import stacked
 from labtrio.formats.reading.workbook import sheet_grids
 from labtrio.formats.text import decoded
 from labtrio.schema.base import Typed, validated
@@ -25,6 +27,7 @@ Sheets = Mapping[str, Callable[[], Grid]]
 
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the first bytes of xlsx and of xls
 _OPENING = 2000  # characters that show what kind of text a file holds
+_RDML = re.compile(rb"<(\w+:)?rdml [^>]*version=")
 _JSON_RECORD = re.compile(r'(\[\s*)?\{\s*"')
 _HTML_TAG = re.compile(r"<(!doctype html|html|table|meta)\b", re.IGNORECASE)
 _MARKDOWN_RULE = re.compile(r"^[ |:]*--[-: ]*\|[-|: ]*$", re.MULTILINE)  # the line under a table's names
@@ -41,12 +44,15 @@ class Options(Typed):
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     dates: Literal["dmy", "mdy"] | None = Field(None, description="The order of day and month in 01/02/2024.")
     header: int | None = Field(None, ge=0, description="The line of the column names; 0 if there is none.")
+    long: str | list[str] | None = Field(
+        None, description="Columns to stack as condition and value: names, or a range such as day1..day7."
+    )
 
 
 def read_table(
     path: str | os.PathLike[str], sheet: str | int | None = None, **options: object
 ) -> pd.DataFrame:
-    """The table in a file. Further keywords are `encoding`, `decimal`, `dates` and `header`.
+    """The table in a file. Further keywords are `encoding`, `decimal`, `dates`, `header` and `long`.
 
     `attrs["lines"]` holds each row's line in the file, and `attrs["notes"]` says what was skipped or assumed.
     In a column of mostly numbers, a cell that is no number keeps its text.
@@ -71,7 +77,35 @@ def from_file(file: Path, limit: int, read: Callable[[bytes], pd.DataFrame]) -> 
 
 def table_in(data: bytes, options: Options, suffix: str = "") -> pd.DataFrame:
     """As `read_table`, from a file's contents."""
-    return _table(sheets_in(data, suffix, options.encoding), options)
+    if _RDML.search(data[:_OPENING]) or suffix in (".rdml", ".rdm"):
+        raise LabtrioError(exports.USE_READ_PLATE)
+    sheets = sheets_in(data, suffix, options.encoding)
+    name, grid = "1", None
+    try:
+        name, grid = _chosen(sheets, options.sheet)
+        table = _table(grid, options)
+    except LabtrioError:
+        _refuse_export(data, name, grid, options, None)
+        raise
+    _refuse_export(data, name, grid, options, table)
+    if len(sheets) > 1 and options.sheet is None:
+        others = ", ".join(repr(other) for other in list(sheets)[:_MOST_SHEETS_NAMED] if other != name)
+        table.attrs["notes"] += (f"Read {name!r}; --sheet can choose {others}.",)
+    return table
+
+
+def _refuse_export(
+    data: bytes, sheet: str, grid: Grid | None, options: Options, table: pd.DataFrame | None
+) -> None:
+    """Whoever gives the header's line has said which part of the file is wanted."""
+    if options.header is None:
+        opening = (
+            exports.opening_of(grid)
+            if grid
+            else data[: exports.OPENING].replace(b"\0", b"").decode("latin-1")
+        )
+        if exports.may_be_export(opening):
+            exports.refuse_export(data, opening, sheet, options.encoding, table)
 
 
 def html_tables(text: str) -> list[pd.DataFrame]:
@@ -79,7 +113,7 @@ def html_tables(text: str) -> list[pd.DataFrame]:
     tables = []
     for grid in html_grids(text):
         try:
-            tables.append(_table({"1": grid}, Options()))
+            tables.append(_table(grid(), Options()))
         except LabtrioError:  # pages use tables for layout too
             continue
     return tables
@@ -108,20 +142,20 @@ def _grids_in(text: str, suffix: str) -> list[Callable[[], Grid]]:
     return [lambda: delimited_grid(text)]
 
 
-def _table(sheets: Sheets, options: Options) -> pd.DataFrame:
-    names = list(sheets)
-    if not names:
+def _table(grid: Grid, options: Options) -> pd.DataFrame:
+    region = find_table(grid, options.header)
+    if options.long:
+        region = stacked(region, [options.long] if isinstance(options.long, str) else options.long)
+    return typed_table(region, options.decimal, options.dates)
+
+
+def _chosen(sheets: Sheets, wanted: str | int | None) -> tuple[str, Grid]:
+    if not sheets:
         raise LabtrioError("it holds no table")
-    if options.sheet is not None:
-        name = sheet_named(options.sheet, names)
-        grid = sheets[name]()
-    else:
-        name, grid = _first_with_data(sheets)
-    table = typed_table(find_table(grid, options.header), options.decimal, options.dates)
-    if len(names) > 1 and options.sheet is None:
-        others = ", ".join(repr(other) for other in names[:_MOST_SHEETS_NAMED] if other != name)
-        table.attrs["notes"] += (f"Read {name!r}; --sheet can choose {others}.",)
-    return table
+    if wanted is None:
+        return _first_with_data(sheets)
+    name = sheet_named(wanted, list(sheets))
+    return name, sheets[name]()
 
 
 def sheet_named(wanted: str | int, names: list[str]) -> str:

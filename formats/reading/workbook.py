@@ -64,7 +64,10 @@ def _opened(data: bytes) -> zipfile.ZipFile:
             f"it unpacks to {size / 1e6:,.0f} MB, and the limit is {MAX_UNPACKED / 1e6:,.0f} MB"
         )
     if "xl/workbook.xml" not in archive.namelist():
-        raise LabtrioError("it is an archive but not an xlsx workbook; save the table as xlsx or CSV")
+        raise LabtrioError(
+            "it is an archive but not an xlsx workbook; "
+            "save the table as xlsx or CSV, or read RDML with labtrio.read_plate"
+        )
     if archive.testzip():  # also catches a part that is larger than it claims
         raise LabtrioError("the workbook is damaged")
     return archive

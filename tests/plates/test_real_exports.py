@@ -39,3 +39,13 @@ def test_every_reading_is_at_its_well(case, shared, tmp_path):
         for name, label in probe.get("labels", {}).items():
             rows = rows[rows[name] == label]
         assert len(rows), probe
+
+
+def test_read_table_reads_it_whole_or_names_read_plate(case, shared):
+    path = shared / "plates" / case["file"]
+    shapes = {"cfx.csv": (48, 15), "skanit.xlsx": (8, 13)}
+    if case["file"] in shapes:
+        assert labtrio.read_table(path).shape == shapes[case["file"]]
+    else:
+        with pytest.raises(labtrio.LabtrioError, match="read_plate"):
+            labtrio.read_table(path)
