@@ -77,7 +77,7 @@ def for_the_bench(spec: Spec, design: Output, seed: int, out: Path | None, overw
         table.insert(list(table).index(CONTROL) + 1, CONTROL_KIND, kinds)
     notes = [*design.notes, *order.cautions]
     if spec.bench.replicates > 1:
-        notes.append("A run's replicates count as one: analyse them with --unit run.")
+        notes.append("A run's replicates count as one, so `run` is the unit of the analysis.")
     result = BenchDesign(**dict(design) | {"notes": notes}, wells=table)
     if not out:
         return result

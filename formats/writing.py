@@ -72,7 +72,9 @@ def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
         if cells.dtype.kind == "M" and (cells.dropna() == cells.dropna().dt.normalize()).all():
             cells = cells.dt.date
         columns[index] = (
-            cells.array if cells.dtype.kind in "iufb" else [spelt(cell) for cell in cells.tolist()]
+            cells.array
+            if cells.dtype.kind in "iufb"
+            else pd.Series([spelt(cell) for cell in cells.tolist()], dtype=object).array
         )
     header = [spelt(str(name)) for name in table.columns]
     return pd.DataFrame(columns).to_csv(sep=separator, index=False, header=header, lineterminator="\n")

@@ -11,6 +11,7 @@ from labtrio.domain.critic.question import Question
 from labtrio.domain.critic.timing import Timing, find_timing, read_times
 from labtrio.domain.critic.wells import plate_axes
 from labtrio.domain.study import Study, read_study
+from labtrio.domain.study.bench_sheet import bench_columns
 from labtrio.domain.study.blocks import without_row_labels
 from labtrio.domain.study.results import lost_runs
 from labtrio.formats.reading.censoring import results_in
@@ -61,6 +62,7 @@ class ReviewedStudy(Study):
         question = self.question
         given = {*question.factors, *question.nuisance, *question.after_treatment}
         given |= {*filter(None, (question.unit, question.order, question.response))}
+        given |= set(bench_columns(self.table))
         given |= {*question.about_results, *(name for group in self.planned.groupings for name in group)}
         return [name for name in self.table.columns if name not in given]
 

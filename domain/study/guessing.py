@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labtrio.domain.study.bench_sheet import bench_columns, has_replicates
 from labtrio.domain.study.mixtures import components_among
 from labtrio.domain.study.names import Hint, hint, looks_like_outcome, names_a_subject, names_a_time
 from labtrio.domain.study.spare import is_row_number, one_to_one, restates
@@ -34,6 +35,8 @@ _MOST_DESIGNED = 5  # levels, as in a central composite design, whose counts are
 
 def unnamed_unit(table: pd.DataFrame, layout: Layout, response: str | None) -> str | None:
     """A column with no role that is plainly of subjects. A wrong guess costs power but biases nothing."""
+    if has_replicates(table) and {"run", "reading"}.isdisjoint([response, *layout.columns]):
+        return "run"
     for name in table.columns:
         if name == response or name in layout.columns or not _SUBJECT.fullmatch(name):
             continue
@@ -53,6 +56,7 @@ def guess_roles(table: pd.DataFrame, given: dict[str, Any], factors: Collection[
     `given` holds a column or a list of columns for each role. `factors` are known to be among the factors.
     """
     taken = {name for names in given.values() for name in (names if isinstance(names, list) else [names])}
+    taken |= {*bench_columns(table), *(["run"] if has_replicates(table) else [])}
     free = [name for name in table.columns if name not in taken and not _names_rows(table, name)]
     factors = [*factors, *components_among(table, [name for name in free if hint(name) in (None, "label")])]
     columns = _Columns(table, [name for name in free if name not in factors])

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.domain.study import Study
+from labtrio.domain.study.bench_sheet import PLACES, bench_columns, has_replicates
 from labtrio.domain.study.cases import are_flags
 from labtrio.domain.study.guessing import STRIPS, WHOLE_PLOT
 from labtrio.domain.study.names import hint, words_of
@@ -87,11 +88,12 @@ def _of_a_sheet(table: pd.DataFrame, roles: StudyRoles, responses: list[str]) ->
     if blocks := [name for name in SHEET_BLOCKS if name in spare]:
         found |= {"nuisance": [*roles.nuisance, *blocks], "categorical": [*roles.categorical, *blocks]}
     if not (roles.unit or roles.random) and (units := [name for name in SHEET_UNITS if name in spare]):
+        units += ["run"] if has_replicates(table) and "run" in spare else []
         found |= {"unit": units[-1], "other_units": units[:-1]}
     if not (roles.factors or roles.random):
-        ends = [
-            place for place, name in enumerate(names) if name in (*SHEET_BLOCKS, *SHEET_UNITS, *responses)
-        ]
+        after = (*SHEET_BLOCKS, *SHEET_UNITS, *responses, *(PLACES if bench_columns(table) else ()))
+        ends = [place for place, name in enumerate(names) if name in after]
+        spare = [name for name in spare if name not in bench_columns(table)]
         settings = [name for name in names[1 : min(ends, default=len(names))] if name in spare]
         # Beside no structure, another response may come first. Settings repeat, and results seldom do.
         found["factors"] = [name for name in settings if table[name].nunique() <= max(0.7 * len(table), 3)]

@@ -11,7 +11,7 @@ from labtrio.domain.wells import plate_size, wells_of
 from labtrio.formats.plates import PlateOptions, read_plate, with_layout
 from labtrio.formats.table import Table, require_columns
 from labtrio.schema.base import Frozen
-from labtrio.schema.bench import CONTROL, ControlKind, Readout
+from labtrio.schema.bench import ControlKind, Readout
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
 from labtrio.schema.plates import Load, PlateResult
@@ -122,11 +122,11 @@ def _one_plate(
         "mishap": assay.spoilt,
     }
     table = labels.assign(**{name: labels.index.map(cells.get) for name, cells in found.items() if cells})
-    if CONTROL in table and "run" in table:  # a design's controls have no run, which would make it a decimal
-        table["run"] = table["run"].convert_dtypes()
-    table = table.reset_index()
-    table.insert(0, "plate", plate)
-    table.insert(2, "measure", measure)
+    table = table.reset_index().assign(plate=plate, measure=measure)
+    first = ["plate", "well", "measure"]
+    if labels.columns[:1].tolist() == ["run"]:  # an analysis knows a design's sheet by its first columns
+        table["run"], first = table["run"].convert_dtypes(), [*labels.columns, *first]
+    table = table[list(dict.fromkeys([*first, *table.columns]))]
     return table, result
 
 

@@ -135,7 +135,7 @@ def strip_table(load: Load) -> pd.DataFrame:
     for number, passes in enumerate(load.strips, 1):
         tubes = {f"tube {tube}": labels.get(well, "empty") for tube, well in enumerate(passes[0], 1)}
         rows.append(
-            {"strip": number, "dispense from": "; ".join(f"{p[0]} to {p[-1]}" for p in passes)} | tubes
+            {"strip": number, "first tube to last": "; ".join(f"{p[0]} to {p[-1]}" for p in passes)} | tubes
         )
     return pd.DataFrame(rows, dtype=object)
 

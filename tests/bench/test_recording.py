@@ -317,5 +317,11 @@ def test_a_design_goes_from_plates_to_analysis_with_its_own_sheet_as_the_map(ass
     result = labtrio.assay(read, "d.xlsx", name="rate")
     assert [each.z_prime > 0.9 for each in result.plates] == [True, True]
     assert result.table.groupby("plate").rate.max().tolist() == pytest.approx([10, 10], abs=0.2)
-    fitted = labtrio.analyze(result.table, "rate", "quadratic", factors=["ph", "salt"], unit="run")
-    assert fitted.stationary_point["ph"] == pytest.approx(7, abs=0.05) and fitted.terms["ph"].df_error < 36
+    fitted = labtrio.analyze(result.table, "rate", "quadratic")  # with no role named
+    assert list(fitted.terms) == ["block", "ph", "salt", "ph:salt", "ph^2", "salt^2"]
+    assert fitted.stationary_point["ph"] == pytest.approx(7, abs=0.05)
+    assert fitted.terms["ph"].df_error == 36 - 6 - 1
+    for table in (assay.folder / "d.xlsx", result.table):
+        review = labtrio.review(table)
+        assert (review.assumed["factors"], review.assumed["unit"]) == (["ph", "salt"], "run")
+        assert not review.blocked
