@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -138,7 +138,7 @@ class Campaign:
         """
         table = table_of_results(sheet, self.record.state, options)
         from_file = isinstance(sheet, str | os.PathLike) or "notes" in getattr(sheet, "attrs", {})
-        numbers = [plate] if isinstance(plate, int) else list(plate)
+        numbers = list(plate) if isinstance(plate, Iterable) else [plate]
         not_taken: list[str] = []
 
         def results(state: State) -> m.Results | None:

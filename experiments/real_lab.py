@@ -147,7 +147,7 @@ def next_sheet(
         wells=table if has_wells else None,
         plates=[load.number for load in order.loads if load.size],
         transfers=files.transfers and str(files.transfers),
-        cautions=[*_outdated_layout(campaign.record), *order.cautions],
+        cautions=[*_outdated_layout(campaign.record), *_superseded(files.sheet), *order.cautions],
     )
 
 
@@ -193,6 +193,14 @@ def _outdated_layout(record: Record) -> list[str]:
     return [
         f"This batch was laid out before bench.{keys[0]} was changed, and keeps its places. "
         "If you have not begun it, `labtrio next --relayout` lays it out anew."
+    ]
+
+
+def _superseded(sheet: Path) -> list[str]:
+    if "-v" not in sheet.stem:
+        return []
+    return [
+        f"An earlier sheet of this batch has other wells or amounts. Unless you have begun it, use {sheet.name}."
     ]
 
 

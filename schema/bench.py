@@ -166,6 +166,9 @@ class Bench(Typed):
             raise ValueError(f"bench.reagents.{name}: choose another name; this is a stock or the diluent")
 
     def _check_room(self, spec: "Spec") -> None:
+        has_twins = not isinstance(self.positions, int) and len(set(self.positions)) < self.places
+        if (self.controls or self.replicates > 1) and has_twins:
+            raise ValueError("bench.positions: replicates and controls are known by place, so name each once")
         needed = 1 if self.shared else spec.batch
         if not self.places or self.runs_a_load >= needed:
             return

@@ -36,7 +36,7 @@ def arranged(spec: Spec, load: Load, settings: Settings, rng: np.random.Generato
     wanted = [_gradient_setting(spec, place, settings) for place in firsts]
     if bench.plate:
         found = region(spec, Counter(wanted))
-    elif wells := wells_of(_named_positions(spec)):
+    elif (wells := wells_of(_named_positions(spec))) and len(set(wells)) == len(wells):
         found = Region([Slot((well,)) for well in wells], {0: None})
     else:
         return _at_random(load, _named_positions(spec), rng)

@@ -30,7 +30,8 @@ def plate_blocks(
 
 
 def _signal_map(name: str, result: PlateResult, size: int, controls: Sequence[str]) -> Picture:
-    numbers = [value for value in result.signals.values() if value is not None] or [0.0]
+    samples = (value for well, value in result.signals.items() if well not in controls)
+    numbers = [value for value in samples if value is not None] or [0.0]
     low, high = np.quantile(numbers, [1 - _DEEPEST_SHARE, _DEEPEST_SHARE])
     marks = {}
     for well, (label, value) in zip(wells_of(result.signals), result.signals.items(), strict=True):

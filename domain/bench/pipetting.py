@@ -21,13 +21,14 @@ Stage = Literal["dilution", "master mix", "mix", "well", "last"]
 
 
 class Transfer(Frozen):
-    """`destination` is a tube, or else a plate or load with the `position` in it."""
+    """`destination` is a tube, or else a plate or load with the `position` in it and what that `holds`."""
 
     load: int
     stage: Stage
     source: str
     destination: str
     position: str = ""
+    holds: str = ""
     amount: float
 
 
@@ -155,17 +156,12 @@ class Pipetting:
         return [(source, amount) for source, amount in parts if amount > _DUST]
 
     def _transfer(self, stage: Stage, source: str, destination: str | Place, amount: float) -> Transfer:
-        where = (
-            (self.load.name, destination.position) if isinstance(destination, Place) else (destination, "")
+        made = Transfer(
+            load=self.load.number, stage=stage, source=source, destination="", amount=measured(amount)
         )
-        return Transfer(
-            load=self.load.number,
-            stage=stage,
-            source=source,
-            destination=where[0],
-            position=where[1],
-            amount=measured(amount),
-        )
+        if isinstance(destination, str):
+            return made.but(destination=destination)
+        return made.but(destination=self.load.name, position=destination.position, holds=destination.label)
 
     def _into_master_mix(self) -> Iterator[Transfer]:
         for name, amount in self.master.items():

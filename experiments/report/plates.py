@@ -26,7 +26,13 @@ def wells_table(state: State) -> dict[str, pd.DataFrame]:
     """Every well that was read, controls included. There is no table if no plate was."""
     loads = {load.number: load for load in state.loads}
     rows = [
-        {"plate": result.plate, "well": place.position, "holds": place.label, "response": result.response}
+        {
+            "plate": result.plate,
+            "well": place.position,
+            "holds": place.label,
+            "reading": place.reading,
+            "response": result.response,
+        }
         | {"signal": result.signals[place.position], "residual": result.residuals.get(place.position)}
         for result in state.plates
         for place in loads[int(result.plate)].places

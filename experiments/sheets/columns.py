@@ -16,8 +16,10 @@ _MISSPELT = 0.8  # how alike two names have to be, by difflib's ratio, for one t
 
 def own_names(spec: Spec) -> set[str]:
     """The names that mean something to the campaign. Any other column is an extra."""
-    # A load that differs by a factor's setting is no nuisance of its own.
-    of_the_bench = [*spec.bench.amount_columns.values(), *(LOAD_COLUMNS if spec.bench.shared else ())]
+    bench = spec.bench
+    # A load or a row that differs by a factor's setting is no nuisance, and a replicated run has no one well.
+    of_the_bench = [*bench.amount_columns.values(), *(LOAD_COLUMNS if bench.shared else ())]
+    of_the_bench += ["position"] if bench.gradient or bench.replicates > 1 else []
     return {*RESERVED, MISHAP, STAMP, *_units(spec), *spec.fixed, *of_the_bench}
 
 

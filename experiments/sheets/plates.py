@@ -11,7 +11,7 @@ from labtrio.agents.state import State
 from labtrio.domain.bench.assay import Assay, blanks_by_well
 from labtrio.domain.bench.signals import Signal, is_cq, measures_named, of_one_measure, well_signals
 from labtrio.domain.space import Space
-from labtrio.experiments.sheets.columns import MISHAP
+from labtrio.experiments.sheets.columns import MISHAP, own_names
 from labtrio.experiments.sheets.matching import loads_read, refuse_other_layout, refuse_second_read
 from labtrio.experiments.sheets.rows import Row, Sheet
 from labtrio.formats.reading.censoring import is_cycle_number
@@ -131,6 +131,8 @@ def _assay(load: Load, response: str, rows: pd.DataFrame, state: State, found: B
         signals = well_signals(own, readout, blanks_by_well(load.places))
     except LabtrioError as error:
         raise LabtrioError(f"bench.readings.{response}: {error}") from None
+    if not signals:
+        raise LabtrioError(f"the export has no number for {response} in any well of {load.name}")
     if unread := sorted(planned - signals.keys() - left_out):
         found.not_taken.append(
             f"{load.name.capitalize()} has no reading of {response} in {listed(unread, 12)}."
@@ -215,6 +217,12 @@ def from_typed(sheet: Sheet, state: State) -> ByWell:
         named = {
             well: at for well, at in rows.items() if at is not None and well in sheet.rows[at].cells.values()
         }
+        for well, at in rows.items():
+            written = "" if at is None else sheet.rows[at].text("position")
+            if at is not None and written not in ("", well) and "position" in own_names(state.spec):
+                found.not_taken.append(
+                    f"{sheet.rows[at].where} has the position {written}, and {load.name} has {well}."
+                )
         for name in state.spec.measured:
             _judge_typed(load, name, named, state, found)
     return found

@@ -93,14 +93,13 @@ def _which(load: int, loads: Sequence[Load]) -> Row:
 
 def _by_destination(transfers: list[Transfer], spec: Spec, loads: Sequence[Load]) -> list[Row]:
     """A row for each tube or well, and a column for each source."""
-    holds = {(load.number, place.position): place.label for load in loads for place in load.places}
     is_placed, unit = spec.bench.needs_layout or loads[0].size, spec.bench.unit
-    rows: dict[tuple[int, str], Row] = {}
+    rows: dict[tuple[int, str, str], Row] = {}
     for each in transfers:
-        name = holds[each.load, each.position] if each.position else each.destination
+        name = each.holds or each.destination
         where: Row = {"position": each.position} if each.position and is_placed else {}
         row = rows.setdefault(
-            (each.load, each.position or name), _which(each.load, loads) | {"mix": name} | where
+            (each.load, name, each.position), _which(each.load, loads) | {"mix": name} | where
         )
         row[f"{each.source} {unit}".strip()] = each.amount
     return list(rows.values())

@@ -176,6 +176,7 @@ def test_controls_take_the_programme_of_their_plate(assay):
     [
         ({"replicates": 12, "controls": CONTROLS}, "hold 6 runs .* too few for batch = 8"),
         ({"positions": ["a", "b"], "replicates": 1}, "has 2 places, and needs at least batch = 8"),
+        ({"positions": ["top"] * 24}, "name each once"),
         ({"shared": ["ph"]}, "each run would need a load of its own"),
         ({"shared": ["pH "]}, "did you mean 'ph'"),
         ({"gradient": {"factor": "ph", "along": "rows", "zones": 4}}, "per_batch = 4 or less"),
@@ -206,7 +207,7 @@ def test_an_edit_moves_no_well_unless_asked(assay):
     kept = campaign.work_order()
     assert kept.sheet == first.sheet and kept.wells.equals(first.wells) and "--relayout" in kept.cautions[0]
     anew = labtrio.Campaign.open(campaign.directory).work_order(relayout=True)
-    assert (len(anew.wells), anew.plates, anew.cautions) == (16, [2], [])
+    assert (len(anew.wells), anew.plates) == (16, [2]) and "earlier sheet" in anew.cautions[0]
     assert anew.sheet.endswith("batch-01-v2.csv") and len(pd.read_csv(first.sheet)) == 24
 
 

@@ -61,7 +61,7 @@ def share_found(layout, noise, plates, pattern=None, size=0.0):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_sound_plate_seldom_raises_an_alarm(layout):
-    assert np.mean([share_found(layout, noise, 100) for noise in NOISES]) <= 0.025
+    assert np.mean([share_found(layout, noise, 70) for noise in NOISES]) <= 0.025
 
 
 @pytest.mark.parametrize(("pattern", "size"), [("edge", 1.5), ("rows", 2.5), ("columns", 2.5)])

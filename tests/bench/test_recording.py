@@ -146,7 +146,7 @@ def test_of_several_plates_the_export_has_to_say_which(assay):
     assert handed.plates == [1, 2] and handed.wells.groupby("plate").heat.nunique().max() == 1
     with pytest.raises(LabtrioError, match="plates 1 and 2 are waiting"):
         campaign.tell(assay.grid(by_plate[2]))
-    assert assay.tell(campaign, assay.grid(by_plate[2]), plate=2).nuisance == ["position"]
+    assert assay.tell(campaign, assay.grid(by_plate[2]), plate=2).nuisance == []
     assert assay.tell(campaign, assay.grid(by_plate[1])).pending == []
     whole = means(campaign)
     for _ in range(2):
@@ -256,6 +256,13 @@ def test_a_sheet_typed_by_well_gives_what_the_export_gives(assay, suffix):
     typed = assay.tell(campaign, path)
     assert typed.findings == exported.findings != [] and campaign.record.state.observations == observations
     assert assay.tell(campaign, path).sheet is None
+
+
+def test_a_gradients_own_rows_are_not_held_against_its_factor(assay):
+    factors = assay.spec()["factors"] | {"ph": {"levels": [5, 5.5, 6, 6.5, 7, 7.5, 8, 8.5]}}
+    bench = {"replicates": 1, "gradient": {"factor": "ph", "along": "rows"}}
+    campaign = assay.start(bench, factors=factors)
+    assert assay.tell(campaign, assay.grid(assay.rates(campaign.work_order().wells))).nuisance == []
 
 
 def test_the_critic_shows_an_edge_effect_on_the_plate(assay):

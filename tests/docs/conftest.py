@@ -64,6 +64,9 @@ class Reader:
                 )
             )
         Path("pubmed.nbib").write_text(f"PMID- 1\nDP  - 2020\nTI  - An epoxy primer\nAB  - {ABSTRACT}\n")
+        Path("amplicon").mkdir()
+        Path("amplicon/campaign.toml").write_text(fenced(DOCS / "pcr-plate.md", "toml")[0], "utf-8")
+        Path("growth.toml").write_text(fenced(DOCS / "bench.md", "toml")[0], "utf-8")
         Path("mine.py").write_text(fenced(DOCS / "critic-benchmark.md", "python")[-1])
         Path("agent.py").write_text(fenced(DOCS / "arena.md", "python")[0])
         Path("campaign.toml").write_text('lab = "coating"\n' + fenced(DOCS / "campaign-file.md", "toml")[0])
@@ -80,8 +83,10 @@ class Reader:
                     [sys.executable, "-m", "labtrio", "mcp"], input="", capture_output=True, text=True
                 )
                 return done.returncode, done.stdout, done.stderr
-            case ["record", _, sheet]:
+            case ["record", _, sheet] if "batch-" in sheet:
                 fill(sheet)
+            case ["assay", *_]:
+                read_a_plate()
             case ["draft", folder, *_]:
                 labtrio.Campaign.create("coating", folder, seed=7).run()
             case ["notebook", "add", *_]:
@@ -122,3 +127,9 @@ def experiment():
 def fill(path):
     sheet = labtrio.read_table(path)
     write_table(sheet.assign(strength=sheet.temperature / 10 + sheet.run % 3), path, overwrite=True)
+
+
+def read_a_plate():
+    """A short kinetic read of two wells, and their map."""
+    Path("reader.csv").write_text("Time [s],A1,A2,A3\n0,0.1,0.1,0.1\n60,0.3,0.5,0.1\n120,0.5,0.9,0.1\n")
+    Path("map.csv").write_text("well,sample\nA1,liver\nA2,kidney\nA3,blank\n")
