@@ -29,6 +29,7 @@ class Trait:
     codes: Codes
     levels: pd.Index
     values: Array | None
+    weight: float = 1.0  # of its features in a deal
 
     @classmethod
     def of(cls, cells: pd.Series, categorical: bool = False) -> Self:
@@ -69,8 +70,8 @@ class Trait:
     def coded(self, batches: int) -> Array:
         """Features whose sum of squares between so many batches is the imbalance."""
         if self.values is not None:
-            return _standardised(self.values)[:, None]
-        return _indicators(self.codes, batches)
+            return self.weight * _standardised(self.values)[:, None]
+        return self.weight * _indicators(self.codes, batches)
 
     @property
     def width(self) -> int:
@@ -95,6 +96,14 @@ def _indicators(codes: Codes, batches: int) -> Array:
         return np.zeros((len(codes), 0))
     centred = np.eye(len(counts))[pooled] - counts / len(codes)
     return np.asarray(centred / np.sqrt(counts * max(min(len(counts), batches) - 1, 1)))
+
+
+def share(imbalance: float) -> str:
+    """As a percentage."""
+    percent = 100 * imbalance
+    return (
+        "under 0.001%" if 0 < percent < 0.001 else f"{percent:.0f}%" if percent >= 10 else f"{percent:.2g}%"
+    )
 
 
 def traits_of(table: pd.DataFrame, names: Sequence[str], categorical: Collection[str] = ()) -> list[Trait]:
@@ -142,9 +151,9 @@ def balanced_batches(
     amounts = [each for each in traits if each.values is not None]
     for each in amounts:  # who lacks a value may matter as much as the value
         assert each.values is not None
-        is_code = 2 < len(each.levels) <= _MOST_CODES
+        is_code = 2 < len(each.levels) <= min(_MOST_CODES, len(units) / 4)
         codes = each.codes if is_code else np.unique(np.isnan(each.values), return_inverse=True)[1]
-        categories.append(_indicators(codes, batches) / 2)
+        categories.append(_indicators(codes, batches) * each.weight / 2)
     minor: list[Array] = []
     for part in _finer_features(traits, batches):
         if sum(each.shape[1] for each in minor) + part.shape[1] > _MOST_MINOR:

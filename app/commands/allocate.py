@@ -28,7 +28,7 @@ def _batches(_: click.Context, __: click.Parameter, text: str | None) -> str | l
 )
 @click.option("--categorical", multiple=True, help="A number column to read as categories.")
 @click.option("--together", multiple=True, help="A column, such as subject, whose samples share a batch.")
-@click.option("--plate", type=int, metavar="WELLS", help="Each batch is a plate, such as 96 or 384.")
+@click.option("--plate", type=int, metavar="WELLS", help="Each batch is a plate of 96 or 384 wells.")
 @click.option("--reserved", multiple=True, help="Wells to keep free: H12, A1:H1, row A, column 12 or rim.")
 @click.option("--seed", type=int, help="[default: 0]")
 @click.option("--out", type=click.Path(dir_okay=False), help="Write the samples to this .csv or .xlsx file.")
@@ -41,14 +41,18 @@ def command(
 ) -> None:
     """Deal the samples in FILE to batches, plates and wells, so that no trait goes with the batch."""
     from labtrio.formats.page import Page, Text
+    from labtrio.formats.reading import Options, as_written
     from labtrio.formats.writing import write_table
     from labtrio.skills import load_skill
     from labtrio.skills.allocate.page import page
 
+    reading = Options(**given({name: options[name] for name in Options.model_fields}))
     table = read_file(file, options)
     result = load_skill("allocate").execute(given(options) | {"table": table})
     if out:
-        write_table(result.table, out, overwrite)
+        own = {} if out.lower().endswith(".xlsx") else as_written(file, table, reading)
+        kept = {name: cells for name, cells in own.items() if name not in ("batch", "well")}
+        write_table(result.table.assign(**kept), out, overwrite)
     if report:
         page(result, pictures=True).save(report)
     shown, where = page(result), f"Wrote {out}." if out else "--out FILE writes each sample's batch."

@@ -15,7 +15,7 @@ from labtrio.stats.matrix import Array, Codes
 # A rim effect and a steady gradient are the common faults of a plate, so they count for more than one line.
 _COMMON_FAULT_WEIGHT = 4.0
 _MOST_SWEEPS = 12  # the swaps die out in five or so
-_EFFORT = 480  # samples in all starts together; it is the small layouts that get stuck
+EFFORT = 480  # samples in all starts together; it is the small layouts that get stuck
 _DIGITS = 9  # gains are rounded, so that every machine breaks a tie alike
 
 
@@ -39,13 +39,20 @@ def group_traits(labels: Array | Sequence[str]) -> Array:
     return np.asarray((np.eye(len(counts))[codes] - counts / len(codes)) / np.sqrt(counts))
 
 
-def balanced(samples: Array, slots: Array, wanted: Codes, offered: Codes, rng: np.random.Generator) -> Codes:
+def balanced(
+    samples: Array,
+    slots: Array,
+    wanted: Codes,
+    offered: Codes,
+    rng: np.random.Generator,
+    effort: int = EFFORT,
+) -> Codes:
     """The slot of each sample. Both come as rows of traits, and an empty slot has a sample of zeros.
 
     A sample's number in `wanted` has to be its slot's in `offered`.
     """
     layouts = []
-    for _ in range(max(_EFFORT // len(samples), 1)):
+    for _ in range(max(effort // len(samples), 1)):
         start = np.empty_like(wanted)
         start[np.argsort(wanted, kind="stable")] = np.lexsort((rng.random(len(offered)), offered))
         layouts.append(_swapped(samples, slots, start, wanted))

@@ -20,6 +20,7 @@ from labtrio.formats.reading.region import find_table
 from labtrio.formats.reading.stacking import stacked
 from labtrio.formats.reading.workbook import sheet_grids
 from labtrio.formats.text import decoded
+from labtrio.formats.writing import FORMULA, csv_text
 from labtrio.schema.base import Typed, validated
 from labtrio.schema.errors import LabtrioError, unknown
 
@@ -106,6 +107,24 @@ def _refuse_export(
         )
         if exports.may_be_export(opening):
             exports.refuse_export(data, opening, sheet, options.encoding, table)
+
+
+def as_written(path: str | os.PathLike[str], table: pd.DataFrame, options: Options) -> dict[str, pd.Series]:
+    """The file's own text of the `table` read from it, so that a copy as CSV keeps 1.10, 2.9% and NA.
+
+    It is given for each column that, written so, reads back as the same values.
+    """
+    file = Path(path)
+    _, grid = _chosen(sheets_in(file.read_bytes(), file.suffix.lower(), options.encoding), options.sheet)
+    if not grid.separator or options.long:
+        return {}
+    written = pd.DataFrame(find_table(grid, options.header).cells, columns=table.columns)
+    try:
+        again = table_in(csv_text(written).encode(), Options(encoding="utf-8", header=1))
+    except LabtrioError:
+        return {}
+    same = [name for name in table.columns if name in again and again[name].equals(table[name])]
+    return {name: written[name] for name in same if not any(map(re.compile(FORMULA).match, written[name]))}
 
 
 def html_tables(text: str) -> list[pd.DataFrame]:

@@ -16,7 +16,8 @@ _ROWS, _COLUMNS = 200, 14  # of a sheet's opening
 _SEPARATOR = r'"?[,;\t]"?'
 # Only a file with one of these is looked at further, so that ordinary tables cost and risk nothing.
 _MAKERS = re.compile(
-    r"##BLOCKS=|Procedure Details|Tecan i-control|SparkControl|Cycle Nr\.|Plate\W+Repeat\W+Barcode|Test run no"
+    r"##BLOCKS=|Procedure Details|Tecan i-control|SparkControl|Cycle Nr\.|Plate\W+Repeat\W+Barcode"
+    r"|Test run no"
     r"|\.skax|Block Type\W+\d|\[Results\]|Plate Number\W+Plate|Chromatic: "
     rf"|(Well{_SEPARATOR}Content|Content{_SEPARATOR}Time|Well Row{_SEPARATOR})"
     rf"|Time{_SEPARATOR}T[^\w,;\t]{{1,2}} "

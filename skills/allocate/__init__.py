@@ -34,9 +34,7 @@ class Input(Typed):
     )
     categorical: Names = Field([], description="Number columns that are codes for categories.")
     together: Names = Field([], description="Samples that agree in such a column share a batch.")
-    plate: Literal[6, 12, 24, 48, 96, 384, 1536] | None = Field(
-        None, description="Each batch is a plate of so many wells."
-    )
+    plate: Literal[96, 384] | None = Field(None, description="Each batch is a plate of so many wells.")
     reserved: Names = Field(
         [], description="Wells to keep free on each plate: H12, A1:H1, row A, column 12, rim."
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from labtrio.domain.traits import Trait
+from labtrio.domain.traits import Trait, share
 from labtrio.formats.reading.grid import label_text
 from labtrio.schema.base import Frozen
 from labtrio.schema.words import counted, listed
@@ -68,13 +68,6 @@ def _quartiles(trait: Trait, deals: list[Codes]) -> tuple[list[str], list[pd.Dat
     values = pd.Series(trait.values)
     profiles = [values.groupby(batches).quantile(np.array(_QUARTILES)).unstack() for batches in deals]
     return ["lower quartile", "median", "upper quartile"], profiles
-
-
-def share(imbalance: float) -> str:
-    percent = 100 * imbalance
-    return (
-        "under 0.001%" if 0 < percent < 0.001 else f"{percent:.0f}%" if percent >= 10 else f"{percent:.2g}%"
-    )
 
 
 def in_words(sizes: list[int], balance: Sequence[Balance], compared_with: str) -> str:

@@ -1,8 +1,8 @@
 """An allocation for a person to read."""
 
+from labtrio.domain.traits import share
 from labtrio.formats.page import Block, Grid, Page, Text
 from labtrio.skills.allocate import Output
-from labtrio.skills.allocate.balance import share
 
 
 def page(result: Output, pictures: bool = False) -> Page:

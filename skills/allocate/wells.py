@@ -6,12 +6,12 @@ from itertools import product
 
 import numpy as np
 
+from labtrio.domain.bench.balancing import EFFORT, balanced, well_traits
 from labtrio.domain.traits import Trait
-from labtrio.formats.plates.wells import SHAPES, place_of, row_number, well_at, well_name
+from labtrio.domain.wells import Well, on_rim, well_name, wells_of
+from labtrio.schema.bench import PLATES
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.matrix import Codes
-
-Well = tuple[int, int]
 
 
 def free_wells(plate: int | None, reserved: Sequence[str]) -> list[Well]:
@@ -20,11 +20,11 @@ def free_wells(plate: int | None, reserved: Sequence[str]) -> list[Well]:
         if reserved:
             raise LabtrioError("reserved wells need a plate, such as plate = 96")
         return []
-    rows, columns = SHAPES[plate]
+    rows, columns = PLATES[plate]
     wells = [(row, column) for column in range(1, columns + 1) for row in range(1, rows + 1)]
     kept: set[Well] = set()
     for text in filter(None, (part.strip() for each in reserved for part in each.split(","))):
-        named = _wells_named(text, wells)
+        named = _wells_named(text, wells, plate)
         if not named or not named <= set(wells):
             raise LabtrioError(
                 f"{text!r} is not on a plate of {plate} wells; "
@@ -36,21 +36,16 @@ def free_wells(plate: int | None, reserved: Sequence[str]) -> list[Well]:
     return [well for well in wells if well not in kept]
 
 
-def _wells_named(text: str, wells: list[Well]) -> set[Well]:
+def _wells_named(text: str, wells: list[Well], plate: int) -> set[Well]:
     if text.lower() in ("rim", "edge"):
-        return {
-            (row, column) for row, column in wells if row in (1, wells[-1][0]) or column in (1, wells[-1][1])
-        }
-    if line := re.fullmatch(r"(?:row )?([a-z]{1,2})|(?:col(?:umn)? )?([0-9]{1,2})", text, re.IGNORECASE):
-        return {
-            (row, column)
-            for row, column in wells
-            if row == row_number(line[1] or "") or column == int(line[2] or 0)
-        }
-    corners = [well_name(each.strip()) for each in re.split(r"(?<=\d) ?[:-]", text, maxsplit=1)]
-    if not all(corners):
+        return {well for well in wells if on_rim(well, plate)}
+    if row := re.fullmatch(r"(?:row )?([a-p])", text, re.IGNORECASE):
+        return {well for well in wells if well_name(well)[0] == row[1].upper()}
+    if column := re.fullmatch(r"(?:col(?:umn)? )?([0-9]{1,2})", text, re.IGNORECASE):
+        return {well for well in wells if well[1] == int(column[1])}
+    if not (corners := wells_of(re.split(r" ?[:-] ?", text, maxsplit=1))):
         return set()
-    rows, columns = zip(*map(place_of, corners), strict=True)
+    rows, columns = zip(*corners, strict=True)
     return set(product(range(min(rows), max(rows) + 1), range(min(columns), max(columns) + 1)))
 
 
@@ -58,8 +53,14 @@ def wells_for(
     traits: Sequence[Trait], batches: Codes, wells: list[Well], plate: int, rng: np.random.Generator
 ) -> list[str]:
     """A plate that is not full takes the first of the free wells."""
+    features = [each.coded(PLATES[plate][1]) for each in traits]
     chosen = np.empty(len(batches), dtype=np.intp)
-    for batch in np.unique(batches):
+    plates = np.unique(batches)
+    for batch in plates:
         rows = np.flatnonzero(batches == batch)
-        chosen[rows] = rng.permutation(len(rows))
-    return [well_at(*wells[index]) for index in chosen]
+        samples = np.hstack([np.zeros((len(rows), 0)), *(each[rows] for each in features)])
+        samples = (samples - samples.mean(axis=0)) * np.sqrt(len(batches) / len(rows))  # as if it were alone
+        anywhere = np.zeros(len(rows), dtype=np.intp)
+        places = well_traits(wells[: len(rows)], plate)
+        chosen[rows] = balanced(samples, places, anywhere, anywhere, rng, EFFORT // len(plates))
+    return [well_name(wells[index]) for index in chosen]

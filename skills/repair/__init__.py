@@ -15,7 +15,7 @@ from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.findings import Finding
 from labtrio.schema.lab import stream
 from labtrio.schema.words import counted, listed
-from labtrio.skills.repair import movable
+from labtrio.skills.repair import movable, samples
 from labtrio.skills.repair.augmenting import add_runs, is_history
 from labtrio.skills.repair.labels import with_labels
 from labtrio.skills.repair.plan import repair_plan
@@ -67,7 +67,9 @@ def run(request: Input) -> Output:
     return Output(
         table=table,
         kind="finished" if finished else "plan",
-        actions=actions + _reminders(start, added) if actions else [],
+        actions=actions + samples.balance_in_words(start, table) + _reminders(start, added)
+        if actions
+        else [],
         added=added,
         passes=not (unrepaired or unsettled),
         remaining=remaining,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from labtrio.domain.critic.coding import first_rows, per_unit, ranks
 from labtrio.domain.study.names import hint
-from labtrio.skills.repair import movable
+from labtrio.skills.repair import movable, samples
 from labtrio.skills.repair.request import Draft
 from labtrio.skills.repair.swaps import assignment, features
 from labtrio.stats.column import Column
@@ -45,7 +45,20 @@ class Randomiser:
             draft = Draft(table, request)
         slots = movable.slot_columns(draft, self.tied)
         replicates = [name for name in slots if self._is_sound_replicate(draft, name)]
-        if split_units and layout.unit and movable.has_identities(draft) and not request.hard_to_change:
+        splits = bool(
+            split_units and layout.unit and movable.has_identities(draft) and not request.hard_to_change
+        )
+        if not replicates and (source := samples.allocated(draft, slots, splits, self.rng)) is not None:
+            draft = Draft(
+                _moved(draft, [name for name in draft.table.columns if name not in slots], source), request
+            )
+            if set(slots) <= set(layout.nuisance):
+                return draft.table
+            # The wells of each plate are still to be dealt.
+            return self._move_rows(
+                draft, layout.factors, np.arange(layout.n), samples.batch_columns(draft, slots), slots
+            )
+        if splits:
             return self._move_rows(draft, layout.factors, np.arange(layout.n), replicates, slots)
         return self._reschedule(draft, slots, replicates)
 
