@@ -33,6 +33,7 @@ QPCR_LABELS = {
     "dye": named(r"fluor(ophore)?|reporter|dye"),
     "task": named(r"task|content|(well |sample )?type"),
     "quantity": named(r"(starting )?quantity( \(sq\))?|sq|qty"),
+    "group": named(r"biological set name|biogroup name"),
     "omit": named(r"omit"),
 }
 """What a qPCR export says of a well besides its Cq, under one name for all makers."""
