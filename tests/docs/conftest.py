@@ -67,6 +67,14 @@ class Reader:
         Path("amplicon").mkdir()
         Path("amplicon/campaign.toml").write_text(fenced(DOCS / "pcr-plate.md", "toml")[0], "utf-8")
         Path("growth.toml").write_text(fenced(DOCS / "bench.md", "toml")[0], "utf-8")
+        Path("export.txt").write_text("OD\t1\t2\t3\nA\t0.1\t0.2\t0.3\n")
+        Path("map.csv").write_text("well,dose\nA1,0\nA2,1\nA3,10\n")
+        samples = {
+            "subject": np.arange(40) // 2,
+            "diagnosis": np.repeat(["case", "control"], 20),
+            "age": range(30, 70),
+        }
+        pd.DataFrame(samples).to_csv("samples.csv", index=False)
         Path("mine.py").write_text(fenced(DOCS / "critic-benchmark.md", "python")[-1])
         Path("agent.py").write_text(fenced(DOCS / "arena.md", "python")[0])
         Path("campaign.toml").write_text('lab = "coating"\n' + fenced(DOCS / "campaign-file.md", "toml")[0])
