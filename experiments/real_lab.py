@@ -200,7 +200,8 @@ def _superseded(sheet: Path) -> list[str]:
     if "-v" not in sheet.stem:
         return []
     return [
-        f"An earlier sheet of this batch has other wells or amounts. Unless you have begun it, use {sheet.name}."
+        f"An earlier sheet of this batch has other wells or amounts. "
+        f"Unless you have begun it, use {sheet.name}."
     ]
 
 

@@ -1,27 +1,17 @@
-"""Results by well: an export as a sheet's rows, and the verdict of a plate's controls on either."""
+"""A plate's controls judged for the record, whether its results were exported or typed."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from labtrio.agents.state import State
-from labtrio.domain.bench.assay import Assay, blanks_by_well
-from labtrio.domain.bench.signals import Signal, is_cq, measures_named, of_one_measure, well_signals
+from labtrio.domain.bench.assay import Assay
+from labtrio.domain.bench.signals import Signal
 from labtrio.domain.space import Space
-from labtrio.experiments.sheets.columns import MISHAP, own_names
-from labtrio.experiments.sheets.matching import loads_read, refuse_other_layout, refuse_second_read
-from labtrio.experiments.sheets.rows import Row, Sheet
-from labtrio.formats.reading.censoring import is_cycle_number
-from labtrio.schema.bench import CONTROL, LOAD_COLUMNS, Readout
+from labtrio.experiments.sheets.columns import MISHAP
+from labtrio.experiments.sheets.rows import Sheet
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.plates import Load, Place, PlateResult
-from labtrio.schema.spec import Spec
-from labtrio.schema.words import listed
-
-_OMITTED = "it was omitted in the instrument's software"
+from labtrio.schema.plates import Load, PlateResult
 
 
 @dataclass
@@ -33,118 +23,7 @@ class ByWell:
     not_taken: list[str] = field(default_factory=list)
 
 
-def from_export(readings: pd.DataFrame, state: State, numbers: Sequence[int]) -> ByWell:
-    """`readings` are as `read_plate` gives them. `numbers` are the plates that a person says they are of."""
-    if not any(load.size for load in state.loads):
-        raise LabtrioError(
-            "this campaign has laid out no plate, so no well is known to be a run; set positions = 96 "
-            "under [bench] and ask for the work order, or type the results into the run sheet"
-        )
-    by_response = _by_response(readings, state.spec)
-    sources = {
-        str(plate): {
-            name: part for name, rows in by_response.items() if len(part := rows[rows["plate"] == plate])
-        }
-        for plate in pd.concat(by_response.values())["plate"].unique()
-    }
-    if sum(map(len, sources.values())) == len(by_response):  # some formats give each dye a plate of its own
-        sources = {next(iter(sources)): by_response}
-    digests = {
-        plate: {name: _digest(rows) for name, rows in parts.items()} for plate, parts in sources.items()
-    }
-    found = ByWell(Sheet({}, []))
-    for plate, load in loads_read(digests, state, numbers).items():
-        filled = _as_filled(load, state, found.not_taken)
-        assays = [_assay(filled, name, rows, state, found) for name, rows in sources[plate].items()]
-        results = [_judged(each).but(source=digests[plate][each.response]) for each in assays]
-        if not numbers and not all(each in state.plates for each in results):
-            refuse_second_read(results[0], load, state)
-            refuse_other_layout(sources[plate], load, state)
-        found.plates += results
-        found.sheet.rows.extend(_rows(filled, assays, _omitted(sources[plate]), state))
-    return found
-
-
-def _as_filled(load: Load, state: State, not_taken: list[str]) -> Load:
-    """An instrument reads a well whatever is in it, so those of recalled or lost runs are left out."""
-
-    def is_given_up(place: Place) -> bool:
-        rows = state.by_run.get(place.run or 0, ())
-        own = (
-            row for row in rows if not row.numbered or (row.reading == place.reading and not place.control)
-        )
-        is_lost = any(row.status in ("lost", "infeasible") and not row.mishap for row in own)
-        return is_lost or (place.run in state.recalled and not rows)
-
-    if empty := [place.position for place in load.places if is_given_up(place)]:
-        not_taken.append(
-            f"{listed(empty, 12)}: on record as recalled or lost; type in any result that they have."
-        )
-    return load.but(places=tuple(place for place in load.places if place.position not in empty))
-
-
-def _by_response(readings: pd.DataFrame, spec: Spec) -> dict[str, pd.DataFrame]:
-    """A response takes the measure that it is given, or that has its name, or else the only one there is."""
-    measures = list(readings["measure"].unique())
-    measured = list(spec.measured)
-    found = {}
-    for name in measured:
-        readout = spec.bench.readings.get(name)
-        wanted = readout.measure if readout else None
-        if wanted and len(measured) > 1 and not measures_named(wanted, measures):
-            continue  # it may come from another instrument
-        if not wanted and measures_named(name, measures):
-            wanted = name
-        if wanted or readout or (len(measured) == 1 and is_cycle_number(name) == is_cq(readings)):
-            found[name] = of_one_measure(readings, wanted, f"bench.readings.{name}.measure")
-    if not found:
-        raise LabtrioError(
-            f"the export has the measures {listed(map(repr, measures), 12)}, and none is known to be "
-            f"{' or '.join(measured)}; say which is, as bench.readings.{measured[0]}.measure"
-        )
-    return found
-
-
-def _digest(rows: pd.DataFrame) -> str:
-    """Of the numbers alone, to four digits, so that the same read is known in another format."""
-    read = rows.dropna(subset="value")
-    cells = sorted(f"{well} {value:.4g}" for well, value in zip(read["well"], read["value"], strict=True))
-    return hashlib.sha256(" ".join(cells).encode()).hexdigest()[:16] if cells else ""
-
-
-def _omitted(parts: Mapping[str, pd.DataFrame]) -> set[str]:
-    marked = (
-        rows[rows["omit"].astype(str).str.casefold() == "true"] for rows in parts.values() if "omit" in rows
-    )
-    return {well for rows in marked for well in rows["well"]}
-
-
-def _assay(load: Load, response: str, rows: pd.DataFrame, state: State, found: ByWell) -> Assay:
-    readout, planned = state.spec.bench.readings.get(response, Readout()), {p.position for p in load.places}
-    if readout.scale == "quantity" and not is_cq(rows):
-        raise LabtrioError(f"bench.readings.{response}: scale = 'quantity' needs an export of Cq values")
-    left_out = _omitted({response: rows}) & {place.position for place in load.places if place.control}
-    own = rows[rows["well"].isin(planned - left_out)]
-    if own.empty:
-        raise LabtrioError(f"the export has none of the wells of {load.name}, or their runs were given up")
-    try:
-        signals = well_signals(own, readout, blanks_by_well(load.places))
-    except LabtrioError as error:
-        raise LabtrioError(f"bench.readings.{response}: {error}") from None
-    if not signals:
-        raise LabtrioError(f"the export has no number for {response} in any well of {load.name}")
-    if unread := sorted(planned - signals.keys() - left_out):
-        found.not_taken.append(
-            f"{load.name.capitalize()} has no reading of {response} in {listed(unread, 12)}."
-        )
-    if is_cq(rows) and len(strays := rows.loc[~rows["well"].isin(planned) & (rows["value"] > 0), "well"]):
-        found.not_taken.append(
-            f"{load.name.capitalize()} has a Cq in {listed(strays, 12)}, which should be empty."
-        )
-    return _new_assay(load, response, signals, is_cq(rows), readout.scale, state)
-
-
-def _new_assay(
+def new_assay(
     load: Load, name: str, signals: dict[str, Signal], cq: bool, scale: str, state: State
 ) -> Assay:
     controls = state.spec.bench.controls.items()
@@ -164,7 +43,7 @@ def _coded(load: Load, state: State) -> dict[int, np.ndarray]:
     return dict(zip(load.runs, space.coded(points), strict=True))
 
 
-def _judged(assay: Assay) -> PlateResult:
+def judged(assay: Assay) -> PlateResult:
     """Among a campaign's findings, each has to say which plate it is of."""
     result, plate = assay.judge(), assay.load.name.capitalize()
     return result.but(
@@ -172,91 +51,7 @@ def _judged(assay: Assay) -> PlateResult:
     )
 
 
-def _rows(load: Load, assays: list[Assay], omitted: set[str], state: State) -> Iterator[Row]:
-    """One for each of the runs' wells that was read."""
-    is_replicated = any(place.reading > 1 and not place.control for place in load.places)
-    for place in load.places:
-        well = place.position
-        if place.control or not any(well in each.results for each in assays):
-            continue
-        cells: dict[str, object] = {"run": place.run, **_whereabouts(load, place, state)}
-        cells |= {"reading": place.reading} if is_replicated else {}
-        cells |= {MISHAP: _OMITTED} if well in omitted else {}
-        for assay in assays:
-            cells |= _verdict(assay, well)
-        yield Row(f"well {well}", cells, state.spec)
-
-
-def _whereabouts(load: Load, place: Place, state: State) -> dict[str, object]:
-    """As the run sheet has them. A plate that differs by a factor's setting is no nuisance of its own."""
-    batch = [run for run in state.runs.values() if run.block == load.block]
-    own = {name: cell for name, cell in state.own_columns.get(place.run or 0, {}).items() if name != "note"}
-    several = len(state.loads_of(batch)) > 1 and not state.spec.bench.shared
-    where = {} if place.position in own.values() else {"position": place.position}
-    return {**own, **where, **({LOAD_COLUMNS[0]: load.number} if several else {})}
-
-
-def _verdict(assay: Assay, well: str) -> dict[str, object]:
+def verdict_on(assay: Assay, well: str) -> dict[str, object]:
     result = assay.results[well].as_cell() if well in assay.results else None
     cells = {assay.response: result, "note": assay.notes.get(well), MISHAP: assay.spoilt.get(well)}
     return {name: cell for name, cell in cells.items() if cell is not None}
-
-
-def from_typed(sheet: Sheet, state: State) -> ByWell:
-    """Typed results are taken as they stand, with no blank or curve applied, and are judged all the same."""
-    found = ByWell(replace(sheet, rows=list(sheet.rows)))
-    if not state.loads:
-        return found
-    places = {
-        (int(row.number("run")), row.whole("reading") if "reading" in row.cells else 1): index
-        for index, row in enumerate(sheet.rows)
-    }
-    for load in state.loads_of(state.runs[run] for run, _ in places):
-        rows = {p.position: places.get((p.run or 0, p.reading)) for p in load.places if not p.control}
-        # A row that does not name its well may be a mean, or from a plate that was filled another way.
-        named = {
-            well: at for well, at in rows.items() if at is not None and well in sheet.rows[at].cells.values()
-        }
-        for well, at in rows.items():
-            written = "" if at is None else sheet.rows[at].text("position")
-            if at is not None and written not in ("", well) and "position" in own_names(state.spec):
-                found.not_taken.append(
-                    f"{sheet.rows[at].where} has the position {written}, and {load.name} has {well}."
-                )
-        for name in state.spec.measured:
-            _judge_typed(load, name, named, state, found)
-    return found
-
-
-def _judge_typed(load: Load, name: str, indices: dict[str, int], state: State, found: ByWell) -> None:
-    rows = {well: found.sheet.rows[index] for well, index in indices.items()}
-    controls = {(place.label, place.position): place.position for place in load.places if place.control}
-    for row in found.sheet.controls:
-        is_here = all(row.text(column) in ("", str(load.number)) for column in LOAD_COLUMNS)
-        if is_here and (well := controls.get((row.text(CONTROL), row.text("position")))):
-            rows[well] = row
-    signals = {well: signal for well, row in rows.items() if (signal := _typed_signal(row, name))}
-    from_instrument = any(
-        each.source and (each.plate, each.response) == (load.number, name) for each in state.plates
-    )
-    if not signals or from_instrument or not (load.size or controls):
-        return
-    scale = state.spec.bench.readings.get(name, Readout()).scale
-    assay = _new_assay(load, name, signals, is_cycle_number(name) and scale == "signal", "signal", state)
-    found.plates.append(_judged(assay))
-    for well in indices.keys() & signals.keys() & (assay.notes.keys() | assay.spoilt.keys()):
-        row = rows[well]
-        known = state.readings.get((row.whole("run"), row.whole("reading") if "reading" in row.cells else 1))
-        verdict = _verdict(assay, well)
-        if known and name in known.values and name not in known.censored:
-            del verdict[name]  # what is on record is changed only by a correction
-        if "note" in verdict and row.text("note"):
-            verdict["note"] = f"{row.text('note')}; {verdict['note']}"
-        found.sheet.rows[indices[well]] = replace(row, cells=row.cells | verdict)
-
-
-def _typed_signal(row: Row, name: str) -> Signal | None:
-    if row.mishap() or row.status() not in (None, "ok"):
-        return None
-    values, sides = row.results()
-    return Signal(values.get(name), sides.get(name)) if name in values or name in sides else None

@@ -258,6 +258,16 @@ def test_a_sheet_typed_by_well_gives_what_the_export_gives(assay, suffix):
     assert assay.tell(campaign, path).sheet is None
 
 
+def test_a_later_part_of_a_typed_sheet_is_judged_by_the_controls_of_an_earlier_one(assay):
+    campaign, wells, cq = qpcr(assay, NTC=24, reference=22)
+    sheet = wells.assign(cq=cq.to_numpy(), control=wells.control.str.lower())
+    sheet.loc[sheet.index[-1], "position"] = "H12"
+    first = assay.tell(campaign, sheet[sheet.run != 8])
+    assert len(first.not_taken) == 1 and "is not where a control is" in first.not_taken[0]
+    second = assay.tell(campaign, sheet[sheet.run == 8])
+    assert codes(second.findings) == [("ntc_amplified", "blocker")] and len(second.censored) == 3
+
+
 def test_a_gradients_own_rows_are_not_held_against_its_factor(assay):
     factors = assay.spec()["factors"] | {"ph": {"levels": [5, 5.5, 6, 6.5, 7, 7.5, 8, 8.5]}}
     bench = {"replicates": 1, "gradient": {"factor": "ph", "along": "rows"}}
