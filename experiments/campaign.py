@@ -19,11 +19,11 @@ from labtrio.experiments.receipt import Receipt
 from labtrio.experiments.record import Listener, Record
 from labtrio.experiments.sheets import corrections
 from labtrio.experiments.sheets.arrivals import is_export, table_of_results
+from labtrio.experiments.sheets.exports import from_export
 from labtrio.experiments.sheets.origin import refuse_foreign
 from labtrio.experiments.sheets.own_plan import read_plan
-from labtrio.experiments.sheets.exports import from_export
-from labtrio.experiments.sheets.typed_plates import from_typed
 from labtrio.experiments.sheets.results import Intake, results_sheet
+from labtrio.experiments.sheets.typed_plates import from_typed
 from labtrio.experiments.simulation import refuse_changed_lab, run_sheet, simulate
 from labtrio.experiments.sources import NO_LAB, Source, brief, load_spec, refuse_another_campaign
 from labtrio.experiments.status import Status

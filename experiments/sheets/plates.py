@@ -23,9 +23,7 @@ class ByWell:
     not_taken: list[str] = field(default_factory=list)
 
 
-def new_assay(
-    load: Load, name: str, signals: dict[str, Signal], cq: bool, scale: str, state: State
-) -> Assay:
+def new_assay(load: Load, name: str, signals: dict[str, Signal], cq: bool, scale: str, state: State) -> Assay:
     controls = state.spec.bench.controls.items()
     limits = {control: each.limits[name] for control, each in controls if name in each.limits}
     return Assay(load, name, signals, cq, scale, limits, _coded(load, state))

@@ -29,7 +29,9 @@ def from_typed(sheet: Sheet, state: State) -> ByWell:
             _judge(load, name, wells, controls, state, found)
     for row in sheet.controls:
         if row.where not in used and any(row.results()):
-            found.not_taken.append(f"{row.where} is not where a control is on a plate with runs in this sheet.")
+            found.not_taken.append(
+                f"{row.where} is not where a control is on a plate with runs in this sheet."
+            )
     return found
 
 
@@ -48,7 +50,9 @@ def _named_wells(load: Load, indices: dict[Key, int], state: State, found: ByWel
         if folded(place.position) in map(folded, [written] if written else row.extras().values()):
             wells[place.position] = index
         elif written and "position" in own_names(state.spec):  # or else it is kept as a nuisance variable
-            found.not_taken.append(f"{row.where} has the position {written}, and {load.name} has {place.position}.")
+            found.not_taken.append(
+                f"{row.where} has the position {written}, and {load.name} has {place.position}."
+            )
     return wells
 
 
@@ -67,7 +71,9 @@ def _judge(
     load: Load, name: str, wells: dict[str, int], controls: dict[str, Row], state: State, found: ByWell
 ) -> None:
     """Together with the wells that earlier sheets gave, so that a part cannot clear the whole."""
-    earlier = next((each for each in state.plates if (each.plate, each.response) == (load.number, name)), None)
+    earlier = next(
+        (each for each in state.plates if (each.plate, each.response) == (load.number, name)), None
+    )
     rows = {well: found.sheet.rows[index] for well, index in wells.items()} | controls
     typed = {well: signal for well, row in rows.items() if (signal := _signal(row, name))}
     has_controls = any(place.control for place in load.places)
