@@ -114,7 +114,7 @@ class TypedSheet:
 
     def table(self, cells: Cells) -> pd.DataFrame:
         """A line for each row, in their sorted order."""
-        lines: dict[Row, dict[str, object]] = {}
+        lines: dict[Row, dict[str, str]] = {}
         for (row, name), text in sorted(cells.items()):
             naming = {column: str(getattr(row, field) or "") for field, column in self.naming.items()}
             lines.setdefault(row, naming)[name] = " ".join(text.splitlines())

@@ -33,12 +33,12 @@ def serve(folder: Path, port: int | None, browser: bool, announce: Callable[[str
     space = Workspace(folder)
     os.chdir(space.root)  # an amendment finds its files from here
     os.environ["PYTHONSAFEPATH"] = "1"  # or a worker would import a numpy.py that lies in the current folder
-    listener = _listening(port)
+    listener = listening(port)
     port = listener.getsockname()[1]
     guard = Guard(_site(space), port)
 
     def started() -> None:
-        background_tasks.create(warm_up())
+        warm_up()
         announce(f"http://127.0.0.1:{port}/?token={guard.token}")
         if browser:
             link = f"http://127.0.0.1:{port}/?token={guard.once}"
@@ -52,12 +52,12 @@ def serve(folder: Path, port: int | None, browser: bool, announce: Callable[[str
         uvicorn.Server(config).run([listener])
 
 
-def _listening(port: int | None) -> socket.socket:
+def listening(port: int | None) -> socket.socket:
     try:
         return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
     except OSError as error:
         if port is None:
-            return _listening(0)
+            return listening(0)
         raise LabtrioError(f"cannot use port {port}: {os.strerror(error.errno or 0)}") from None
 
 

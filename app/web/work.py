@@ -23,9 +23,17 @@ T = TypeVar("T")
 _SHOW_SECONDS_FROM = 2
 
 
-async def warm_up() -> None:
+_warming: list[asyncio.Task[None]] = []
+
+
+def warm_up() -> None:
     """A new worker takes seconds to load its libraries, which is better done before anyone waits."""
-    await to_process.run_sync(jobs.warm_up, cancellable=True)
+    _warming[:] = [background_tasks.create(to_process.run_sync(jobs.warm_up, cancellable=True))]
+
+
+async def _in_a_worker(job: Callable[..., T], *given: Any) -> T:
+    await asyncio.wait(_warming)  # or a second worker would load them all beside it
+    return await to_process.run_sync(job, *given, cancellable=True)
 
 
 def explained(error: Exception) -> str:
@@ -64,7 +72,7 @@ class Work(ui.element):
     async def aside(self, job: Callable[..., T], *given: Any) -> T:
         """A small job that nobody waits for. It takes its turn, so that it needs no second worker."""
         async with self._turn:
-            return await to_process.run_sync(job, *given)
+            return await _in_a_worker(job, *given)
 
     def fail(self, message: str) -> None:
         self.error = message
@@ -83,12 +91,12 @@ class Work(ui.element):
         result, warned = None, list[str]()
         try:
             with CancelScope() as self._scope:
-                result, warned = await to_process.run_sync(jobs.with_warnings, job, cancellable=True)
+                result, warned = await _in_a_worker(jobs.with_warnings, job)
         except Exception as error:
             self.fail(explained(error))
             return None
         if self._scope.cancelled_caught:
-            background_tasks.create(warm_up())
+            warm_up()
             warned = ["Cancelled. What was recorded before stands."]
         if not self.is_deleted:
             with self.clear():
