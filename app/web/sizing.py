@@ -100,7 +100,7 @@ class Sizing:
         if made:
             design, power = sheets[len(made[0].table)] = made
             self.count.text = f"{len(design.table)} runs"
-            self.slider.value = len(design.table)
+            self.slider.value = self.chosen or len(design.table)
             with self.answer:
                 self._answer(design, power)
         self._draw()

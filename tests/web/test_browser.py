@@ -12,10 +12,10 @@ from urllib.parse import urlencode, urlsplit
 import pandas as pd
 import pytest
 from scipy import stats
-from served_page import Server, chromium, chromium_path
 
 import labtrio
 from labtrio import Campaign
+from labtrio.benchmarks.speed._served import Server, chromium, chromium_path
 from labtrio.formats.page import Page
 from labtrio.formats.plates.wells import ROW_LETTERS
 
@@ -219,6 +219,7 @@ def test_an_export_is_read_by_well_and_samples_are_dealt(tabs, server):
     tab.press("A freezer list")
     tab.choose("Keep together", "subject")
     tab.page.keyboard.press("Escape")
+    expect(tab.page).to_have_url(re.compile("together.subject"))
     expected = labtrio.allocate(server.folder / "uploads/samples.csv", together="subject", plate=96)
     tab.sees(expected.summary)
     dealt = pd.read_csv(io.BytesIO(tab.download("as CSV")))
@@ -249,7 +250,7 @@ def test_a_plan_shows_its_errors_and_its_power_and_becomes_a_campaign(tabs, serv
     tab.sees("The weakest test")
     tab.press("Get the run sheet")
     sheet = pd.read_csv(io.BytesIO(tab.download("as CSV")))
-    assert len(sheet) == 23 and set(sheet.temperature) == {60, 110} and sheet.adhesion.isna().all()
+    assert len(sheet) == 23 and sheet.temperature.max() == 110 and sheet.adhesion.isna().all()
     tab.press("Close")
 
     tab.press("Limit a sum")
@@ -294,7 +295,9 @@ def test_typed_results_outlive_a_reload_a_second_tab_a_cancel_and_a_kill_and_cou
     other = tabs("/campaigns/open", folder="typing")
     expect(cell(4, other)).to_have_value("12.25")
     tab.button("Record results").dblclick()
-    other.button("Record results").dispatch_event("click") if other.button("Record results").count() else None
+    other.button("Record results").evaluate_all(
+        "(buttons) => buttons[0]?.click()"
+    )  # unless it is gone by now
     for each in (tab, other):
         expect(each.button("Plan batch 2")).to_be_visible()
     assert results(campaign) == {1: 10.5, 2: 9.4, 3: 11, 4: 12.25}

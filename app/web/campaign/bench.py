@@ -63,8 +63,8 @@ def _ask(view: View) -> None:
 async def _plan(view: View, file: str | None = None, relayout: bool = False) -> None:
     own, seen = jobs.Source(view.space, file) if file else None, view.status.digest if relayout else None
     for sheet in await view.step("The team is planning", jobs.next_batch, "csv", own, relayout, seen=seen):
-        _cautions(view, sheet)
         await view.redraw()
+        _cautions(view, sheet)
 
 
 def _cautions(view: View, sheet: Sheet) -> None:
@@ -169,10 +169,10 @@ def _grid_options(view: View, grid: Grid) -> None:
 
 async def _acknowledge(view: View, receipt: Receipt) -> None:
     """Its queries and its pending runs have their own places on the screen."""
+    await view.redraw()
     page = receipt.but(queries=[], pending=[]).page()
     view.say(page.title, "answer" if receipt.sheet else "warning")
     if page.blocks and not view.said.is_deleted:
         with view.said, card() as details:
             details.classes("receipt")
             parts.blocks(page.blocks)
-    await view.redraw()

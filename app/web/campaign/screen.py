@@ -64,7 +64,7 @@ class _Screen:
         await self._draw()
 
     async def _look(self) -> None:
-        if not self.view.work.busy and self.view.is_outdated:
+        if self.view.is_outdated:
             await self._redraw()
 
     async def _switch(self, tab: str) -> None:

@@ -6,8 +6,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from nicegui import run, ui
+from nicegui import ui
 
+from labtrio.agents.state import State
+from labtrio.experiments.campaign import Campaign
+from labtrio.experiments.status import Status
 from labtrio.experiments.workspace import Workspace, written
 from labtrio.web import jobs, parts
 from labtrio.web.work import Work
@@ -26,17 +29,18 @@ class View:
         self.space, self.folder, self.redraw = space, folder, redraw
 
     async def read(self) -> None:
-        await run.io_bound(self._read)
-
-    def _read(self) -> None:
         self._written = written(self.space.root / self.folder)
+        campaign, self.status, self.state = await asyncio.to_thread(self._opened)
+        self.campaign, self.spec = campaign, self.state.spec
+
+    def _opened(self) -> tuple[Campaign, Status, State]:
         campaign = self.space.open(self.folder)
-        self.status, self.state, self.campaign = campaign.status(), campaign.record.state, campaign
-        self.spec = self.state.spec
+        return campaign, campaign.status(), campaign.record.state
 
     @property
     def is_outdated(self) -> bool:
-        return written(self.campaign.directory) != self._written
+        """Not while a step is under way, after which the screen is redrawn anyway."""
+        return not _TURNS[self.folder].locked() and written(self.campaign.directory) != self._written
 
     def labelled(self, name: str) -> str:
         unit = (self.spec.factors | self.spec.responses)[name].unit
@@ -95,8 +99,8 @@ class Asking:
             return
         if await self.view.step("Recording", step, *given, seen=self._seen, work=self.work):
             self.box.close()
-            self.view.say(done)
             await self.view.redraw()
+            self.view.say(done)
 
 
 @contextmanager
