@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -19,7 +19,8 @@ from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.file_design import design_for, for_the_bench, power_for
 from labtrio.experiments.workspace import Workspace, refuse_own_lab
 from labtrio.formats.page import Page, Picture
-from labtrio.formats.plates.tidying import holds_readings, lists_wells
+from labtrio.formats.plates.tidying import is_one_grid, lists_wells
+from labtrio.formats.reading.exports import USE_READ_PLATE
 from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
@@ -69,22 +70,20 @@ class Preview(NamedTuple):
     lists_wells: bool
 
 
-def preview(source: Source, response: str | None = None) -> Preview:
-    table, roles = source.read(), {"response": response}
+def preview(source: Source, response: str | None = None) -> Preview | Literal["export"]:
+    try:
+        table = source.read()
+    except LabtrioError as error:
+        if USE_READ_PLATE in str(error) or source.file.lower().endswith(".rdml"):
+            return "export"
+        raise
+    if is_one_grid(table):
+        return "export"
+    roles: dict[str, Any] = {"response": response}
     with suppress(LabtrioError):  # the person can still name the roles
         roles |= Question(response=response).guessed_roles(table)
     first_rows = table.head(PREVIEW_ROWS)
     return Preview(first_rows, len(table), list(table.attrs["notes"]), roles, lists_wells(first_rows))
-
-
-def is_export(source: Source) -> bool:
-    """Whether the file is better read by well than as a plain table."""
-    if not holds_readings(source.space.path(source.file)):
-        return False
-    try:
-        return not lists_wells(source.read())
-    except LabtrioError:
-        return True
 
 
 def export(source: Source, layout: str | None) -> Any:

@@ -68,6 +68,9 @@ class _Dealing:
         form, self.work, self.body = stack(), Work(), stack()
         if not (seen := await self.work.run("Reading the file", jobs.preview, self.source)):
             return
+        if seen == "export":
+            self.work.fail(f"{self.source.file} is an instrument's export, and not a list of samples")
+            return
         with form, card(f"Deal {counted(seen.rows, 'sample')}"):
             with line():
                 parts.options(self.texts, "dealing", FIELDS["dealing"], self._deal)

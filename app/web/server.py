@@ -17,7 +17,7 @@ from labtrio.formats.page import is_page
 from labtrio.schema.errors import LabtrioError
 from labtrio.web.guard import Guard
 from labtrio.web.shell import LOGO, shell
-from labtrio.web.work import warm_up
+from labtrio.web.workers import warm_up
 
 USUAL_PORT = 8742  # the same each time, so that the browser finds what it kept of an interrupted entry
 _PATIENCE = 60  # seconds for which a tab that has lost its connection can carry on where it was

@@ -1,7 +1,4 @@
-"""Calculations run in a worker process, so that the page stays quick and Cancel stops them at once.
-
-A campaign's journal takes a turn whole or not at all, so stopping a worker loses nothing on record.
-"""
+"""A job's progress, its Cancel button and its error, on the screen that asked for it."""
 
 import asyncio
 import logging
@@ -12,28 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from anyio import CancelScope, to_process
-from nicegui import background_tasks, ui
+from nicegui import ui
 
 from labtrio.schema.errors import LabtrioError, described
-from labtrio.web import jobs
+from labtrio.web import jobs, workers
 from labtrio.web.parts import button, failure, notice
 
 T = TypeVar("T")
+_CANCELLED = "Cancelled. What was recorded before stands."
 _SHOW_SECONDS_FROM = 2
-
-
-_warming: list[asyncio.Task[None]] = []
-
-
-def warm_up() -> None:
-    """A new worker takes seconds to load its libraries, which is better done before anyone waits."""
-    _warming[:] = [background_tasks.create(to_process.run_sync(jobs.warm_up, cancellable=True))]
-
-
-async def _in_a_worker(job: Callable[..., T], *given: Any) -> T:
-    await asyncio.wait(_warming)  # or a second worker would load them all beside it
-    return await to_process.run_sync(job, *given, cancellable=True)
 
 
 def explained(error: Exception) -> str:
@@ -51,7 +35,7 @@ class Work(ui.element):
         super().__init__()
         self.classes("work")
         self.error = ""
-        self._scope: CancelScope | None = None
+        self._task: asyncio.Task[Any] | None = None
         self._turn, self._latest = asyncio.Lock(), object()
 
     @property
@@ -72,7 +56,7 @@ class Work(ui.element):
     async def aside(self, job: Callable[..., T], *given: Any) -> T:
         """A small job that nobody waits for. It takes its turn, so that it needs no second worker."""
         async with self._turn:
-            return await _in_a_worker(job, *given)
+            return await workers.start(job, *given)
 
     def fail(self, message: str) -> None:
         self.error = message
@@ -81,23 +65,20 @@ class Work(ui.element):
                 failure(message)
 
     def cancel(self) -> None:
-        if self._scope:
-            self._scope.cancel()
+        if self._task:
+            self._task.cancel()
 
     async def _watched(self, doing: str, job: Callable[[], T]) -> T | None:
         if self.is_deleted:
             return None
         self._show_progress(doing)
-        result, warned = None, list[str]()
+        self._task = task = workers.start(jobs.with_warnings, job)
+        await workers.finished(task)
         try:
-            with CancelScope() as self._scope:
-                result, warned = await _in_a_worker(jobs.with_warnings, job)
+            result, warned = (None, [_CANCELLED]) if task.cancelled() else task.result()
         except Exception as error:
             self.fail(explained(error))
             return None
-        if self._scope.cancelled_caught:
-            warm_up()
-            warned = ["Cancelled. What was recorded before stands."]
         if not self.is_deleted:
             with self.clear():
                 for each in warned:

@@ -1,22 +1,21 @@
-"""Between exports and plain tables: which a file is, and an export as a table to analyse."""
+"""Between exports and plain tables: tables that are of wells, and an export as a table to analyse."""
 
 import pandas as pd
 
-from labtrio.formats.plates import FilePath, read_plate
-from labtrio.formats.plates.wells import well_name
-from labtrio.schema.errors import LabtrioError
+from labtrio.formats.plates.wells import ROW_LETTERS, SHAPES, well_name
 
 
-def holds_readings(path: FilePath) -> bool:
-    try:
-        read_plate(path)
-    except LabtrioError:
-        return False
-    return True
+def is_one_grid(table: pd.DataFrame) -> bool:
+    """Whether it has a whole plate's lettered rows and numbered columns, and nothing else."""
+    rows, columns = len(table), table.shape[1] - 1
+    is_numbered = list(table.columns[1:]) == [str(number) for number in range(1, columns + 1)]
+    return (
+        (rows, columns) in SHAPES.values() and is_numbered and tuple(table.iloc[:, 0]) == ROW_LETTERS[:rows]
+    )
 
 
 def lists_wells(table: pd.DataFrame) -> bool:
-    """Whether it has a row for each well, and so loses nothing by being read as a plain table."""
+    """Whether a column names wells, so that it could be read as an export too."""
     texts = (cells.dropna() for _, cells in table.items() if cells.dtype.kind not in "iufbM")
     return any(len(cells) and all(well_name(str(each)) for each in cells.unique()) for cells in texts)
 

@@ -1,6 +1,8 @@
 """What the page stands on: a fenced folder, typed results, and the form's way to and from a file."""
 
+import json
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +10,7 @@ import labtrio
 from labtrio import Campaign, LabtrioError
 from labtrio.experiments.typed_results import Row, TypedSheet, awaited_rows, record_typed
 from labtrio.experiments.workspace import Workspace, toml_of
-from labtrio.formats.plates.tidying import holds_readings, lists_wells, of_one_measure
+from labtrio.formats.plates.tidying import of_one_measure
 from labtrio.schema.spec import Spec
 
 SPEC = {
@@ -135,12 +137,20 @@ def test_a_plate_is_typed_by_well_with_its_controls_and_judged(tmp_path):
     assert not sheet.path.exists()
 
 
-def test_each_real_export_is_told_from_a_table_and_can_be_analysed(shared):
-    for name in ("bmg_384.csv", "grids.csv", "skanit.xlsx", "softmax_kinetic.txt", "tecan_endpoint.txt"):
-        assert holds_readings(shared / "plates" / name)
-        assert not lists_wells(labtrio.read_table(shared / "plates" / name)), name
-    assert lists_wells(labtrio.read_table(shared / "faults/cq.csv"))
-    assert not holds_readings(shared / "faults/gloss.csv")
+def test_real_exports_are_sent_to_be_read_by_well_and_the_example_tables_are_not(shared):
+    pytest.importorskip("nicegui")
+    from labtrio.web import jobs
+
+    def seen(folder, name):
+        return jobs.preview(jobs.Source(Workspace(folder), name))
+
+    for each in json.loads((shared / "plates/plates.json").read_bytes()):
+        read = seen(shared / "plates", each["file"])
+        assert read == "export" or read.lists_wells, each["file"]
+    examples = Path(jobs.__file__).with_name("examples")
+    assert [path.name for path in examples.iterdir() if seen(examples, path.name) == "export"] == [
+        "plate-reader.csv"
+    ]
     readings = labtrio.read_plate(shared / "plates/quantstudio.txt")
     table = of_one_measure(readings, readings.measure[0])
     assert "Undetermined" in set(table.value) and not {"plate", "measure", "time", "flag"} & set(table)

@@ -70,8 +70,10 @@ class View:
 
     def say(self, text: str, tone: parts.Tone = "answer") -> ui.element:
         """If the screen has been left meanwhile, it is said to nobody."""
-        with ui.element().classes("hidden") if self.said.is_deleted else self.said:
-            return parts.notice(text, tone).props("role=status")
+        with self.said.client.content if self.said.is_deleted else self.said:
+            said = parts.notice(text, tone).props("role=status")
+        said.visible = not self.said.is_deleted
+        return said
 
 
 class Asking:

@@ -34,13 +34,7 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
 
     with line().classes("spread"):
         parts.title(PurePath(file).name, "An instrument's export, read by well.")
-        with line():
-            button(
-                "Read it as a plain table",
-                lambda: ui.navigate.to(address("/check", file=file, plain=1)),
-                kind="quiet",
-            )
-            button("Another file", lambda: ui.navigate.to("/check"), "upload_file")
+        button("Another file", lambda: ui.navigate.to("/check"), "upload_file")
     work, body = Work(), stack()
     with card():
         with line().classes("spread"):
@@ -59,7 +53,7 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
 def _readings(space: Workspace, stem: str, read: Any) -> None:
     def analyse() -> None:
         kept = space.keep(f"{stem}-readings.csv", csv_bytes(of_one_measure(read.table, measure.value)))
-        ui.navigate.to(address("/check", file=kept, plain=1, result="value"))
+        ui.navigate.to(address("/check", file=kept, result="value"))
 
     def draw() -> None:
         with maps.clear():

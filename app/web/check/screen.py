@@ -43,7 +43,6 @@ class _Checking:
     def __init__(self, space: Workspace, file: str, query: dict[str, str]) -> None:
         self.space, self.file, self.question = space, file, Question.of(query)
         self.stem, self.result = PurePath(file).stem, query.get("result")
-        self.is_plain = "plain" in query  # known to be wanted as a table, though it may be an export
         self.tab = query["tab"] if query.get("tab") in _TABS else "findings"
         self._options_for: object = None  # the tab and columns that the fields on show were drawn for
         self.selects: dict[str, ui.select] = {}
@@ -60,19 +59,22 @@ class _Checking:
             self.reading, self.table = Work(), stack()
             with fold("Read it differently", bool(self.question.reading)) as self.how, line():
                 parts.options(self.question.options, "reading", READING, self._read)
+                button("Read it by well", self._by_well, "grid_on", "quiet")
         with stack() as self.results:
             parts.tabs(_TABS, self.tab, self._switch)
             self.work, self.answer = Work(), stack()
-        self.results.visible = False
-        if not self.is_plain and await self.reading.run("Reading the file", jobs.is_export, self.source):
-            parts.remember(export.PATH, file=self.file)
-            ui.navigate.to(address(export.PATH, file=self.file))
-        else:
-            await self._read()
+        await self._read()
+
+    def _by_well(self) -> None:
+        ui.navigate.to(address(export.PATH, file=self.file))
 
     async def _read(self) -> None:
         self.results.visible = False
         seen = await self.reading.latest("Reading the file", jobs.preview, self.source, self.result)
+        if seen == "export":
+            parts.remember(export.PATH, file=self.file)  # so that Back does not come here again
+            self._by_well()
+            return
         if not seen:
             if self.reading.error:
                 self.table.clear()
@@ -112,11 +114,7 @@ class _Checking:
             with notice(
                 "This table lists wells. If it came from an instrument, it can be joined to a plate map."
             ):
-                button(
-                    "Read it by well",
-                    lambda: ui.navigate.to(address(export.PATH, file=self.file)),
-                    kind="quiet",
-                )
+                button("Read it by well", self._by_well, kind="quiet")
 
     def _heading(self, column: str) -> None:
         async def change(event: Any) -> None:
@@ -137,7 +135,7 @@ class _Checking:
 
     async def _ask(self) -> None:
         """The last answer goes at once, so that it never stands under roles that it was not for."""
-        parts.remember("/check", file=self.file, plain=1, tab=self.tab, **self.question.query())
+        parts.remember("/check", file=self.file, tab=self.tab, **self.question.query())
         if self._options_for != (self.tab, self.columns):
             self._options_for = (self.tab, self.columns)
             with self.answer.clear():
