@@ -64,6 +64,6 @@ def listed_values(table: PackedTable, name: str, factor: Factor) -> Array:
 def _codes(levels: int) -> Array:
     """Place levels about 1 apart: exactly so where they are few, and else at random on a sphere."""
     if levels <= CODE_LENGTH:
-        return np.eye(levels) * 0.5**0.5
+        return np.asarray(np.eye(levels) / np.sqrt(2))
     directions = stream(levels, "codes").standard_normal((levels, CODE_LENGTH))
     return np.asarray(directions / np.linalg.norm(directions, axis=1, keepdims=True) / np.sqrt(2))
