@@ -4,6 +4,7 @@ A *point* has one coordinate a factor: 0 to 1 across a numeric range (in logs on
 index of a category.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
@@ -25,6 +26,7 @@ SHORTEST_ATTEMPTS = 4  # later ones move a factor at random, as the shortest mov
 EXACT_ATTEMPTS = 6  # later ones overshoot an inequality, by `OVERSHOOT` more each time
 OVERSHOOT = 1.3
 GRID_POINTS = 33  # tried across a range, for a constraint that names no thresholds
+MOST_TO_ENUMERATE = 5000
 FEWEST_DRAWS = 512  # before constraints are said to leave no setting
 
 
@@ -316,6 +318,30 @@ class Space:
             kept = self.feasible(points)
         return points[kept]
 
+    @cached_property
+    def every_point(self) -> Array | None:
+        """All the feasible points, or None where a factor is a range or they are too many to score."""
+        parts = [(self._listed_columns, self.listing.points)] if self.listed else []
+        for column, factor in enumerate(self.factors.values()):
+            if column not in self._listed_columns:
+                if not factor.levels:
+                    return None
+                alone = Space({"factor": factor})
+                parts.append(([column], alone.encode([{"factor": level} for level in factor.levels])))
+        sizes = [len(options) for _, options in parts]
+        if math.prod(sizes) > MOST_TO_ENUMERATE:
+            return None
+        points = np.empty((math.prod(sizes), len(self.names)))
+        for (columns, options), rows in zip(parts, np.indices(sizes).reshape(len(sizes), -1), strict=True):
+            points[:, columns] = options[rows]
+        return points[self.feasible(points)]
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether the settings are levels or the rows of a list, with nothing between them."""
+        listed = self.listed.names if self.listed else ()
+        return all(factor.levels or name in listed for name, factor in self.factors.items())
+
     def sums_reached(self) -> tuple[Array, Array]:
         """Return the least and the most that each linear constraint's sum can be within the ranges."""
         at_low, at_high = self.weights * self.low, self.weights * self.high
@@ -347,6 +373,21 @@ class Space:
                 if not len(Space(self.factors, others)._some_feasible(1, rng)):
                     needed = others
         return needed
+
+
+def covering(name: str, factor: Factor, seen: Sequence[Level]) -> Factor:
+    """Widen a factor to hold these settings too."""
+    if factor.categorical:
+        levels = factor.levels or ()
+        known = {str(level) for level in levels}
+        others = tuple(dict.fromkeys(level for level in seen if str(level) not in known))
+        return factor.but(levels=(*levels, *others)) if others else factor
+    if words := [value for value in seen if isinstance(value, str)]:
+        raise LabtrioError(f"observations: {name} = {words[0]!r} should be a number")
+    values = [*factor.bounds, *map(float, seen)]
+    if (min(values), max(values)) == factor.bounds:
+        return factor
+    return factor.but(low=min(values), high=max(values), step=None, levels=None)
 
 
 class _Alike(list[Constraint]):

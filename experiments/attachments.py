@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from labtrio.domain.planner.descriptors import by_level
+from labtrio.schema.words import first_few
 from labtrio.experiments.sheets.cells import fitting_levels, folded, label
 from labtrio.experiments.sheets.columns import column_names, refuse_near_misses
 from labtrio.formats.molecules import smiles_descriptors
@@ -76,11 +76,10 @@ def attached(spec: Spec, files: Files, known: Attachments = Attachments()) -> At
 
 def _undescribed(factors: Mapping[str, Factor]) -> Iterator[str]:
     for name, factor in factors.items():
-        try:
-            if isinstance(factor.descriptors, PackedTable):
-                by_level(factor)
-        except LabtrioError as error:
-            yield f"factors.{name}.descriptors {error}"
+        if isinstance(table := factor.descriptors, PackedTable):
+            described = set(map(str, table.column(table.columns[0]).tolist()))
+            if missing := [str(level) for level in factor.levels or () if str(level) not in described]:
+                yield f"factors.{name}.descriptors {table.name}: it has no row for {first_few(missing, 5)}"
 
 
 def _candidates(spec: Spec, table: pd.DataFrame) -> pd.DataFrame:

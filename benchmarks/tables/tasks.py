@@ -77,6 +77,10 @@ TUNING = {
     "bromoethyl from two": _amination("related", _BROMOETHYL, _BROMOANISOLE, _IODO_CF3),
     "iodoanisole from one": _amination("related", _IODOANISOLE, _IODOETHYL),
     "chloro-CF3 from two": _amination("related", _CHLORO_CF3, _BROMOETHYL, _IODO_CF3),
+    "iodo-CF3 from one": _amination("related", _IODO_CF3, "1-bromo-4-(trifluoromethyl)benzene"),
+    "bromoanisole from two": _amination("related", _BROMOANISOLE, _BROMOETHYL, _IODOANISOLE),
+    "iodoethyl from one": _amination("related", _IODOETHYL, _BROMOETHYL),
+    "nickel 1 from 2": Task("related", "nickel", "additive", "product_area", 1, ("reaction", "R1"), ("R2",)),
     "lead from tin": Task(
         "related", "perovskites", "organic anion", "hse_gap", -1, ("cation", "Pb"), ("Sn",)
     ),

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from labtrio.domain.designs.region import distinct
 from labtrio.domain.planner.failures import AT_THE_EDGE
 from labtrio.domain.planner.landscape import RISK_PENALTY, Attitude, Landscape
 from labtrio.domain.planner.per_batch import SharedValues
@@ -17,6 +18,9 @@ from labtrio.domain.planner.surface import Posterior, Surface, normal_draws
 from labtrio.domain.planner.whole_plots import first_of_each_plot, onto_plots, plot_count, settings_shared
 from labtrio.domain.search import neighbours, ranked
 from labtrio.stats.matrix import Array
+from labtrio.domain.planner.improvement import Improvement
+import builtins
+K = getattr(builtins, "K", {})
 
 # The figures here were chosen on the benchmark's tuning set.
 UPPER_BOUND = Attitude(optimism=2.3, limit_margin=-1.0, accepted_risk=AT_THE_EDGE)
@@ -45,6 +49,7 @@ class Optima:
     points: Array
     chances: Array
     importance: dict[str, float]
+    contenders: Array
 
 
 class Questions(Protocol):
@@ -97,19 +102,22 @@ def informative_runs(
         # The most promising setting comes first, since a whole batch may have to stay there.
         shared.admit(optima.points[ranked(landscape.score(optima.points, UPPER_BOUND))[:1]])
         if max(space.per_batch.values()) > 1:
-            shared.admit(_greedy(landscape, surfaces, optima, questions, chosen, candidates, size).points)
+            shared.admit(_greedy(landscape, surfaces, optima, questions, chosen, candidates, size, rng).points)
         candidates = shared.moved_onto(candidates, rng)
     if space.hard:
         # The hard settings are those of the first runs that would be picked if they were free.
-        free = _greedy(landscape, surfaces, optima, questions, chosen, candidates, size).points
+        free = _greedy(landscape, surfaces, optima, questions, chosen, candidates, size, rng).points
         count = max(plot_count(size), len(first_of_each_plot(chosen, space)))
         plots = first_of_each_plot(free, space)[:count]
         candidates = onto_plots(np.repeat(candidates, 2, axis=0), plots, space, rng)
-    return _greedy(landscape, surfaces, optima, questions, chosen, candidates, size)
+    return _greedy(landscape, surfaces, optima, questions, chosen, candidates, size, rng)
 
 
 def _contenders(landscape: Landscape, best: Array, rng: np.random.Generator) -> Array:
     """Choose the points at which to draw: the best, and those with the highest upper confidence bounds."""
+    if (points := landscape.space.every_point) is not None:
+        kept = ranked(landscape.score(points, UPPER_BOUND))[: KEPT_FROM_ANYWHERE + KEPT_FROM_NEAR_THE_BEST]
+        return distinct(np.vstack([best, points[kept]]))
     anywhere = landscape.space.sample(POOL, rng)
     widths = rng.uniform(*POOL_WIDTHS, (POOL, 1))
     near = neighbours(np.tile(best, (POOL, 1)), widths, landscape.space, rng)
@@ -118,10 +126,10 @@ def _contenders(landscape: Landscape, best: Array, rng: np.random.Generator) -> 
     return np.vstack([best, anywhere[:KEPT_FROM_ANYWHERE], near[:KEPT_FROM_NEAR_THE_BEST]])
 
 
-def _plausible_optima(
-    landscape: Landscape, surfaces: dict[str, Surface], best: Array, scale: float, rng: np.random.Generator
-) -> Optima:
-    points = _contenders(landscape, best, rng)
+def _utility_draws(
+    landscape: Landscape, surfaces: dict[str, Surface], points: Array, scale: float, rng: np.random.Generator
+) -> tuple[Array, dict[str, Array]]:
+    """Draw each point's score, one draw a column, and what each measured response adds to it."""
     at = landscape.features(points)
     utilities = {}
     for name, surface in surfaces.items():
@@ -131,7 +139,29 @@ def _plausible_optima(
         utilities[name] = landscape.utility(name, surface.response(latent))
     excess_risk = np.maximum(landscape.risk(at) - AT_THE_EDGE, 0)
     known = sum(landscape.known_utilities(points).values(), np.zeros(len(points)))
-    total = np.sum(list(utilities.values()), axis=0) + known[:, None] - RISK_PENALTY * excess_risk[:, None]
+    return np.sum(list(utilities.values()), axis=0) + (known - RISK_PENALTY * excess_risk)[:, None], utilities
+
+
+def _improvement(landscape: Landscape, surfaces: dict[str, Surface], points: Array, chosen: int, rng) -> Improvement:
+    tried = landscape.runnable(landscape.primary.data.points, rng)
+    tried = tried[ranked(landscape.score(tried))[:16]]
+    kept = np.union1d(np.arange(chosen), ranked(landscape.score(points, UPPER_BOUND))[:250])
+    both = np.vstack([tried, points[kept]])
+    if K.get("mix"):
+        e = landscape.primary.ensemble
+        total = np.hstack([_utility_draws(landscape, {landscape.primary_name: s}, both, K.get("sc", 0.7), rng)[0][:, :int(DRAWS * w / len(vs)) + 1] for f, w in zip(e.fits, e.weights) for vs in [f.variants if K["mix"] > 1 else [f.surface]] for s in vs])
+    else:
+        total, _ = _utility_draws(landscape, surfaces, both, K.get("sc", 0.7), rng)
+    draws = np.full((len(points), total.shape[1]), -np.inf)
+    draws[kept] = total[len(tried) :]
+    return Improvement(draws, total[: len(tried)].max(axis=0) if len(tried) else total.min(axis=0))
+
+
+def _plausible_optima(
+    landscape: Landscape, surfaces: dict[str, Surface], best: Array, scale: float, rng: np.random.Generator
+) -> Optima:
+    points = _contenders(landscape, best, rng)
+    total, utilities = _utility_draws(landscape, surfaces, points, scale, rng)
     winners = total.argmax(axis=0)
     importance = dict.fromkeys(landscape.objectives, 1.0)
     for name in utilities.keys() - importance.keys():
@@ -140,7 +170,7 @@ def _plausible_optima(
         importance[name] = float((winners_without != winners).mean())
     wins = np.bincount(winners, minlength=len(points))
     kept = ranked(wins.astype(float))[: min(MOST_OPTIMA, np.count_nonzero(wins))]
-    return Optima(points[kept], wins[kept] / wins[kept].sum(), importance)
+    return Optima(points[kept], wins[kept] / wins[kept].sum(), importance, points)
 
 
 def _candidates(
@@ -151,7 +181,8 @@ def _candidates(
     sources = optima.points[rng.choice(len(optima.points), count, p=optima.chances)]
     sources[: count // 4] = best
     widths = rng.uniform(*CANDIDATE_WIDTHS, (count, 1))
-    return np.vstack([best, optima.points, neighbours(sources, widths, landscape.space, rng)])
+    candidates = np.vstack([best, optima.points, neighbours(sources, widths, landscape.space, rng)])
+    return distinct(np.vstack([candidates, optima.contenders])) if landscape.space.is_finite else candidates
 
 
 def _greedy(
@@ -162,6 +193,7 @@ def _greedy(
     chosen: Array,
     candidates: Array,
     size: int,
+    rng: np.random.Generator,
 ) -> Picked:
     """Add to the `chosen` points the candidate that tells most, until there are `size`."""
     risk = landscape.risk(landscape.features(candidates))
@@ -174,9 +206,13 @@ def _greedy(
     if questions:
         questions.start(points)
     picks: list[int] = []
+    share = K.get("ei", 0.9) if landscape.space.is_finite else K.get("eic", 0)
+    improvement = _improvement(landscape, surfaces, points, len(chosen), rng) if share else None
 
     def take(pick: int) -> None:
         picks.append(pick)
+        if improvement:
+            improvement.condition_on(pick)
         for tracker in trackers.values():
             tracker.condition_on(pick)
         if questions:
@@ -187,6 +223,9 @@ def _greedy(
     serves = []
     while len(picks) < size:
         for_optimum = sum(optima.importance[name] * tracker.gains() for name, tracker in trackers.items())
+        if improvement:
+            hoped = improvement.gains()
+            for_optimum = (1 - share) * for_optimum + share * for_optimum.max() * hoped / max(hoped.max(), 1e-3)
         gains = np.vstack([for_optimum, questions.gains()] if questions else [for_optimum])
         total = gains.sum(axis=0)
         if risky[picks].sum() >= most_risky:

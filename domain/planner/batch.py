@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labtrio.domain.designs.order import run_order
-from labtrio.domain.planner.acquisition import Questions, informative_runs
+from labtrio.domain.planner.acquisition import OPTIMUM, Questions, informative_runs
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.per_batch import SharedValues
 from labtrio.domain.planner.recommending import expected_of_repeats
@@ -15,6 +15,9 @@ from labtrio.domain.planner.spreading import spread_out
 from labtrio.domain.planner.whole_plots import settings_shared
 from labtrio.schema.base import Level
 from labtrio.schema.observations import Recommendation
+from labtrio.domain.planner.borrowing import where_sources_point
+import builtins
+K = getattr(builtins, "K", {})
 
 Settings = dict[str, Level]
 CONFIRMATION, EXPLORATION = "the confirmation", "exploration"
@@ -61,7 +64,11 @@ def next_batch(
 
     free = size - len(points)
     spread = (free + 1) // 2 if explore else 0
-    spread = spread if _can_steer(landscape) else free
+    if not _can_steer(landscape):
+        borrowed = (free - spread - K.get("hedge", 0)) * bool(landscape.sources[landscape.primary_name] and not landscape.ready)
+        points = where_sources_point(landscape, points, borrowed, shared, rng) if borrowed else points
+        serves += [(OPTIMUM,)] * borrowed
+        spread = free - borrowed
     points = spread_out(landscape, points, spread, shared, rng)
     serves += [(EXPLORATION,)] * spread
     if len(points) < size:

@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 
 from labtrio.domain.planner import censoring
 from labtrio.domain.planner.data import Data
-from labtrio.domain.planner.kernel import PARTS, Derivatives, Features, Kernel
+from labtrio.domain.planner.kernel import PARTS, Derivatives, Features, Kernel, Regressors, aspects
 from labtrio.domain.planner.links import IDENTITY, Link
 from labtrio.domain.planner.priors import Assumptions, Prior
 from labtrio.domain.planner.surface import Posterior, Surface, Variances, cholesky, inverse_cholesky
@@ -55,12 +55,13 @@ class Tuned:
 class _Model:
     """Some runs under one link, ready to be conditioned on with any variances."""
 
-    def __init__(self, data: Data, link: Link) -> None:
+    def __init__(self, data: Data, link: Link, assumptions: Assumptions) -> None:
         self.data = data
         self.link = link
+        self.regressors = Regressors(assumptions.sources, link.bend)
         self.runs = Features(data.points, data.space)
         self.patterns = data.nuisance()
-        self.kernel_sizes = len(PARTS) + len(data.space.names)
+        self.kernel_sizes = len(PARTS) + aspects(data.space)
         self.censored = np.flatnonzero((data.sides != 0) & ~data.ignored)
         self.limits = link.standardised(data.readings[self.censored])
 
@@ -73,7 +74,7 @@ class _Model:
 
     def condition(self, logs: Array, about: Approximation, covariance: Array | None = None) -> Surface:
         """Return the surface through the runs. `covariance` is the kernel's, if it is already at hand."""
-        kernel = Kernel(logs[: self.kernel_sizes])
+        kernel = Kernel(logs[: self.kernel_sizes], self.regressors)
         sizes = np.exp(logs[self.kernel_sizes :])
         if covariance is None:
             covariance = kernel.covariance(self.runs, self.runs)
@@ -133,13 +134,13 @@ class _Model:
 
 @lru_cache(maxsize=64)  # a batch is vetted, analysed and planned from the same runs
 def _tune(data: Data, link: Link, assumptions: Assumptions) -> Tuned:
-    model = _Model(data, link)
+    model = _Model(data, link, assumptions)
     prior = Prior(data, link, assumptions)
-    derivatives = Derivatives(model.runs, len(data.space.names))
+    derivatives = Derivatives(model.runs, aspects(data.space))
     patterns = np.array(model.patterns)
     logs, about = prior.mean, model.first_approximation()
     for step_size in STEP_SIZES:
-        covariance, of_covariance, of_mean = derivatives(Kernel(logs[: model.kernel_sizes]))
+        covariance, of_covariance, of_mean = derivatives(Kernel(logs[: model.kernel_sizes], model.regressors))
         surface = model.condition(logs, about, covariance)
         of_nuisance = patterns * np.exp(logs[model.kernel_sizes :])[:, None, None]
         gradient, information = _score(surface, of_covariance, of_mean, of_nuisance)
@@ -180,12 +181,13 @@ class Fit:
 
     def __init__(self, data: Data, bend: int, assumptions: Assumptions) -> None:
         self.data = data
+        self._assumptions = assumptions
         self._sample = data if len(data) <= MOST_RUNS_TO_TUNE else data.take(_stretches(len(data)))
         self.tuned = _tune(self._sample, Link.through(data.used, bend), assumptions)
 
     @cached_property
     def _model(self) -> _Model:
-        return _Model(self._sample, self.tuned.link)
+        return _Model(self._sample, self.tuned.link, self._assumptions)
 
     @cached_property
     def surface(self) -> Surface:
@@ -194,7 +196,7 @@ class Fit:
         return surface if self._sample is self.data else self._through_every_run(surface)
 
     def _through_every_run(self, surface: Surface) -> Surface:
-        model = _Model(self.data, self.tuned.link)
+        model = _Model(self.data, self.tuned.link, self._assumptions)
         about = model.first_approximation()
         is_curved = model.link.bend != IDENTITY
         passes = 4 if len(model.censored) else 2 if is_curved else 1

@@ -4,28 +4,51 @@ One relevance a factor scales all the parts, so an inert factor drops out of the
 automatic relevance determination (Rasmussen and Williams 2006, Gaussian Processes for Machine Learning).
 """
 
+from collections.abc import Sequence
+from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from labtrio.domain.planner.descriptors import coordinates
 from labtrio.domain.space import Space
 from labtrio.stats.matrix import Array
+import builtins
+K = getattr(builtins, "K", {})
 
-PARTS = ("hill", "main", "bends", "pairs", "rest", "roughness")
+PARTS = ("hill", "main", "bends", "pairs", "rest", "roughness", "carried", "slopes")
 LEVEL_VARIANCE = 4.0  # of the overall level, in units of the readings' variance: wide enough to be free
 _CELLS_AT_ONCE = 16_000  # so that the intermediate arrays stay in the processor's cache
 
 
+class Regressor(Protocol):
+    """A prediction from elsewhere, such as a related process's."""
+
+    def latent(self, at: "Features", bend: int) -> Array: ...
+
+
+def aspects(space: Space) -> int:
+    """Count the relevances: one for each factor, and one more for its descriptors."""
+    return len(space.names) + sum(each.descriptors is not None for each in space.factors.values())
+
+
 class Features:
-    """Points in the form that the kernel needs. `owner` maps each column of `axes` to its factor."""
+    """Points in the form that the kernel needs. `owner` maps each column of `axes` to its relevance."""
 
     def __init__(self, points: Array, space: Space) -> None:
+        self.points = points
         self.owner = space.factor_of
         self.numeric = np.flatnonzero(~space.categorical)
         # Scaled so that any two categories are equally far apart, however many there are.
         levels = np.maximum(space.categories, 1)
         self.axes: Array = space.coded(points) / np.sqrt(levels)[self.owner]
         x = self.axes[:, ~space.categorical[self.owner]]
+        for column, factor in enumerate(space.factors.values()):
+            if factor.descriptors is not None:
+                described = coordinates(factor)[points[:, column].round().astype(np.intp)]
+                self.axes[:, self.owner == column] *= K.get("ident", 0.5) ** 0.5
+                self.axes = np.hstack([self.axes, described * K.get("dsc", 0.7) ** 0.5])
+                self.owner = np.append(self.owner, np.full(described.shape[1], self.owner.max() + 1))
         square = x * x
         # Legendre polynomials of degree 2 to 4, each smaller than the last.
         self.quadratic: Array = square - 1 / 3
@@ -34,19 +57,37 @@ class Features:
         self.bends: Array = np.stack([0.7 * self.quadratic, cubic, 0.8 * quartic])
 
 
+class Regressors:
+    """Each source's prediction as a column, scaled so that the columns add up to the mean of them."""
+
+    def __init__(self, sources: Sequence[Regressor], bend: int) -> None:
+        self._sources, self._bend = sources, bend
+        self._known: WeakKeyDictionary[Features, Array] = WeakKeyDictionary()
+
+    def __call__(self, at: Features) -> Array:
+        if not self._sources:
+            return np.empty((len(at.axes), 0))
+        if at not in self._known:
+            columns = [each.latent(at, self._bend) for each in self._sources]
+            self._known[at] = np.column_stack(columns) / len(columns)
+        return self._known[at]
+
+
 class Kernel:
     """The prior's mean and covariance. `logs` has the log of each of `PARTS`, then of each relevance."""
 
-    def __init__(self, logs: Array) -> None:
+    def __init__(self, logs: Array, regressors: "Regressors") -> None:
         sizes = np.exp(logs)
-        self.hill, self.main, self.bends, self.pairs, self.rest, self.roughness = sizes[: len(PARTS)]
+        self.hill, self.main, self.bends, self.pairs, self.rest, self.roughness, *_ = sizes
+        self.carried, self.slopes = sizes[len(PARTS) - 2 : len(PARTS)]
+        self.regressors = regressors
         self.relevance = sizes[len(PARTS) :]
         # A search asks about the same runs hundreds of times.
         self._bases: WeakKeyDictionary[Features, Array] = WeakKeyDictionary()
 
     def mean(self, at: Features) -> Array:
         curvature = at.quadratic @ self.relevance[at.numeric]
-        return np.asarray(-self.hill * curvature)
+        return np.asarray(self.carried * self.regressors(at).sum(axis=1) - self.hill * curvature)
 
     def covariance(self, left: Features, right: Features) -> Array:
         weights = self.relevance[left.owner]
@@ -75,7 +116,7 @@ class Kernel:
         if at not in self._bases:
             main = at.axes * (np.sqrt(self.main) * self.relevance[at.owner])
             bends = at.bends * (np.sqrt(self.bends) * self.relevance[at.numeric])
-            self._bases[at] = np.concatenate([main, *bends], axis=1)
+            self._bases[at] = np.concatenate([main, *bends, np.sqrt(self.slopes) * self.regressors(at)], axis=1)
         return self._bases[at]
 
 
@@ -113,7 +154,9 @@ class Derivatives:
         bends = _weighted_sum(kernel.bends * relevance**2, self.bends)
         pairs = kernel.pairs * inner**2
         rest = decay * (1 + r * (1 + r / 3))
-        by_part = np.array([np.zeros_like(r), main, bends, pairs, rest, by_r_squared * r**2])
+        regressors, none = kernel.regressors(self.at), np.zeros_like(r)
+        slopes = kernel.slopes * regressors @ regressors.T
+        by_part = np.array([none, main, bends, pairs, rest, by_r_squared * r**2, none, slopes])
 
         each = relevance[:, None, None]
         by_relevance = self.inner * (2 * kernel.main * each + 2 * kernel.pairs * inner)
@@ -121,7 +164,7 @@ class Derivatives:
         by_relevance += self.squared_distance * (5 * kernel.roughness * by_r_squared)
         by_relevance *= each
 
-        covariance = main + bends + pairs + rest + LEVEL_VARIANCE
+        covariance = main + bends + pairs + rest + slopes + LEVEL_VARIANCE
         return covariance, np.concatenate([by_part, by_relevance]), self._of_mean(kernel)
 
     def _of_mean(self, kernel: Kernel) -> Array:
@@ -130,6 +173,7 @@ class Derivatives:
         by_factor = -kernel.hill * at.quadratic * kernel.relevance[at.numeric]
         derivatives[len(PARTS) + at.numeric] = by_factor.T
         derivatives[PARTS.index("hill")] = by_factor.sum(axis=1)
+        derivatives[PARTS.index("carried")] = kernel.carried * kernel.regressors(at).sum(axis=1)
         return derivatives
 
 

@@ -9,8 +9,9 @@ from labtrio.domain.planner.failures import SAFE, Failures
 from labtrio.domain.planner.formulas import Formula
 from labtrio.domain.planner.kernel import Features
 from labtrio.domain.planner.surrogate import Surrogate
-from labtrio.domain.search import maximise
-from labtrio.domain.space import Space
+from labtrio.domain.search import maximise, ranked
+from labtrio.domain.space import Space, covering
+from labtrio.domain.planner.sources import Source, sources_for
 from labtrio.schema.base import Level
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
@@ -52,21 +53,24 @@ class Landscape:
         }
         self.primary_name = study.primary
         tried = [each for each in study.observations if each.values or each.infeasible]
-        covering = {name: _covering(name, factor, tried) for name, factor in study.factors.items()}
+        widened = {name: _covering(name, factor, tried) for name, factor in study.factors.items()}
         for name, label in study.conditions.items():
             tried = [_with_condition(each, name) for each in tried]
             first_level = Factor.model_construct(levels=(str(label),))
             labels = _covering(name, first_level, tried)
             if len(labels.levels or ()) > 1:  # one that all these runs share has nothing to tell apart
-                covering[name] = labels
-        self._model_space = self.space if covering == study.factors else Space(covering)
+                widened[name] = labels
+        self._model_space = self.space if widened == study.factors else Space(widened)
         self.surrogates: dict[str, Surrogate] = {}
+        self.sources: dict[str, tuple[Source, ...]] = {}
         for name in only or measured(study.responses):
             response = study.responses[name]
             runs = [each for each in tried if name in each.values]
             peaked = hill and name in self.objectives and bool(response.goal)
+            sign = -1 if response.goal == "minimize" else 1
+            self.sources[name] = sources_for(study.related, name, sign, self._model_space)
             if len(runs) >= 2:
-                self.surrogates[name] = Surrogate(self._model_space, runs, name, response, peaked)
+                self.surrogates[name] = Surrogate(self._model_space, runs, name, response, peaked, self.sources[name])
         any_failed = any(each.infeasible for each in tried)
         self._failures = Failures(self._model_space, tried) if any_failed else None
 
@@ -153,6 +157,8 @@ class Landscape:
 
     def best(self, rng: np.random.Generator, rounds: int = 9, tries: int = 30) -> Array:
         """Search for the point with the best cautious score."""
+        if (points := self.space.every_point) is not None:
+            return np.asarray(points[ranked(self.score(points))[0]])
         tried = self.runnable(self.primary.data.points, rng)
         starts = np.vstack([tried, self.space.sample(RANDOM_STARTS, rng)])
         return maximise(self.score, starts, self.space, rng, rounds, tries)
@@ -179,15 +185,4 @@ def _covering(name: str, factor: Factor, runs: Sequence[Observation]) -> Factor:
     """Widen a factor to hold the runs made before its range was narrowed or a level dropped."""
     if any(name not in each.settings for each in runs):
         raise LabtrioError(f"observations: each one needs a setting for {name}")
-    seen: list[Level] = [each.settings[name] for each in runs]
-    if factor.categorical:
-        levels = factor.levels or ()
-        known = {str(level) for level in levels}
-        dropped = dict.fromkeys(level for level in seen if str(level) not in known)
-        return factor.but(levels=(*levels, *dropped))
-    if words := [value for value in seen if isinstance(value, str)]:
-        raise LabtrioError(f"observations: {name} = {words[0]!r} should be a number")
-    values = [*factor.bounds, *map(float, seen)]
-    if (min(values), max(values)) == factor.bounds:
-        return factor
-    return factor.but(low=min(values), high=max(values), step=None, levels=None)
+    return covering(name, factor, [each.settings[name] for each in runs])

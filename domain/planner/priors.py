@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from labtrio.domain.planner.data import Data
-from labtrio.domain.planner.kernel import PARTS
+from labtrio.domain.planner.kernel import PARTS, Regressor, aspects
 from labtrio.domain.planner.links import IDENTITY, Link
 from labtrio.stats.matrix import Array
+import builtins
+K = getattr(builtins, "K", {})
 
 TYPICAL_FACTORS = 4  # with more factors, each part is expected to be smaller, so that their sum is not larger
 CURVED_LINK_SHIFT = -0.5  # an exponential magnifies the latent function, so less of it is needed
@@ -40,19 +42,20 @@ class Assumptions:
     bends: tuple[int, ...]
     hill: bool = False
     noise_sd: float | None = None
+    sources: tuple[Regressor, ...] = ()
 
 
 class Prior:
     """Covers the kernel's parts, each factor's relevance, and then the variances of `Data.nuisance`."""
 
     def __init__(self, data: Data, link: Link, assumptions: Assumptions) -> None:
-        factors = len(data.space.names)
+        factors = aspects(data.space)
         self.relevances = slice(len(PARTS), len(PARTS) + factors)
         self.heavy_tailed = [] if assumptions.noise_sd else [len(PARTS) + factors]
         noise = NOISE
         if assumptions.noise_sd:
             noise = (2 * np.log(assumptions.noise_sd / link.scale), STATED_NOISE_SD)
-        rows = [*_kernel_priors(factors, link, assumptions.hill), *[(0.0, 1.0)] * factors]
+        rows = [*_kernel_priors(len(data.space.names), link, assumptions), *[(0.0, 1.0)] * factors]
         rows += [noise, BLOCK, DRIFT]
         rows += [WHOLE_PLOT] if data.plots is not None else []
         rows += [RECORDED_NUISANCE] * (len(data.groups) + len(data.covariates))
@@ -80,10 +83,14 @@ class Prior:
         return float(density.sum()), gradient, curvature
 
 
-def _kernel_priors(factors: int, link: Link, hill: bool) -> list[tuple[float, float]]:
+def _kernel_priors(factors: int, link: Link, assumptions: Assumptions) -> list[tuple[float, float]]:
+    hill, sources = assumptions.hill and not assumptions.sources, len(assumptions.sources)
     share = np.log(TYPICAL_FACTORS / factors)
     shift = 0.0 if link.bend == IDENTITY else CURVED_LINK_SHIFT
+    shift += K.get("own", -1.0) * bool(sources)
     priors = {
+        "carried": (K.get("car", -0.3), K.get("carsd", 1.0)) if sources else SWITCHED_OFF,
+        "slopes": (K.get("slo", -1.0) + np.log(sources), K.get("slosd", 1.5)) if sources else SWITCHED_OFF,
         "hill": (0.7 + (share + shift) / 2, 1.5) if hill else SWITCHED_OFF,
         "main": (0.7 + share + shift, 2.0),
         # With no hill, the bends have to carry all the curvature.

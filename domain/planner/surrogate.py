@@ -13,6 +13,7 @@ from labtrio.domain.planner.nuisance import gathered
 from labtrio.domain.planner.outliers import FEWEST_OTHERS, Outlier, find_outliers
 from labtrio.domain.planner.priors import Assumptions
 from labtrio.domain.planner.scales import Z_95, scale_for
+from labtrio.domain.planner.sources import Source
 from labtrio.domain.space import Space
 from labtrio.schema.base import Interval
 from labtrio.schema.observations import Observation
@@ -38,7 +39,7 @@ class Surrogate:
     """
 
     def __init__(
-        self, space: Space, runs: Sequence[Observation], name: str, response: Response, hill: bool = False
+        self, space: Space, runs: Sequence[Observation], name: str, response: Response, hill: bool = False, sources: tuple[Source, ...] = ()
     ) -> None:
         self.runs = runs
         self.response = response
@@ -49,7 +50,7 @@ class Surrogate:
         sides = np.array([_SIDES[each.censored.get(name)] for each in runs])
         readings, sides = self.scale.modelled(self.results, sides)
         data = gathered(space, runs, self.sign * readings, self.sign * sides)
-        self._assumptions = Assumptions(self.scale.bends, hill, self.scale.noise_sd)
+        self._assumptions = Assumptions(self.scale.bends, hill, self.scale.noise_sd, sources)
         vouched = np.array([each.vouched for each in runs])
         self.outliers = find_outliers(data, self._assumptions, vouched, self.scale.least_sd)
         self.data = data.ignoring([each.row for each in self.outliers])
