@@ -39,12 +39,21 @@ def analyse(desk: Desk) -> Analysis:
     seen = _sightings(desk, news if isinstance(news, Results) else None)
     trial = last_trial(state)
     confirmed = trial.settings if trial and trial.passed and not state.left else {}
-    result = desk.call(recommend.run, recommend.Input(**state.study().as_fields(), confirmed=confirmed))
+    request = recommend.Input(**state.study().as_fields(), confirmed=confirmed, look_ahead=state.left > 0)
+    result = desk.call(recommend.run, request)
     best_for = _best_for_each_label(desk, result.best) if result.best else {}
     if result.best and not state.left and not state.pending:
         desk.say(write_up(desk, result.best))
     remarks = _remarks(state, seen)
-    return Analysis(best=result.best, noise_sd=result.noise_sd, best_for=best_for, seen=seen, remarks=remarks)
+    return Analysis(
+        best=result.best,
+        noise_sd=result.noise_sd,
+        best_for=best_for,
+        seen=seen,
+        remarks=remarks,
+        carry_over=result.carry_over,
+        outlook=result.outlook,
+    )
 
 
 def _sightings(desk: Desk, results: Results | None) -> tuple[Sighting, ...]:
@@ -85,7 +94,9 @@ def _best_for_each_label(desk: Desk, latest: Recommendation) -> dict[str, Recomm
         for label in dict.fromkeys(
             each.nuisance[name] for each in study.observations if name in each.nuisance
         ):
-            request = recommend.Input(**study.but(conditions=study.conditions | {name: label}).as_fields())
+            request = recommend.Input(
+                **study.but(conditions=study.conditions | {name: label}).as_fields(), look_ahead=False
+            )
             best = latest if label == current else desk.call(recommend.run, request).best
             found |= {f"{name} {label}": best} if best else {}
     return found

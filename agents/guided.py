@@ -71,6 +71,13 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
     batch = chosen_batch(desk, request)
     required = [each for each in required if each.settings in batch.runs]
     runs = _with_purposes(state.numbered(batch.runs), batch.serves, required)
+    if not state.best_settings and any(OPTIMUM in each for each in batch.serves):
+        why = (
+            "They go where the related runs promise most, and differ enough to show whether those carry over."
+        )
+        return Plan(
+            purpose="optimise", strategy="guided by related runs", why=why + _reasons(required), runs=runs
+        )
     if not state.best_settings:
         cause = "" if strategy == SPACE_FILLING else f"No orthogonal design fits {counted(size, 'run')}. "
         why = f"{cause}They are spread as widely as they can be."

@@ -134,6 +134,10 @@ class Knowledge:
         return self.analysis.best.settings if self.analysis and self.analysis.best else {}
 
     @property
+    def has_related_runs(self) -> bool:
+        return any(self.spec.primary in each.columns for each in self.attachments.related)
+
+    @property
     def is_split_plot(self) -> bool:
         return any(factor.is_whole_plot for factor in self.spec.factors.values())
 

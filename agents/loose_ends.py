@@ -9,7 +9,7 @@ from labtrio.schema.constraints import equalities
 from labtrio.schema.hypotheses import CONTRADICTED, Verdict
 from labtrio.schema.messages import Confirmed
 from labtrio.schema.observations import Recommendation
-from labtrio.schema.words import counted
+from labtrio.schema.words import counted, joined
 
 SURE_ENOUGH = 0.9  # of meeting the limits; a lower chance is pointed out
 _MAY_LIE_BEYOND = "is at the end of its range, and a better setting may lie beyond."
@@ -29,6 +29,18 @@ def to_check(state: State, verdicts: Sequence[Verdict]) -> list[str]:
             "has not itself been run; run it before relying on it."
         )
     return [*checks, *_at_an_end(state, verdicts).values()]
+
+
+def on_stopping(state: State) -> str:
+    """Advice to stop, if the search is over and the process has not changed under the model."""
+    outlook = state.analysis.outlook if state.analysis else None
+    has_changed = any(each.kind == "change" for each in state.anomalies)
+    if not (outlook and outlook.advises_stopping) or has_changed or state.left <= state.spec.batch:
+        return ""
+    asked = [each.id for each in state.open_questions if each.is_asked_for]
+    but = f" More runs could still settle {joined(asked)}." if asked else ""
+    budget = state.used + state.spec.batch * (not state.pending)
+    return f"{outlook}{but} To stop after one more batch, set budget = {budget}."
 
 
 def _on_limits(state: State, best: Recommendation) -> Iterator[str]:

@@ -39,10 +39,13 @@ def plan(desk: Desk, strategy: str = "auto") -> Plan:
 
 
 def needs_screen(state: State) -> bool:
-    """Earlier runs stand in for a screen only where they are many and the critic found them sound."""
+    """Earlier runs stand in for a screen only where they are many and the critic found them sound.
+
+    Related runs always do, as the first batch then goes where they point.
+    """
     flawed = any(finding.severity == "blocker" for finding in state.findings)
     too_few = len(state.measured) < RUNS_A_TERM * (len(state.spec.factors) + 1)
-    return not state.batches and (flawed or too_few)
+    return not state.batches and (flawed or too_few) and not state.has_related_runs
 
 
 def _screen(desk: Desk, seed: int, strategy: str) -> Plan | None:

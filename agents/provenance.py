@@ -12,6 +12,7 @@ class Provenance:
 
     def __init__(self) -> None:
         self._recommendations: list[tuple[Any, Any]] = []
+        self._asides: list[Any] = []
         self._effects: list[tuple[Any, Any]] = []
 
     def add(self, source: Event | None) -> None:
@@ -23,6 +24,7 @@ class Provenance:
             given = source.model_dump(mode="json")
         if isinstance(best := given.get("best"), dict):
             self._recommendations.append((best.get("settings"), best.get("predicted")))
+        self._asides += [given.get("outlook"), *given.get("carry_over", ())]
         if isinstance(verdicts := given.get("verdicts"), list):
             self._effects += [
                 (each.get("id"), each.get("effect")) for each in verdicts if isinstance(each, dict)
@@ -31,6 +33,9 @@ class Provenance:
     def unfounded(self, reply: Reply) -> str | None:
         """The first finding in the reply that no skill call on record gave."""
         if isinstance(reply, Analysis):
+            asides = [each.model_dump(mode="json") for each in (reply.outlook, *reply.carry_over) if each]
+            if any(each not in self._asides for each in asides):
+                return "no skill call on record gave its outlook, or what it says of a related source"
             return self._unfounded_recommendation(reply.best)
         if not isinstance(reply, Conclusion):
             return None

@@ -19,7 +19,11 @@ SPARE_RUNS = 3  # left for the error, before a quadratic model is fitted
 
 def write_up(desk: Desk, best: Recommendation) -> WriteUp:
     state = desk.state
-    every_row = recommend.Input(**state.study(every_row=True).as_fields()) if state.sets_aside else None
+    every_row = (
+        recommend.Input(**state.study(every_row=True).as_fields(), look_ahead=False)
+        if state.sets_aside
+        else None
+    )
     return WriteUp(
         profile=desk.call(profile.run, profile.Input(**state.study().as_fields(), at=best.settings)),
         classical=_classical(desk),

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from labtrio.schema.base import comparable
+from labtrio.schema.constraints import Linear
 from labtrio.schema.factors import Factor
 from labtrio.schema.lab import stream
 from labtrio.schema.packed import PackedTable
 from labtrio.stats.matrix import Array, Codes
+from labtrio.stats.rounding import rounded
 
 CODE_LENGTH = 4  # coordinates that stand for a category, which keeps a search tree quick
 PINNED = 1e4  # so heavy a weight that a row which differs in that column is never the nearest
+SAME_TOTAL = 0.01  # of a column's range, which allows for thirds written as 0.333
 APPROXIMATE_FROM = 20_000  # rows; in a longer list, one up to twice as far as the nearest will do
 
 
@@ -59,6 +62,22 @@ def listed_values(table: PackedTable, name: str, factor: Factor) -> Array:
     spelt = [labels[int(each)] for each in distinct] if labels else distinct.tolist()
     by_code: Array = np.array([values.get(comparable(each), np.nan) for each in spelt], dtype=float)
     return np.asarray(by_code[codes], dtype=np.float64)
+
+
+def fixed_totals(names: Sequence[str], values: Array) -> list[Linear]:
+    """Find the weighted sums that are the same in every row, as a mixture's is."""
+    totals: list[Linear] = []
+    independent: list[int] = []
+    for column, name in enumerate(names):
+        others = np.column_stack([np.ones(len(values)), values[:, independent]])
+        weights = np.linalg.lstsq(others, values[:, column])[0]
+        if np.abs(others @ weights - values[:, column]).max() > SAME_TOTAL * np.ptp(values[:, column]):
+            independent.append(column)
+            continue
+        total, *slopes = (rounded(each) for each in weights.round(9).tolist())
+        terms = {names[other]: -slope for other, slope in zip(independent, slopes, strict=True) if slope}
+        totals.append(Linear(terms=terms | {name: 1.0}, equals=total))
+    return totals
 
 
 def _codes(levels: int) -> Array:

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labtrio.domain.listing import Listing, listed_values
+from labtrio.domain.listing import Listing, fixed_totals, listed_values
 from labtrio.schema.base import Level
 from labtrio.schema.constraints import ROUNDING, Constraint, Linear, Listed
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.factors import Factor
+from labtrio.schema.lab import stream
 from labtrio.stats.matrix import Array, contrasts
 
 SIGNIFICANT_DIGITS = 4  # of a setting on a log scale that has no step
@@ -26,6 +27,7 @@ SHORTEST_ATTEMPTS = 4  # later ones move a factor at random, as the shortest mov
 EXACT_ATTEMPTS = 6  # later ones overshoot an inequality, by `OVERSHOOT` more each time
 OVERSHOOT = 1.3
 GRID_POINTS = 33  # tried across a range, for a constraint that names no thresholds
+ROWS_TO_SHOW_A_TOTAL = 500
 MOST_TO_ENUMERATE = 5000
 FEWEST_DRAWS = 512  # before constraints are said to leave no setting
 
@@ -335,6 +337,16 @@ class Space:
         for (columns, options), rows in zip(parts, np.indices(sizes).reshape(len(sizes), -1), strict=True):
             points[:, columns] = options[rows]
         return points[self.feasible(points)]
+
+    @cached_property
+    def without_list(self) -> "Space":
+        """For asking what a factor does, where a list only counts by the totals that it holds fixed."""
+        if not self.listed:
+            return self
+        numeric = [column for column in self._listed_columns if not self.categorical[column]]
+        points = self.sample(ROWS_TO_SHOW_A_TOTAL, stream(0, "totals"))
+        totals = fixed_totals([self.names[column] for column in numeric], self.values(points)[:, numeric])
+        return Space(self.factors, [*(each for each in self.constraints if each is not self.listed), *totals])
 
     @property
     def is_finite(self) -> bool:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from labtrio.schema.words import first_few
 from labtrio.experiments.sheets.cells import fitting_levels, folded, label
 from labtrio.experiments.sheets.columns import column_names, refuse_near_misses
 from labtrio.formats.molecules import smiles_descriptors
@@ -18,6 +17,7 @@ from labtrio.schema.errors import LabtrioError, all_together, unknown
 from labtrio.schema.factors import Factor
 from labtrio.schema.packed import PackedTable
 from labtrio.schema.spec import MAX_RUNS, Spec
+from labtrio.schema.words import first_few
 from labtrio.stats.column import row_name
 
 MAX_CANDIDATES, MAX_DESCRIPTORS = 1_000_000, 2000

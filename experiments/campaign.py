@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from labtrio.agents.state import State
-from labtrio.experiments import campaign_file
+from labtrio.experiments import campaign_file, predictions
 from labtrio.experiments.amending import amendment_of_keys
 from labtrio.experiments.lessons import remember
 from labtrio.experiments.notebook import Notebook
@@ -243,6 +243,28 @@ class Campaign:
         if not status.recommendation:
             raise LabtrioError("there are too few results to recommend a setting; tell at least two")
         return status.recommendation
+
+    def predict(self, settings: TableLike) -> pd.DataFrame:
+        """Each row's settings, with every response's predicted mean, `NAME low` and `NAME high`.
+
+        `allowed` says whether the campaign could run the row.
+        """
+        self.take_in_edits()
+        return predictions.predictions(self.record.state, as_table(settings))
+
+    def trade_off(self) -> pd.DataFrame:
+        """Settings to choose from, at each of which one response can only gain if another loses."""
+        self.take_in_edits()
+        if not (options := predictions.model_profile(self.record.state).trade_off):
+            raise LabtrioError(
+                "a trade-off takes two responses that have results, and a goal, a target or one limit"
+            )
+        return predictions.predictions_frame(options)
+
+    def leave_one_out(self) -> pd.DataFrame:
+        """Each run's result, beside what the other runs predict for it and the 95% range of that."""
+        self.take_in_edits()
+        return predictions.left_out_frame(predictions.model_profile(self.record.state))
 
     def report(self, overwrite: bool = False) -> Path:
         """Write `report.html`, and beside it the Markdown, figures, data and analysis script.

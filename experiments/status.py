@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from labtrio.agents.loose_ends import to_check
+from labtrio.agents.loose_ends import on_stopping, to_check
 from labtrio.agents.state import State
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema.anomalies import Anomaly
@@ -10,7 +10,7 @@ from labtrio.schema.base import Frozen
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Verdict
 from labtrio.schema.messages import Confirmed
-from labtrio.schema.observations import Recommendation
+from labtrio.schema.observations import CarryOver, Outlook, Recommendation
 from labtrio.schema.runs import Reading
 from labtrio.schema.words import counted
 
@@ -19,7 +19,8 @@ class Status(Frozen):
     """`used` counts the runs asked for, pending ones included.
 
     `verdicts` come when it is finished, and until then `so_far` has them as they would be now. Where a lot or
-    the like changes an effect, `recommendation` is for the latest one, and `best_for` has each.
+    the like changes an effect, `recommendation` is for the latest one, and `best_for` has each. `advice` is
+    empty unless it is time to think of stopping.
     """
 
     name: str
@@ -44,6 +45,9 @@ class Status(Frozen):
     digest: str
     unapplied_edits: str | None = None
     notes: list[str] = []
+    carry_over: list[CarryOver] = []
+    outlook: Outlook | None = None
+    advice: str = ""
 
     @classmethod
     def of(cls, state: State, digest: str) -> "Status":
@@ -70,6 +74,9 @@ class Status(Frozen):
             to_check=list(conclusion.to_check if conclusion else to_check(state, state.standing)),
             set_aside=set_aside(state, state.readings.values()),
             digest=digest,
+            carry_over=list(state.analysis.carry_over if state.analysis else ()),
+            outlook=state.analysis.outlook if state.analysis else None,
+            advice=on_stopping(state),
         )
 
     def progress(self) -> str:
@@ -82,7 +89,13 @@ class Status(Frozen):
             return [Text("There are too few results to recommend a setting.", "note")]
         said = f"{'Recommended' if self.finished else 'Best so far'}: {self.recommendation}."
         rest = [Text(self.confirmation)] if self.confirmation and self.confirmed != "failed" else []
-        return [*self.headline(), Text(said, "answer"), *self.answers_by_label(), *rest]
+        return [*self.headline(), Text(said, "answer"), *self.answers_by_label(), *rest, *self.stopping()]
+
+    def stopping(self) -> list[Block]:
+        return [Text(self.advice, "note")] if self.advice else []
+
+    def sources(self) -> list[Block]:
+        return [Heading("Related runs"), Bullets(list(map(str, self.carry_over)))] if self.carry_over else []
 
     def headline(self) -> list[Block]:
         """What undermines the answer comes before it."""
@@ -136,6 +149,7 @@ class Status(Frozen):
             *self.warnings(),
             Text(self.progress()),
             *self.answer(),
+            *self.sources(),
             *self.verdict_table(),
             *self.surprises(),
             *self.checks(),

@@ -77,6 +77,11 @@ class Interval(Frozen):
         )
         return value, f"{low} to {high}"
 
+    def in_brief(self) -> str:
+        """For a table's cell."""
+        value, span = self.digits()
+        return f"{value} ({span})" if self.low < self.high else value
+
     def spelt(self, unit: str = "") -> str:
         value, span = self.digits()
         return f"{value}{unit and ' '}{unit}" + (f" (95% interval {span})" if self.low < self.high else "")

@@ -12,7 +12,7 @@ from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.consultation import Consultation
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import Outcome, Stated, Verdict
-from labtrio.schema.observations import Recommendation
+from labtrio.schema.observations import CarryOver, Outlook, Recommendation
 from labtrio.schema.plates import Load, PlateResult
 from labtrio.schema.profiles import Classical, Profile
 from labtrio.schema.rules import Rule, Settled
@@ -300,14 +300,15 @@ class Analysis(Said):
     best_for: dict[str, Recommendation] = {}
     seen: tuple[Sighting, ...] = ()
     remarks: tuple[str, ...] = ()
+    carry_over: tuple[CarryOver, ...] = ()
+    outlook: Outlook | None = None
 
     def __str__(self) -> str:
         best = (
             f"Best so far: {self.best}" if self.best else "There are too few results to name a best setting"
         )
-        return _sentences(
-            self.remarks, best, [f"With {name}: {each}" for name, each in self.best_for.items()]
-        )
+        by_label = [f"With {name}: {each}" for name, each in self.best_for.items()]
+        return _sentences(self.remarks, best, by_label, map(str, self.carry_over))
 
 
 class WriteUp(Said):

@@ -73,6 +73,51 @@ class Recommendation(Frozen):
         return f"{words}. {UNCONFIRMED}" if self.unconfirmed else words
 
 
+class Outlook(Frozen):
+    """There is a 90% chance that no setting beats the best so far by more than `gain` in `response`."""
+
+    response: str
+    gain: float
+    worthwhile: float
+
+    @property
+    def advises_stopping(self) -> bool:
+        return self.gain < self.worthwhile
+
+    def __str__(self) -> str:
+        opening = "are unlikely to find a better setting" if self.advises_stopping else "may still pay"
+        return (
+            f"More runs {opening}. By the model, there is a 90% chance that no setting improves "
+            f"{self.response} by more than {self.gain:g}, where {self.worthwhile:g} would be worth having."
+        )
+
+
+class CarryOver(Frozen):
+    """`correlation` is between a source's predictions and this campaign's results.
+
+    `share` is how much of the differences that the model predicts between settings it takes from that source.
+    """
+
+    source: str
+    runs: int
+    correlation: Interval | None
+    share: float
+
+    def __str__(self) -> str:
+        opening = f"{self.source} ({self.runs} runs)"
+        weight = f"It accounts for {self.share:.0%} of the differences that the model predicts."
+        if not (r := self.correlation):
+            return f"{opening} cannot yet be judged by this campaign's results. {weight}"
+        verdict = (
+            "carries over"
+            if r.low > 0
+            else "points the wrong way"
+            if r.high < 0
+            else "has not been shown to carry over"
+        )
+        return f"{opening} {verdict}: its predictions have a correlation of {r} with these results. {weight}"
+
+
 def spelt(settings: dict[str, Level]) -> str:
     return ", ".join(
         f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in settings.items()

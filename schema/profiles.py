@@ -1,5 +1,7 @@
 """A fitted model as numbers to plot and to tabulate."""
 
+from pydantic import Field
+
 from labtrio.schema.base import Frozen, Interval, Level
 from labtrio.schema.roles import ModelName
 
@@ -25,10 +27,19 @@ class Contour(Frozen):
     predicted: list[list[float | None]]
 
 
+class Prediction(Frozen):
+    """`predicted` is the mean over days. A setting that the campaign could not run is not `allowed`."""
+
+    settings: dict[str, Level]
+    predicted: dict[str, Interval]
+    allowed: bool = True
+
+
 class Fitted(Frozen):
     """`residual` is against what all the other runs predict, block offsets and drift included.
 
-    For a `censored` result it is only a limit. A `discounted` one is an outlier, and is not followed.
+    `left_out` is that prediction, with the range that should hold the result 95% of the time. For a
+    `censored` result the residual is only a limit. A `discounted` one is an outlier, and not followed.
     """
 
     run: int
@@ -38,6 +49,7 @@ class Fitted(Frozen):
     residual: float
     censored: bool = False
     discounted: bool = False
+    left_out: Interval | None = None
 
 
 class Profile(Frozen):
@@ -47,6 +59,10 @@ class Profile(Frozen):
     contours: list[Contour]
     fitted: list[Fitted]
     options: dict[str, list[float]]
+    trade_off: list[Prediction] = []
+    predicted_share: float | None = Field(
+        None, description="Of the results' variance, by leaving each run out."
+    )
 
 
 class TestedTerm(Frozen):

@@ -141,6 +141,13 @@ class Response(Typed):
                 yield f"{name} has no number for {first_few(missing, 5)}"
 
     @property
+    def direction(self) -> int:
+        """+1 if more is better and -1 if less is, by its goal or its one limit; else 0."""
+        if self.goal:
+            return 1 if self.goal == "maximize" else -1
+        return (self.min is not None) - (self.max is not None)
+
+    @property
     def is_wanted(self) -> bool:
         """Whether it bears on which setting is best."""
         return bool(self.goal) or self.target is not None or self.limited

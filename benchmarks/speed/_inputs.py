@@ -107,10 +107,11 @@ def simulated(batch: int) -> str:
 
 
 def lab(batch: int, recorded: int = 2) -> str:
-    """That campaign after some batches. The results of a next one are in filled.csv."""
+    """That campaign after some batches. The last results, or with none the first, are in filled.csv."""
     campaign = Campaign.create(campaign_file(batch), "lab")
     for _ in range(recorded):
-        campaign.tell(_measured(campaign.ask()))
+        campaign.tell(filled := _measured(campaign.ask()))
+        filled.to_csv("filled.csv", index=False)
     if not recorded:
         _measured(campaign.ask()).to_csv("filled.csv", index=False)
     return "lab"

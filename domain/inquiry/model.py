@@ -16,6 +16,7 @@ from labtrio.domain.inquiry.polynomial import DRAWS, Polynomial, Term, has_room
 from labtrio.domain.planner.fitting import MOST_RUNS_TO_TUNE
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.surface import Posterior, normal_draws
+from labtrio.domain.space import Space
 from labtrio.schema.hypotheses import Stated
 from labtrio.schema.lab import stream
 from labtrio.schema.observations import CampaignData
@@ -64,7 +65,10 @@ class Model:
             raise Untestable("There are too few runs, or too little difference between them, to test it.")
         self.study = study
         self.response = response
-        self.landscape = Landscape(study.but(observations=tuple(runs)), hill=False, only=[response])
+        # Related runs may mislead, so no verdict rests on them.
+        constraints = tuple(Space(study.factors, study.constraints).without_list.constraints)
+        own = study.but(observations=tuple(runs), constraints=constraints, related=())
+        self.landscape = Landscape(own, hill=False, only=[response])
         self.space = self.landscape.space
         self.surrogate = self.landscape.surrogates[response]
         self.polynomial = self._polynomial(tested)

@@ -2,7 +2,8 @@
 
 That puts them on a peak's flanks too, where expected improvement would crowd them all on its top. The
 optima are found by Thompson sampling, and the runs by greedy variance reduction at those points
-(transductive experimental design: Yu, Bi and Tresp 2006).
+(transductive experimental design: Yu, Bi and Tresp 2006). Among a finite list of settings, `improvement` has
+the larger say.
 """
 
 from dataclasses import dataclass
@@ -11,28 +12,21 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from labtrio.domain.designs.region import distinct
+from labtrio.domain.planner.draws import POOL, UPPER_BOUND, contenders, score_draws
 from labtrio.domain.planner.failures import AT_THE_EDGE
-from labtrio.domain.planner.landscape import RISK_PENALTY, Attitude, Landscape
+from labtrio.domain.planner.improvement import Improvement
+from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.per_batch import SharedValues
-from labtrio.domain.planner.surface import Posterior, Surface, normal_draws
+from labtrio.domain.planner.surface import Posterior, Surface
 from labtrio.domain.planner.whole_plots import first_of_each_plot, onto_plots, plot_count, settings_shared
 from labtrio.domain.search import neighbours, ranked
 from labtrio.stats.matrix import Array
-from labtrio.domain.planner.improvement import Improvement
-import builtins
-K = getattr(builtins, "K", {})
 
 # The figures here were chosen on the benchmark's tuning set.
-UPPER_BOUND = Attitude(optimism=2.3, limit_margin=-1.0, accepted_risk=AT_THE_EDGE)
 POSTERIOR_SCALE = 0.95  # the share of the posterior's SD in the draws that find the plausible optima
 LAST_POSTERIOR_SCALE = 0.6  # less in the last batch, where a long shot could not be followed up
-DRAWS = 256
 MOST_OPTIMA = 64
 
-# Joint draws cost the cube of their points, so only the best of two larger pools are drawn at.
-POOL = 400
-KEPT_FROM_ANYWHERE, KEPT_FROM_NEAR_THE_BEST = 50, 110
-POOL_WIDTHS = (0.03, 0.35)  # of moves from the best point, in ranges of the factors
 CANDIDATE_WIDTHS = (0.05, 0.4)
 CANDIDATES_A_RUN = 8
 LEAST_SHARE_TO_SERVE = (
@@ -93,8 +87,7 @@ def informative_runs(
     for name, surrogate in landscape.deciding.items():
         ensemble = surrogate.ensemble
         surfaces[name] = ensemble.surfaces[rng.choice(len(ensemble.surfaces), p=ensemble.weights)]
-    scale = LAST_POSTERIOR_SCALE if last else POSTERIOR_SCALE
-    optima = _plausible_optima(landscape, surfaces, best, scale, rng)
+    optima = _plausible_optima(landscape, surfaces, best, last, rng)
     candidates = _candidates(landscape, optima, best, size, rng)
     if questions:
         candidates = np.vstack([candidates, questions.candidates(best, candidates, rng)])
@@ -102,7 +95,9 @@ def informative_runs(
         # The most promising setting comes first, since a whole batch may have to stay there.
         shared.admit(optima.points[ranked(landscape.score(optima.points, UPPER_BOUND))[:1]])
         if max(space.per_batch.values()) > 1:
-            shared.admit(_greedy(landscape, surfaces, optima, questions, chosen, candidates, size, rng).points)
+            shared.admit(
+                _greedy(landscape, surfaces, optima, questions, chosen, candidates, size, rng).points
+            )
         candidates = shared.moved_onto(candidates, rng)
     if space.hard:
         # The hard settings are those of the first runs that would be picked if they were free.
@@ -113,58 +108,15 @@ def informative_runs(
     return _greedy(landscape, surfaces, optima, questions, chosen, candidates, size, rng)
 
 
-def _contenders(landscape: Landscape, best: Array, rng: np.random.Generator) -> Array:
-    """Choose the points at which to draw: the best, and those with the highest upper confidence bounds."""
-    if (points := landscape.space.every_point) is not None:
-        kept = ranked(landscape.score(points, UPPER_BOUND))[: KEPT_FROM_ANYWHERE + KEPT_FROM_NEAR_THE_BEST]
-        return distinct(np.vstack([best, points[kept]]))
-    anywhere = landscape.space.sample(POOL, rng)
-    widths = rng.uniform(*POOL_WIDTHS, (POOL, 1))
-    near = neighbours(np.tile(best, (POOL, 1)), widths, landscape.space, rng)
-    anywhere = anywhere[ranked(landscape.score(anywhere, UPPER_BOUND))]
-    near = near[ranked(landscape.score(near, UPPER_BOUND))]
-    return np.vstack([best, anywhere[:KEPT_FROM_ANYWHERE], near[:KEPT_FROM_NEAR_THE_BEST]])
-
-
-def _utility_draws(
-    landscape: Landscape, surfaces: dict[str, Surface], points: Array, scale: float, rng: np.random.Generator
-) -> tuple[Array, dict[str, Array]]:
-    """Draw each point's score, one draw a column, and what each measured response adds to it."""
-    at = landscape.features(points)
-    utilities = {}
-    for name, surface in surfaces.items():
-        posterior = Posterior(surface, at)
-        covariance = scale**2 * posterior.latent_covariance(posterior)
-        latent = normal_draws(posterior.latent, covariance, DRAWS, rng)
-        utilities[name] = landscape.utility(name, surface.response(latent))
-    excess_risk = np.maximum(landscape.risk(at) - AT_THE_EDGE, 0)
-    known = sum(landscape.known_utilities(points).values(), np.zeros(len(points)))
-    return np.sum(list(utilities.values()), axis=0) + (known - RISK_PENALTY * excess_risk)[:, None], utilities
-
-
-def _improvement(landscape: Landscape, surfaces: dict[str, Surface], points: Array, chosen: int, rng) -> Improvement:
-    tried = landscape.runnable(landscape.primary.data.points, rng)
-    tried = tried[ranked(landscape.score(tried))[:16]]
-    kept = np.union1d(np.arange(chosen), ranked(landscape.score(points, UPPER_BOUND))[:250])
-    both = np.vstack([tried, points[kept]])
-    if K.get("mix"):
-        e = landscape.primary.ensemble
-        total = np.hstack([_utility_draws(landscape, {landscape.primary_name: s}, both, K.get("sc", 0.7), rng)[0][:, :int(DRAWS * w / len(vs)) + 1] for f, w in zip(e.fits, e.weights) for vs in [f.variants if K["mix"] > 1 else [f.surface]] for s in vs])
-    else:
-        total, _ = _utility_draws(landscape, surfaces, both, K.get("sc", 0.7), rng)
-    draws = np.full((len(points), total.shape[1]), -np.inf)
-    draws[kept] = total[len(tried) :]
-    return Improvement(draws, total[: len(tried)].max(axis=0) if len(tried) else total.min(axis=0))
-
-
 def _plausible_optima(
-    landscape: Landscape, surfaces: dict[str, Surface], best: Array, scale: float, rng: np.random.Generator
+    landscape: Landscape, surfaces: dict[str, Surface], best: Array, last: bool, rng: np.random.Generator
 ) -> Optima:
-    points = _contenders(landscape, best, rng)
-    total, utilities = _utility_draws(landscape, surfaces, points, scale, rng)
+    scale = LAST_POSTERIOR_SCALE if last else POSTERIOR_SCALE
+    points = contenders(landscape, best, rng)
+    total, utilities = score_draws(landscape, surfaces, points, scale, rng, vary_weights=not last)
     winners = total.argmax(axis=0)
     importance = dict.fromkeys(landscape.objectives, 1.0)
-    for name in utilities.keys() - importance.keys():
+    for name in surfaces.keys() - importance.keys():
         # A limit matters as far as the winners would change without it.
         winners_without = (total - utilities[name]).argmax(axis=0)
         importance[name] = float((winners_without != winners).mean())
@@ -206,8 +158,10 @@ def _greedy(
     if questions:
         questions.start(points)
     picks: list[int] = []
-    share = K.get("ei", 0.9) if landscape.space.is_finite else K.get("eic", 0)
-    improvement = _improvement(landscape, surfaces, points, len(chosen), rng) if share else None
+    is_finite = landscape.space.is_finite
+    improvement = (
+        Improvement.over_the_runs(landscape, surfaces, points, len(chosen), rng) if is_finite else None
+    )
 
     def take(pick: int) -> None:
         picks.append(pick)
@@ -222,10 +176,10 @@ def _greedy(
         take(pick)
     serves = []
     while len(picks) < size:
-        for_optimum = sum(optima.importance[name] * tracker.gains() for name, tracker in trackers.items())
+        shares = [optima.importance[name] * tracker.gains() for name, tracker in trackers.items()]
+        for_optimum = np.sum(shares, axis=0)
         if improvement:
-            hoped = improvement.gains()
-            for_optimum = (1 - share) * for_optimum + share * for_optimum.max() * hoped / max(hoped.max(), 1e-3)
+            for_optimum = improvement.blended_with(for_optimum)
         gains = np.vstack([for_optimum, questions.gains()] if questions else [for_optimum])
         total = gains.sum(axis=0)
         if risky[picks].sum() >= most_risky:

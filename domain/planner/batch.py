@@ -8,6 +8,7 @@ import numpy as np
 
 from labtrio.domain.designs.order import run_order
 from labtrio.domain.planner.acquisition import OPTIMUM, Questions, informative_runs
+from labtrio.domain.planner.borrowing import where_sources_point
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.per_batch import SharedValues
 from labtrio.domain.planner.recommending import expected_of_repeats
@@ -15,13 +16,11 @@ from labtrio.domain.planner.spreading import spread_out
 from labtrio.domain.planner.whole_plots import settings_shared
 from labtrio.schema.base import Level
 from labtrio.schema.observations import Recommendation
-from labtrio.domain.planner.borrowing import where_sources_point
-import builtins
-K = getattr(builtins, "K", {})
 
 Settings = dict[str, Level]
 CONFIRMATION, EXPLORATION = "the confirmation", "exploration"
 FEWEST_RUNS_TO_STEER = 3
+HEDGE = 0.25  # of a first batch goes elsewhere than related runs point, in case they mislead
 ROUGH_SEARCH = {"rounds": 4, "tries": 24}  # enough where the best point is only a place to look around
 
 
@@ -65,7 +64,9 @@ def next_batch(
     free = size - len(points)
     spread = (free + 1) // 2 if explore else 0
     if not _can_steer(landscape):
-        borrowed = (free - spread - K.get("hedge", 0)) * bool(landscape.sources[landscape.primary_name] and not landscape.ready)
+        # Once there are results and still nothing to steer by, the sources have had their chance.
+        follows_sources = landscape.primary_sources and not landscape.ready
+        borrowed = free - max(spread, int(HEDGE * free)) if follows_sources else 0
         points = where_sources_point(landscape, points, borrowed, shared, rng) if borrowed else points
         serves += [(OPTIMUM,)] * borrowed
         spread = free - borrowed

@@ -44,7 +44,11 @@ class Data:
     @cached_property
     def _contents(self) -> tuple[Any, ...]:
         arrays = [self.space.categories, *self._columns().values(), *self.groups, *self.covariates]
-        descriptors = tuple((each.descriptors, each.levels) for each in self.space.factors.values() if each.descriptors is not None)
+        descriptors = tuple(
+            (each.descriptors, each.levels)
+            for each in self.space.factors.values()
+            if each.descriptors is not None
+        )
         return len(self.groups), descriptors, *(array.tobytes() for array in arrays)
 
     def _columns(self) -> dict[str, Any]:

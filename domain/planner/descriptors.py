@@ -8,7 +8,6 @@ import pandas as pd
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
 from labtrio.schema.packed import PackedTable
-from labtrio.schema.words import first_few
 from labtrio.stats.matrix import Array
 
 MOST_COMPONENTS = 24

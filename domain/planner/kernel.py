@@ -2,6 +2,8 @@
 
 One relevance a factor scales all the parts, so an inert factor drops out of them together. This is
 automatic relevance determination (Rasmussen and Williams 2006, Gaussian Processes for Machine Learning).
+Where there are related runs, their predictions are regressors: `carried` is the slope that is expected on
+them, and `slopes` the variance of each one's own.
 """
 
 from collections.abc import Sequence
@@ -13,11 +15,12 @@ import numpy as np
 from labtrio.domain.planner.descriptors import coordinates
 from labtrio.domain.space import Space
 from labtrio.stats.matrix import Array
-import builtins
-K = getattr(builtins, "K", {})
 
 PARTS = ("hill", "main", "bends", "pairs", "rest", "roughness", "carried", "slopes")
 LEVEL_VARIANCE = 4.0  # of the overall level, in units of the readings' variance: wide enough to be free
+# Two described levels differ by their descriptors and by being different, which no descriptor need catch.
+# Each part has a relevance of its own. These are their shares of the squared distance before any run.
+SHARE_OF_DESCRIPTORS, SHARE_OF_IDENTITY = 0.7, 0.5
 _CELLS_AT_ONCE = 16_000  # so that the intermediate arrays stay in the processor's cache
 
 
@@ -46,8 +49,8 @@ class Features:
         for column, factor in enumerate(space.factors.values()):
             if factor.descriptors is not None:
                 described = coordinates(factor)[points[:, column].round().astype(np.intp)]
-                self.axes[:, self.owner == column] *= K.get("ident", 0.5) ** 0.5
-                self.axes = np.hstack([self.axes, described * K.get("dsc", 0.7) ** 0.5])
+                self.axes[:, self.owner == column] *= np.sqrt(SHARE_OF_IDENTITY)
+                self.axes = np.hstack([self.axes, described * np.sqrt(SHARE_OF_DESCRIPTORS)])
                 self.owner = np.append(self.owner, np.full(described.shape[1], self.owner.max() + 1))
         square = x * x
         # Legendre polynomials of degree 2 to 4, each smaller than the last.
@@ -76,11 +79,11 @@ class Regressors:
 class Kernel:
     """The prior's mean and covariance. `logs` has the log of each of `PARTS`, then of each relevance."""
 
-    def __init__(self, logs: Array, regressors: "Regressors") -> None:
+    def __init__(self, logs: Array, regressors: Regressors | None = None) -> None:
         sizes = np.exp(logs)
         self.hill, self.main, self.bends, self.pairs, self.rest, self.roughness, *_ = sizes
         self.carried, self.slopes = sizes[len(PARTS) - 2 : len(PARTS)]
-        self.regressors = regressors
+        self.regressors = regressors or Regressors((), 0)
         self.relevance = sizes[len(PARTS) :]
         # A search asks about the same runs hundreds of times.
         self._bases: WeakKeyDictionary[Features, Array] = WeakKeyDictionary()
@@ -116,7 +119,9 @@ class Kernel:
         if at not in self._bases:
             main = at.axes * (np.sqrt(self.main) * self.relevance[at.owner])
             bends = at.bends * (np.sqrt(self.bends) * self.relevance[at.numeric])
-            self._bases[at] = np.concatenate([main, *bends, np.sqrt(self.slopes) * self.regressors(at)], axis=1)
+            self._bases[at] = np.concatenate(
+                [main, *bends, np.sqrt(self.slopes) * self.regressors(at)], axis=1
+            )
         return self._bases[at]
 
 

@@ -8,22 +8,24 @@ import numpy as np
 from labtrio.domain.planner.failures import SAFE, Failures
 from labtrio.domain.planner.formulas import Formula
 from labtrio.domain.planner.kernel import Features
+from labtrio.domain.planner.sources import Source, sources_for
 from labtrio.domain.planner.surrogate import Surrogate
 from labtrio.domain.search import maximise, ranked
 from labtrio.domain.space import Space, covering
-from labtrio.domain.planner.sources import Source, sources_for
-from labtrio.schema.base import Level
+from labtrio.schema.base import Interval
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.factors import Factor
 from labtrio.schema.observations import NOT_RECORDED, CampaignData, Observation
 from labtrio.schema.responses import measured, objectives
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
 
 # Utility is in SDs of the readings. These are large enough that no gain in a goal can outweigh them.
 LIMIT_PENALTY = 30.0  # for each SD by which a limit is missed
 RISK_PENALTY = 300.0  # for each level of risk beyond the one accepted
 BEYOND_A_BOUND = 0.05  # a gain that is impossible still counts a little, as it makes the bound surer
 RANDOM_STARTS = 200
+POINTS_AT_ONCE = 100  # an interval comes from the joint covariance, whose cost grows with their square
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,16 @@ class Landscape:
                 widened[name] = labels
         self._model_space = self.space if widened == study.factors else Space(widened)
         self.surrogates: dict[str, Surrogate] = {}
-        self.sources: dict[str, tuple[Source, ...]] = {}
+        self.primary_sources: tuple[Source, ...] = ()
         for name in only or measured(study.responses):
             response = study.responses[name]
             runs = [each for each in tried if name in each.values]
             peaked = hill and name in self.objectives and bool(response.goal)
-            sign = -1 if response.goal == "minimize" else 1
-            self.sources[name] = sources_for(study.related, name, sign, self._model_space)
+            sources = sources_for(study.related, name, response, self._model_space)
+            if name == self.primary_name:
+                self.primary_sources = sources
             if len(runs) >= 2:
-                self.surrogates[name] = Surrogate(self._model_space, runs, name, response, peaked, self.sources[name])
+                self.surrogates[name] = Surrogate(self._model_space, runs, name, response, peaked, sources)
         any_failed = any(each.infeasible for each in tried)
         self._failures = Failures(self._model_space, tried) if any_failed else None
 
@@ -80,6 +83,10 @@ class Landscape:
         return (
             self.primary_name in self.surrogates and needed <= self.surrogates.keys() | self.formulas.keys()
         )
+
+    def require_results(self) -> None:
+        if not self.ready:
+            raise LabtrioError("there are too few results to fit a model; it takes at least two")
 
     @property
     def primary(self) -> Surrogate:
@@ -118,11 +125,28 @@ class Landscape:
         if name in self.objectives:
             total += surrogate.response.weight * _gain(surrogate, mean, attitude.optimism * sd)
         if surrogate.response.limited:
-            least, most = surrogate.limits
-            margin = attitude.limit_margin * sd
-            missed = np.maximum(least - mean + margin, 0) + np.maximum(mean - most + margin, 0)
-            total -= LIMIT_PENALTY * missed
+            total -= LIMIT_PENALTY * self.missed(name, mean, sd, attitude)
         return total / surrogate.spread
+
+    def missed(self, name: str, mean: Array, sd: Array | float, attitude: Attitude = CAUTIOUS) -> Array:
+        """Say how far a prediction is from meeting a response's limits with a margin."""
+        least, most = self.surrogates[name].limits
+        margin = attitude.limit_margin * sd
+        return np.asarray(np.maximum(least - mean + margin, 0) + np.maximum(mean - most + margin, 0))
+
+    def predicted(self, points: Array) -> list[dict[str, Interval]]:
+        """Give every response's mean and its interval at each point."""
+        rows: list[dict[str, Interval]] = [{} for _ in points]
+        for start in range(0, len(points), POINTS_AT_ONCE):
+            some = points[start : start + POINTS_AT_ONCE]
+            at = self.features(some)
+            for name, surrogate in self.surrogates.items():
+                for row, (mean, sd) in zip(rows[start:], surrogate.predict(at), strict=False):
+                    row[name] = surrogate.interval(mean, sd)
+        for name, formula in self.formulas.items():
+            for row, value in zip(rows, formula.at(points).tolist(), strict=True):
+                row[name] = Interval.exact(rounded(value))
+        return rows
 
     def known_utilities(self, points: Array) -> dict[str, Array]:
         """Say what each formula adds to the points' scores. Any miss of its limits rules a point out."""
@@ -133,13 +157,16 @@ class Landscape:
             utilities[name] = merit - RISK_PENALTY * (missed + (missed > 0))
         return utilities
 
+    def known_utility(self, points: Array) -> Array:
+        return sum(self.known_utilities(points).values(), np.zeros(len(points)))
+
     def score(
         self, points: Array, attitude: Attitude = CAUTIOUS, known: Mapping[str, float] | None = None
     ) -> Array:
         """Score each point. `known` has values, on the ensembles' scales, that replace predictions."""
         at = self.features(points)
         total = -RISK_PENALTY * np.maximum(self.risk(at) - attitude.accepted_risk, 0)
-        total += sum(self.known_utilities(points).values())
+        total += self.known_utility(points)
         for name, surrogate in self.deciding.items():
             mean, sd = surrogate.expected_and_sd(at)
             if known and name in known:

@@ -12,11 +12,10 @@ from labtrio.domain.planner.data import Data
 from labtrio.domain.planner.kernel import PARTS, Regressor, aspects
 from labtrio.domain.planner.links import IDENTITY, Link
 from labtrio.stats.matrix import Array
-import builtins
-K = getattr(builtins, "K", {})
 
 TYPICAL_FACTORS = 4  # with more factors, each part is expected to be smaller, so that their sum is not larger
 CURVED_LINK_SHIFT = -0.5  # an exponential magnifies the latent function, so less of it is needed
+BESIDE_SOURCES_SHIFT = -1.0  # related runs are expected to explain much, and leave less to the rest
 SWITCHED_OFF = (-20.0, 0.1)
 STATED_NOISE_SD = 0.8  # a stated noise SD is believed to within a factor of about two
 
@@ -26,6 +25,8 @@ BLOCK = (-4.0, 2.5)
 DRIFT = (-4.5, 2.5)
 WHOLE_PLOT = (-2.0, 2.0)  # large, since a few plots cannot show it and leaving it out makes false effects
 RECORDED_NUISANCE = (-4.5, 2.5)
+CARRIED = (-0.3, 1.0)
+SLOPES = (-0.3, 1.5)
 
 # Most processes have far more signal than noise, but some have none at all. So above its mean the noise
 # has Student's tail, with this many degrees of freedom, in place of the normal one.
@@ -87,10 +88,10 @@ def _kernel_priors(factors: int, link: Link, assumptions: Assumptions) -> list[t
     hill, sources = assumptions.hill and not assumptions.sources, len(assumptions.sources)
     share = np.log(TYPICAL_FACTORS / factors)
     shift = 0.0 if link.bend == IDENTITY else CURVED_LINK_SHIFT
-    shift += K.get("own", -1.0) * bool(sources)
+    shift += BESIDE_SOURCES_SHIFT * bool(sources)
     priors = {
-        "carried": (K.get("car", -0.3), K.get("carsd", 1.0)) if sources else SWITCHED_OFF,
-        "slopes": (K.get("slo", -1.0) + np.log(sources), K.get("slosd", 1.5)) if sources else SWITCHED_OFF,
+        "carried": CARRIED if sources else SWITCHED_OFF,
+        "slopes": (SLOPES[0] + np.log(sources), SLOPES[1]) if sources else SWITCHED_OFF,
         "hill": (0.7 + (share + shift) / 2, 1.5) if hill else SWITCHED_OFF,
         "main": (0.7 + share + shift, 2.0),
         # With no hill, the bends have to carry all the curvature.

@@ -8,6 +8,7 @@ import numpy as np
 from labtrio.domain.planner.kernel import Features
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.surrogate import Surrogate
+from labtrio.domain.planner.trade_off import trade_off
 from labtrio.schema.base import Level
 from labtrio.schema.profiles import Contour, Curve, Fitted, Profile
 from labtrio.stats.matrix import Array
@@ -15,6 +16,7 @@ from labtrio.stats.rounding import rounded
 
 STEPS = 25  # along a curve, and along each side of a contour
 CONTOURED_FACTORS = 3  # their three pairs fill one row of a report
+FEWEST_RUNS_TO_CHECK = 5
 OPTIONS = 600  # random settings, enough to show the edge of a trade-off
 
 
@@ -32,12 +34,17 @@ def profile(landscape: Landscape, at: Mapping[str, Level], rng: np.random.Genera
     primary = landscape.primary_name
     numeric = [name for name, factor in space.factors.items() if not factor.categorical]
     strongest = sorted(numeric, key=lambda name: -curves[primary][name].swing)[:CONTOURED_FACTORS]
-    options = landscape.features(space.sample(OPTIONS, rng))
+    points = space.sample(OPTIONS, rng)
+    options = {name: each.mean(landscape.features(points)) for name, each in landscape.surrogates.items()}
+    options |= {name: each.at(points) for name, each in landscape.formulas.items()}
+    fitted = _fitted(landscape.primary, primary)
     return Profile(
         curves=curves,
         contours=[_contour(landscape, centre, pair) for pair in combinations(strongest, 2)],
-        fitted=_fitted(landscape.primary, primary),
-        options={name: _rounded(each.mean(options)) for name, each in landscape.surrogates.items()},
+        fitted=fitted,
+        options={name: _rounded(each) for name, each in options.items()},
+        trade_off=trade_off(landscape, rng),
+        predicted_share=_predicted_share(fitted),
     )
 
 
@@ -48,7 +55,7 @@ def _rounded(values: Array) -> list[float]:
 def _curve(
     landscape: Landscape, surrogate: Surrogate, centre: Array, factor: str, rng: np.random.Generator
 ) -> Curve:
-    space = landscape.space
+    space = landscape.space.without_list
     column = space.names.index(factor)
     along = np.arange(space.categories[column]) if space.categorical[column] else np.linspace(0, 1, STEPS)
     points = np.tile(centre, (len(along), 1))
@@ -67,7 +74,7 @@ def _curve(
 
 
 def _contour(landscape: Landscape, centre: Array, pair: tuple[str, str]) -> Contour:
-    space = landscape.space
+    space = landscape.space.without_list
     x_column, y_column = (space.names.index(name) for name in pair)
     x, y = np.meshgrid(np.linspace(0, 1, STEPS), np.linspace(0, 1, STEPS))
     points = np.tile(centre, (STEPS**2, 1))
@@ -87,7 +94,7 @@ def _contour(landscape: Landscape, centre: Array, pair: tuple[str, str]) -> Cont
 def _fitted(surrogate: Surrogate, name: str) -> list[Fitted]:
     data = surrogate.data
     means = surrogate.mean(Features(data.points, data.space))
-    from_the_others, _ = surrogate.ensemble.leave_one_out
+    from_the_others, sds = surrogate.ensemble.leave_one_out
     residuals = surrogate.results - surrogate.natural(from_the_others)
     return [
         Fitted(
@@ -98,6 +105,16 @@ def _fitted(surrogate: Surrogate, name: str) -> list[Fitted]:
             residual=rounded(residuals[row]),
             censored=name in run.censored,
             discounted=bool(data.ignored[row]),
+            left_out=surrogate.range_of_a_run(from_the_others[row], sds[row]),
         )
         for row, run in enumerate(surrogate.runs)
     ]
+
+
+def _predicted_share(fitted: list[Fitted]) -> float | None:
+    """The predicted R squared of Allen's PRESS, over the results that are exact and believed."""
+    exact = [each for each in fitted if not (each.censored or each.discounted)]
+    observed, residuals = np.array([[each.observed, each.residual] for each in exact]).reshape(-1, 2).T
+    if len(exact) < FEWEST_RUNS_TO_CHECK or not np.ptp(observed):
+        return None
+    return round(float(1 - (residuals**2).mean() / observed.var()), 2)

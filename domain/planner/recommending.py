@@ -11,7 +11,6 @@ from labtrio.domain.planner.surrogate import Surrogate
 from labtrio.schema.base import Interval, Level
 from labtrio.schema.observations import Recommendation
 from labtrio.stats.matrix import Array
-from labtrio.stats.rounding import rounded
 
 # A confirmed setting gives way only to one that is predicted better by all of these. In a precise process of
 # 48 runs that keeps it in half of the tuning set's campaigns, for a twentieth more regret than always moving.
@@ -50,18 +49,16 @@ def _negligible_gain(surrogate: Surrogate) -> float:
 
 def _described(landscape: Landscape, point: Array, hit: Outlier | None) -> Recommendation:
     primary, at = landscape.primary, landscape.features(point[None])
-    predicted, chances = {}, []
-    for name, surrogate in landscape.surrogates.items():
-        [(mean, sd)] = surrogate.predict(at)
-        predicted[name] = surrogate.interval(mean, sd)
-        if hit and surrogate is primary:
-            predicted[name] = _true_or_not(surrogate, hit, predicted[name])
-        if surrogate.response.limited:
-            chances.append(surrogate.chance_within_limits(mean, sd))
-    for name, formula in landscape.formulas.items():
-        predicted[name] = Interval.exact(rounded(formula.at(point[None])[0], 10))
-        if formula.response.limited:
-            chances.append(float(not formula.missed(point[None])[0]))
+    [predicted] = landscape.predicted(point[None])
+    if hit:
+        predicted[landscape.primary_name] = _true_or_not(primary, hit, predicted[landscape.primary_name])
+    limited = (each for each in landscape.surrogates.values() if each.response.limited)
+    chances = [each.chance_within_limits(*each.predict(at)[0]) for each in limited]
+    chances += [
+        float(not each.missed(point[None])[0])
+        for each in landscape.formulas.values()
+        if each.response.limited
+    ]
     return Recommendation(
         settings=landscape.space.records(point[None])[0],
         predicted=predicted,

@@ -39,7 +39,13 @@ class Surrogate:
     """
 
     def __init__(
-        self, space: Space, runs: Sequence[Observation], name: str, response: Response, hill: bool = False, sources: tuple[Source, ...] = ()
+        self,
+        space: Space,
+        runs: Sequence[Observation],
+        name: str,
+        response: Response,
+        hill: bool = False,
+        sources: tuple[Source, ...] = (),
     ) -> None:
         self.runs = runs
         self.response = response
@@ -149,6 +155,10 @@ class Surrogate:
         fresh = variances.block + variances.plot + max(variances.noise, share * misses) / repeats
         total_sd = math.sqrt(sd**2 + self.spread**2 * fresh)
         return self.scale.attainable(self.interval(mean, total_sd), repeats)
+
+    def range_of_a_run(self, mean: float, sd: float) -> Interval:
+        """Turn the prediction of one reading, with its noise, into a 95% range in the response's units."""
+        return self.scale.attainable(self.interval(mean, sd), 1)
 
     def chance_within_limits(self, mean: float, sd: float) -> float:
         """Give the chance that a mean with this prediction meets the response's `min` and `max`."""

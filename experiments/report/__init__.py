@@ -26,7 +26,7 @@ def write_report(record: Record, status: Status, folder: Path, overwrite: bool) 
         data / "inputs.json": script_inputs(state, status, classical).encode(),
         **{figures / f"{each.name}.svg": each.svg.encode() for each in pictures},
     }
-    for name, table in tables(state, status, record.messages, classical).items():
+    for name, table in tables(state, status, record.messages, write_up).items():
         files[data / f"{name}.csv"] = csv_bytes(table)
     save_report(files, folder, overwrite)
     return html

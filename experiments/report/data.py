@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from labtrio.agents.frames import analysis_input, as_written
 from labtrio.agents.state import State
+from labtrio.experiments.predictions import left_out_frame, predictions_frame
 from labtrio.experiments.report.plates import wells_table
 from labtrio.experiments.status import Status
 from labtrio.schema import messages as m
@@ -30,15 +31,22 @@ def terms_frame(classical: Classical | None) -> pd.DataFrame:
 
 
 def tables(
-    state: State, status: Status, messages: list[m.Message], classical: Classical | None
+    state: State, status: Status, messages: list[m.Message], write_up: m.WriteUp | None
 ) -> dict[str, pd.DataFrame]:
     """By the stems of their files."""
+    from_the_model = {}
+    if write_up:
+        from_the_model = {
+            "trade_off": predictions_frame(write_up.profile.trade_off),
+            "leave_one_out": left_out_frame(write_up.profile),
+        }
     return {
         "readings": pd.DataFrame(_readings(state, messages)),
         "runs": pd.DataFrame(_runs(state)),
-        "terms": terms_frame(classical),
+        "terms": terms_frame(write_up.classical if write_up else None),
         "verdicts": pd.DataFrame(_verdicts(status)),
         **wells_table(state),
+        **{stem: table for stem, table in from_the_model.items() if len(table)},
         **_traces(messages),
     }
 

@@ -12,9 +12,11 @@ from labtrio.experiments.status import Status
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Text
 from labtrio.schema import messages as m
 from labtrio.schema.factors import Factor
-from labtrio.schema.observations import UNCONFIRMED, spelt
-from labtrio.schema.profiles import Classical
-from labtrio.schema.words import counted
+from labtrio.schema.observations import UNCONFIRMED, Recommendation, spelt
+from labtrio.schema.profiles import Classical, Profile
+from labtrio.schema.words import counted, first_few
+
+POOR_SHARE = 0.3  # of the variance; below this, a prediction's error is nearly the results' own SD
 
 
 def report_page(state: State, status: Status, messages: list[m.Message], write_up: m.WriteUp | None) -> Page:
@@ -22,6 +24,7 @@ def report_page(state: State, status: Status, messages: list[m.Message], write_u
         status.name,
         [
             *_answer(state, status),
+            *status.sources(),
             *lessons(state, status),
             *_evidence(state, status, messages, write_up),
             *_terms_table(state, write_up.classical if write_up else None),
@@ -62,14 +65,16 @@ def _answer(state: State, status: Status) -> Iterator[Block]:
         )
         yield from status.answers_by_label()
         confirmation = "" if status.confirmed == "failed" else status.confirmation
-        yield Text(
-            f"That is the mean over days, from {counted(best.runs, 'run')}; "
-            f"one run will vary more. {confirmation}"
+        earlier = sum(each.run < 0 for each in state.measured)
+        runs = counted(best.runs, "run") + (
+            f", {earlier} of them from before the campaign" if earlier else ""
         )
+        yield Text(f"That is the mean over days, from {runs}; one run will vary more. {confirmation}")
+        yield from status.stopping()
 
 
 def _range(factor: Factor) -> str:
-    return ", ".join(map(str, factor.levels)) if factor.levels else "{:g} to {:g}".format(*factor.bounds)
+    return first_few(map(str, factor.levels), 12) if factor.levels else "{:g} to {:g}".format(*factor.bounds)
 
 
 def _evidence(
@@ -86,14 +91,49 @@ def _evidence(
         )
     yield from plots.effects(state, best, profile)
     yield from plots.contours(state, best, profile)
-    yield from plots.trade_offs(state, best, profile)
+    yield from _trade_off(state, best, profile)
     yield Heading("Progress")
     yield plots.progress(state, messages)
     results = [each for each in messages if isinstance(each, m.Results)]
     if hours := sum(each.hours for each in results):
         yield Text(f"The lab took {hours:.0f} hours, at a cost of {sum(each.cost for each in results):.0f}.")
-    yield Heading("Residuals")
+    yield Heading("How well the model predicts")
+    yield from _left_out(state, profile)
     yield plots.residuals(state, profile)
+
+
+def _trade_off(state: State, best: Recommendation, profile: Profile) -> Iterator[Block]:
+    if pictures := list(plots.trade_offs(state, best, profile)):
+        yield Heading("The trade-off")
+        yield from pictures
+    if len(options := profile.trade_off) > 1:
+        yield Text(
+            "At each of these settings, one response can gain only if another loses. "
+            "They are predictions, with 95% intervals, so run the one that you choose before relying on it."
+        )
+        rows = [
+            [number, *each.settings.values(), *(interval.in_brief() for interval in each.predicted.values())]
+            for number, each in enumerate(options, 1)
+        ]
+        yield Grid(["option", *options[0].settings, *options[0].predicted], rows)
+
+
+def _left_out(state: State, profile: Profile) -> Iterator[Block]:
+    if (share := profile.predicted_share) is None:
+        return
+    exact = [each for each in profile.fitted if each.left_out and not (each.censored or each.discounted)]
+    held = sum(each.left_out.low <= each.observed <= each.left_out.high for each in exact if each.left_out)
+    explained = (
+        f"{share:.0%} of the variance of the results" if share > 0 else "no better than their mean would"
+    )
+    yield Text(
+        f"With each run left out in turn, the model predicts {explained}, "
+        f"and {held} of {len(exact)} results lie within their 95% ranges. "
+        "That flatters it a little, as its variances were fitted to all the runs."
+    )
+    if share < POOR_SHARE:
+        yield Text("The model predicts poorly, so trust the runs themselves more than its curves.", "warning")
+    yield plots.left_out(state, profile)
 
 
 def _terms_table(state: State, classical: Classical | None) -> Iterator[Block]:

@@ -18,6 +18,7 @@ from labtrio.schema.observations import Recommendation
 from labtrio.schema.profiles import Curve, Profile
 from labtrio.stats.matrix import Array
 
+MOST_LEVELS_DRAWN = 24
 # A result that is only a limit points to where the truth lies.
 _RESULT_MARKS = {None: ("o", "runs"), "above": ("^", "above this"), "below": ("v", "below this")}
 
@@ -74,6 +75,11 @@ def effects(
             "with the others at the recommendation (green). "
             "Bands are 95% intervals, and ticks mark the settings that were run."
         )
+        if any(
+            state.factors[name].categorical and len(each.settings) > MOST_LEVELS_DRAWN
+            for name, each in strongest.items()
+        ):
+            caption += f" Of many levels, the {MOST_LEVELS_DRAWN} closest rivals are shown."
         if best.unconfirmed and response == state.spec.primary:
             caption += " The star is the unconfirmed result."
         yield medium.picture(f"effects-{number}", draw, 8.6 if across > 2 else 6, 2.2 * down, caption)
@@ -92,6 +98,9 @@ def _draw_effects(
     for place, (name, curve) in enumerate(curves.items()):
         axes = figure.add_subplot(*grid, place + 1)
         if state.factors[name].categorical:
+            curve = (
+                _nearest_to(curve, best.settings[name]) if len(curve.settings) > MOST_LEVELS_DRAWN else curve
+            )
             _draw_levels(axes, curve, best.settings[name])
         else:
             _draw_curve(axes, curve, float(best.settings[name]), _tried(state, name))
@@ -115,6 +124,16 @@ def _draw_levels(axes: Axes, curve: Curve, chosen: Level) -> None:
     axes.scatter(places, value, c=colours, s=20)
     axes.set_xticks(places, [str(each)[:16] for each in curve.settings], rotation=90 if len(value) > 3 else 0)
     axes.set_xlim(-0.6, len(value) - 0.4)
+
+
+def _nearest_to(curve: Curve, chosen: Level) -> Curve:
+    """The levels whose predictions are nearest to the chosen one's, which are its rivals."""
+    values = np.array([each.value for each in curve.predicted])
+    centre = values[curve.settings.index(chosen)] if chosen in curve.settings else values.max()
+    kept = np.argsort(np.abs(values - centre), kind="stable")[:MOST_LEVELS_DRAWN].tolist()
+    return Curve(
+        settings=[curve.settings[each] for each in kept], predicted=[curve.predicted[each] for each in kept]
+    )
 
 
 def _draw_curve(axes: Axes, curve: Curve, chosen: float, tried: list[float]) -> None:
@@ -178,7 +197,14 @@ def trade_offs(
             results = [[run[each] for run in runs] for each in pair]
             chosen = [best.predicted[each].value for each in pair]
             axes.plot(*options, ".", color=GREY, alpha=0.25, label="predicted")
-            axes.plot(*results, "o", color=BLUE, markersize=3, label="run")
+            axes.plot(*results, "o", color=BLUE, markersize=3, label="run" if runs else None)
+            if front := [
+                [option.predicted[each].value for option in profile.trade_off]
+                for each in pair
+                if profile.trade_off
+            ]:
+                joined = "-" if len(others) == 1 else ""  # with more responses the front is no line
+                axes.plot(*front, f"s{joined}", color=GREEN, markersize=4, label="options")
             axes.plot(*chosen, "*", color=RED, markersize=12, label="recommended")
             for line, each in ((axes.axvline, name), (axes.axhline, primary)):
                 for limit in (state.spec.responses[each].min, state.spec.responses[each].max):
@@ -223,6 +249,23 @@ def progress(state: State, messages: Sequence[Message], medium: Medium = SCREEN)
     return medium.picture(
         "progress", draw, 8.6, 2.8, "Each batch's runs, and the best setting's prediction after it."
     )
+
+
+def left_out(state: State, profile: Profile, medium: Medium = SCREEN) -> Picture:
+    runs = [each for each in profile.fitted if not each.censored]
+    observed = np.array([each.observed for each in runs])
+    value, low, high = predicted = _ends(each.left_out for each in runs if each.left_out)
+    name = _labelled(state, state.spec.primary)
+
+    def draw(figure: Figure) -> None:
+        axes, view = figure.add_subplot(), _view(observed.tolist(), predicted)
+        axes.vlines(observed, low, high, color=BLUE, alpha=0.25)
+        axes.plot(observed, value, "o", color=BLUE, markersize=3.5)
+        axes.plot(view, view, color=GREY, linewidth=0.8)
+        axes.set(xlim=view, ylim=view, xlabel=f"measured {name}", ylabel="predicted without that run")
+
+    caption = "Each result against what the other runs predict for it, with its 95% range."
+    return medium.picture("leave-one-out", draw, 4.6, 3.6, caption)
 
 
 def residuals(state: State, profile: Profile, medium: Medium = SCREEN) -> Picture:

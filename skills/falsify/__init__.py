@@ -64,7 +64,7 @@ def _unreachable(hypothesis: Hypothesis, request: Input) -> str | None:
         return "a comparison takes at least two runs"
     if hypothesis.turns and len(factor.levels or "any") < 3:
         return f"{name} has two settings, and a peak takes three"
-    space, rng = Space(request.factors, request.constraints), stream(0, "falsify")
+    space, rng = Space(request.factors, request.constraints).without_list, stream(0, "falsify")
     for end in (first, last):
         wanted = hypothesis.held | {name: end}
         for key, value in wanted.items():

@@ -5,7 +5,6 @@ from pydantic import Field
 from labtrio.domain.planner.landscape import Landscape
 from labtrio.domain.planner.profiles import profile
 from labtrio.schema.base import Level
-from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
 from labtrio.schema.observations import CampaignData
 from labtrio.schema.profiles import Profile
@@ -22,6 +21,5 @@ Output = Profile
 
 def run(request: Input) -> Output:
     landscape = Landscape(request)
-    if not landscape.ready:
-        raise LabtrioError("there are too few results to fit a model; it takes at least two")
+    landscape.require_results()
     return profile(landscape, request.at, stream(request.seed, "profile"))

@@ -2,11 +2,13 @@
 
 from pydantic import Field
 
+from labtrio.domain.planner.carry_over import carry_over
 from labtrio.domain.planner.landscape import Landscape
+from labtrio.domain.planner.outlook import outlook
 from labtrio.domain.planner.recommending import recommend
 from labtrio.schema.base import Frozen, Level
 from labtrio.schema.lab import stream
-from labtrio.schema.observations import CampaignData, Recommendation
+from labtrio.schema.observations import CampaignData, CarryOver, Outlook, Recommendation
 from labtrio.stats.rounding import rounded
 
 
@@ -14,6 +16,7 @@ class Input(CampaignData):
     confirmed: dict[str, Level] = Field(
         {}, description="A setting that repeats have confirmed. It is kept unless another is clearly better."
     )
+    look_ahead: bool = Field(True, description="Also say what more runs could gain.")
 
 
 class Output(Frozen):
@@ -22,6 +25,8 @@ class Output(Frozen):
     best: Recommendation | None = None
     noise_sd: dict[str, float] = {}
     block_sd: dict[str, float] = {}
+    carry_over: tuple[CarryOver, ...] = ()
+    outlook: Outlook | None = None
 
 
 def run(request: Input) -> Output:
@@ -33,5 +38,13 @@ def run(request: Input) -> Output:
         variances = surrogate.ensemble.likeliest.variances
         noise_sd[name] = rounded(surrogate.natural_sd(variances.noise))
         block_sd[name] = rounded(surrogate.natural_sd(variances.block))
-    best = recommend(landscape, request.confirmed, stream(request.seed, "recommend"))
-    return Output(best=best, noise_sd=noise_sd, block_sd=block_sd)
+    rng = stream(request.seed, "recommend")
+    best = recommend(landscape, request.confirmed, rng)
+    [point] = landscape.space.encode([best.settings])
+    return Output(
+        best=best,
+        noise_sd=noise_sd,
+        block_sd=block_sd,
+        carry_over=tuple(carry_over(landscape, rng)),
+        outlook=outlook(landscape, point, rng) if request.look_ahead else None,
+    )

@@ -65,7 +65,7 @@ def test_in_a_browser_the_figures_show_and_users_text_stays_text(bench):
     dom = subprocess.run(
         [browser, *flags, probe.as_uri()], capture_output=True, encoding="utf-8", timeout=120
     ).stdout
-    assert json.loads(re.search(r"<title>(.*?)</title>", dom)[1]) == [[True] * 4, 0, "campaign"]
+    assert json.loads(re.search(r"<title>(.*?)</title>", dom)[1]) == [[True] * 5, 0, "campaign"]
     assert "'=1+1" in (report.parent / "data" / "readings.csv").read_text(encoding="utf-8")
     assert NASTY not in (report.parent / "reproduce.py").read_text(encoding="utf-8")
 
