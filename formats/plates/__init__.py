@@ -87,8 +87,8 @@ def with_layout(readings: pd.DataFrame, layout: FilePath | pd.DataFrame) -> pd.D
 
 def readings_in(data: bytes, options: PlateOptions) -> pd.DataFrame:
     """As `read_plate`, from a file's contents."""
-    sheets, blocks = find_blocks(data, options)
     notes: list[str] = []
+    sheets, blocks = find_blocks(data, options, notes)
     if is_cq := any(block.kind == "cq" for block in blocks):
         blocks = [block for block in blocks if block.kind == "cq"]  # the rest are the curves behind them
     else:
@@ -103,14 +103,16 @@ def readings_in(data: bytes, options: PlateOptions) -> pd.DataFrame:
     return table
 
 
-def find_blocks(data: bytes, options: PlateOptions) -> tuple[list[Sheet], list[Block]]:
+def find_blocks(data: bytes, options: PlateOptions, notes: list[str]) -> tuple[list[Sheet], list[Block]]:
     xml = rdml_in(data)
     ways = [[Sheet.of("", Grid.of(rdml_rows(xml), None))]] if xml else None
     causes = []
     for sheets in ways or ways_to_split(data, options.encoding, options.sheet):
-        blocks = [block for sheet in sheets for block in blocks_in(sheet, options.wells)]
+        blocks, faults = _blocks_of_all(sheets, options.wells)
         if any(block.kind != "labels" for block in blocks):
+            notes += [f"Left out {each}." for each in faults]
             return sheets, blocks
+        causes += [f"in {each}" for each in faults]
         causes += [f"{each}; export it with row and column labels" for each in _unread(sheets)]
         if blocks:
             causes.append("it labels wells but holds no readings; a plate map is given as the layout")
@@ -118,6 +120,20 @@ def find_blocks(data: bytes, options: PlateOptions) -> tuple[list[Sheet], list[B
         "it has no readings in a grid of lettered rows and numbered columns, or by wells such as B7"
     )
     raise LabtrioError(causes[0])
+
+
+def _blocks_of_all(sheets: list[Sheet], wells: int | None) -> tuple[list[Block], list[str]]:
+    """And why any sheet could not be read. People add sheets of their own to an export."""
+    blocks, faults = [], []
+    for sheet in sheets:
+        try:
+            blocks += blocks_in(sheet, wells)
+        except LabtrioError as error:
+            if len(sheets) == 1:
+                raise
+            sheet.taken[:] = True
+            faults.append(f"the sheet {sheet.name!r}: {error}")
+    return blocks, faults
 
 
 def _name_plates(blocks: list[Block]) -> None:

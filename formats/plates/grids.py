@@ -14,6 +14,7 @@ from labtrio.formats.reading.grid import Mask, Rows
 from labtrio.schema.errors import LabtrioError
 
 _BARE_SHAPES = [SHAPES[wells] for wells in (24, 48, 96, 384, 1536)]  # any small table has a smaller plate's
+_MOST_UNNAMED_LINES = 4  # for one row of the plate, as in SkanIt's layout
 _NO_NAMES = ("<>", "row", "rows", "well", "wells", "value", "values")  # in a grid's corner
 _NUMBERED_READ = re.compile(r"(.*?)(?: Read#(\d+))?")  # Gen5's name for one time of a kinetic read
 
@@ -116,12 +117,10 @@ def _numbered_columns(sheet: Sheet, top: int, left: int) -> Rows:
 
 
 def _naming_column(sheet: Sheet, top: int, column: int) -> int | None:
-    """Gen5 names the read at the right end of every line, so that the first name comes again below."""
+    """Gen5 names the read at the right end of every line. Whether these are names is seen later."""
     if column == sheet.text.shape[1] or sheet.filled[top, column]:
         return None
-    ends = sheet.text[sheet.rows_below(top)[:MOST_COLUMNS], column]
-    is_alone = len(ends) < 2 or not ends[1]
-    return column if ends[0] and (ends[0] in ends[1:] or is_alone) else None
+    return column if sheet.filled[sheet.rows_below(top)[0], column] else None
 
 
 def _lettered_rows(
@@ -133,11 +132,10 @@ def _lettered_rows(
         letter = sheet.letter[row, column]
         if rows and _starts_another(sheet, top, row, column, columns, letters[0]):
             break
-        is_further = rows and naming is not None and sheet.filled[row, naming] and row == rows[-1] + 1
         if letter > max(letters, default=0):
             letters.append(letter)
-        elif is_further and sheet.text[row, column] in ("", sheet.text[rows[-1], column]):
-            letters.append(letters[-1])  # a workbook's merged cell repeats the letter
+        elif rows and _is_further_line(sheet, row, column, naming, rows, letters):
+            letters.append(letters[-1])
         elif len(set(letters)) > 1 and letter > letters[0] and sheet.numeric[row, columns].any():
             line, text = sheet.lines[row, column], sheet.text[row, column]
             raise LabtrioError(f"line {line} has the row {text} again, or out of order")
@@ -145,6 +143,19 @@ def _lettered_rows(
             break
         rows.append(row)
     return np.array(rows), np.array(letters)
+
+
+def _is_further_line(
+    sheet: Sheet, row: int, column: int, naming: int | None, rows: list[int], letters: list[int]
+) -> bool:
+    """Whether it belongs to the same row of the plate as the line above. A merged cell repeats the letter."""
+    if row != rows[-1] + 1 or sheet.text[row, column] not in ("", sheet.text[rows[-1], column]):
+        return False
+    if naming is not None:
+        return bool(sheet.filled[row, naming])
+    if letters[-1] != letters[0]:
+        return letters.count(letters[-1]) < letters.count(letters[0])
+    return letters[0] + 1 in sheet.letter[row : row + _MOST_UNNAMED_LINES, column]
 
 
 def _starts_another(sheet: Sheet, top: int, row: int, column: int, columns: Rows, first: int) -> bool:

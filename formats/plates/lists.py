@@ -15,7 +15,7 @@ from labtrio.schema.errors import LabtrioError
 
 _MOST_HEAD_ROWS = 6
 _LAST_USUAL_ROW = SHAPES[384][0]  # "S1" and "T2" are more often samples than wells
-_PLATE_SIZE = re.compile(r"\b(48|96|384|1536)[- ]?well", re.IGNORECASE)
+_PLATE_SIZE = re.compile(r"\b(48|96|384|1536)[- ]?(well|fast|alum)", re.IGNORECASE)
 _SETTINGS_LINES = 80  # within which a qPCR export names its block
 
 

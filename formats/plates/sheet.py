@@ -119,7 +119,7 @@ class Block:
     def __post_init__(self) -> None:
         """Readings are mostly numbers, or many different numbers beside a word such as "empty"."""
         cells = self.cells
-        if self.kind == "readings" and cells.words.sum() >= cells.readings.sum():
+        if self.kind == "readings" and cells.words.sum() >= max(cells.numeric.sum(), 1):
             distinct_words, distinct_numbers = (
                 len(set(cells.text[cells.words])),
                 len(set(cells.text[cells.numeric])),

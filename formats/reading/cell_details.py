@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import cached_property
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -14,6 +15,20 @@ Place = tuple[int, int]
 
 _BUILT_IN_PERCENT = {"9", "10"}  # the number formats 0% and 0.00% (ECMA-376, part 1, 18.8.30)
 _FORMULA = re.compile(rb"f(?<=[<:]f)[ >/]")  # starting on the rare letter makes the search quick
+
+
+class Archive(zipfile.ZipFile):
+    """An xlsx file. Like Excel, it finds parts that Bio-Rad's CFX names in lower case or with backslashes."""
+
+    @cached_property
+    def _parts(self) -> dict[str, zipfile.ZipInfo]:
+        return {each.filename.replace("\\", "/").lower(): each for each in self.infolist()}
+
+    def getinfo(self, name: str) -> zipfile.ZipInfo:
+        return self._parts[name.replace("\\", "/").lower()]
+
+    def holds(self, name: str) -> bool:
+        return name.lower() in self._parts
 
 
 def shows_percent(number_format: str) -> bool:
@@ -43,7 +58,7 @@ def xls_percent_cells(data: bytes, name: str) -> Iterator[Place]:
         yield from ((row, at) for at in range(sheet.ncols) if sheet.cell_xf_index(row, at) in styles)
 
 
-def xlsx_percent_cells(archive: zipfile.ZipFile, xml: bytes) -> list[Place]:
+def xlsx_percent_cells(archive: Archive, xml: bytes) -> list[Place]:
     """Refuses the sheet if one of its formulas has never been calculated."""
     cells = _Cells(_percent_styles(archive))
     if cells.percent_styles or _FORMULA.search(xml):
@@ -59,8 +74,8 @@ def xlsx_percent_cells(archive: zipfile.ZipFile, xml: bytes) -> list[Place]:
     return cells.percent
 
 
-def _percent_styles(archive: zipfile.ZipFile) -> set[str]:
-    if "xl/styles.xml" not in archive.namelist():
+def _percent_styles(archive: Archive) -> set[str]:
+    if not archive.holds("xl/styles.xml"):
         return set()
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
     own = {each.get("numFmtId"): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")}

@@ -41,7 +41,7 @@ def refuse_export(
     from labtrio.formats.plates import PlateOptions, find_blocks
 
     try:
-        _, blocks = find_blocks(data, PlateOptions(sheet=sheet, encoding=encoding))
+        _, blocks = find_blocks(data, PlateOptions(sheet=sheet, encoding=encoding), [])
     except LabtrioError:
         return
     has_maker = bool(_MAKERS.search(opening))

@@ -9,7 +9,13 @@ from functools import partial
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
-from labtrio.formats.reading.cell_details import Place, column_number, xls_percent_cells, xlsx_percent_cells
+from labtrio.formats.reading.cell_details import (
+    Archive,
+    Place,
+    column_number,
+    xls_percent_cells,
+    xlsx_percent_cells,
+)
 from labtrio.formats.reading.grid import MAX_CELLS, Grid, check_size
 from labtrio.schema.errors import LabtrioError
 
@@ -57,13 +63,13 @@ def sheet_grids(data: bytes) -> dict[str, Callable[[], Grid]]:
     return {each.name: partial(load, each.name) for each in sheets}
 
 
-def _opened(data: bytes) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(io.BytesIO(data))
+def _opened(data: bytes) -> Archive:
+    archive = Archive(io.BytesIO(data))
     if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED:
         raise LabtrioError(
             f"it unpacks to {size / 1e6:,.0f} MB, and the limit is {MAX_UNPACKED / 1e6:,.0f} MB"
         )
-    if "xl/workbook.xml" not in archive.namelist():
+    if not archive.holds("xl/workbook.xml"):
         raise LabtrioError(
             "it is an archive but not an xlsx workbook; "
             "save the table as xlsx or CSV, or read RDML with labtrio.read_plate"
@@ -90,7 +96,7 @@ def _scale_to_percent(grid: Grid, places: Iterable[Place]) -> None:
         )
 
 
-def _inspected(archive: zipfile.ZipFile, name: str) -> list[Place]:
+def _inspected(archive: Archive, name: str) -> list[Place]:
     """The sheet's percent cells, once its XML has shown that it is safe to load."""
     xml = _sheet_xml(archive, name)
     _check_span(xml)
@@ -98,7 +104,7 @@ def _inspected(archive: zipfile.ZipFile, name: str) -> list[Place]:
     return xlsx_percent_cells(archive, xml)
 
 
-def _sheet_xml(archive: zipfile.ZipFile, name: str) -> bytes:
+def _sheet_xml(archive: Archive, name: str) -> bytes:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     sheet = {each.get("name"): each for each in book.iterfind(".//{*}sheet")}[name]
@@ -120,9 +126,9 @@ def _check_span(xml: bytes) -> None:
     check_size(max(map(int, far_rows)), width)
 
 
-def _check_shared_text(archive: zipfile.ZipFile, xml: bytes) -> None:
+def _check_shared_text(archive: Archive, xml: bytes) -> None:
     """One long text that many cells share is copied for each of them."""
-    if "xl/sharedStrings.xml" not in archive.namelist():
+    if not archive.holds("xl/sharedStrings.xml"):
         return
     lengths = dict(enumerate(map(len, archive.read("xl/sharedStrings.xml").split(b"</si>"))))
     if max(lengths.values()) * xml.count(b't="s"') <= MAX_UNPACKED:

@@ -370,6 +370,53 @@ CASES = {
         "OD|1|2|3||GFP|1|2|3\nA|1|2|3||A|7|8|9\nB|4|5|6||B|10|11|12",
         once("OD", A1=1, A2=2, A3=3, B1=4, B2=5, B3=6) + once("GFP", A1=7, A2=8, A3=9, B1=10, B2=11, B3=12),
     ),
+    "plain, grids that R wrote": Case(
+        "conc|1|2|3\nA|1.00E-06|NA|0.00E+00\nB|NA|NA|NA\nNA|NA|NA|NA\nsample|1|2|3\nA|RNA|NA|buffer\nB|NA|NA|NA",
+        once("conc", A1=1e-6, A2=None, A3=0, B1=None, B2=None, B3=None),
+    ),
+    "gen5, one row of two reads": Case(
+        f"{GEN5}Results\n|1|2|3\nC|0.1|0.2|0.3|450\n|0.4|0.5|0.6|570",
+        once("450", C1=0.1, C2=0.2, C3=0.3) + once("570", C1=0.4, C2=0.5, C3=0.6),
+    ),
+    "mars, short rows": Case(
+        f"{MARS}Raw Data (580/620)\n\n|1|2|3|4|5\nA|25104|25203\nB|107||59",
+        once("Raw Data (580/620)", A1=25104, A2=25203, B1=107, B3=59),
+    ),
+    "softmax, columns of a spectrum": Case(
+        softmax(
+            "TimeFormat",
+            "Spectrum",
+            "",
+            "Wavelength|Temperature(\ufffdC)|A1|A2\n360|35|0.5|0.6\n370|35|1|2",
+            "Luminescence|Raw",
+        ),
+        once("Luminescence 360 nm", A1=0.5, A2=0.6) + once("Luminescence 370 nm", A1=1, A2=2),
+    ),
+    "quantstudio, every section of one well": Case(
+        QUANTSTUDIO.format("384-Well Block")
+        + "[Sample Setup]\nWell|Well Position|Sample Name|Target Name\n1|A1|a|G\n\n\n"
+        "[Raw Data]\nWell|Well Position|Cycle|x1-m1\n1|      A1|1|36,431.130\n\n\n"
+        "[Amplification Data]\nWell|Cycle|Target Name|Rn\n1|1|G|0.612\n\n\n"
+        "[Results]\nWell|Well Position|Sample Name|Target Name|Quencher|CT|Tm1|Custom1\n1|A1|a|G|None|18.717|78.122\n\n\n"
+        "[Melt Curve Raw Data]\nWell|Well Position|Reading|Temperature|Fluorescence\n1|A1|1|60.403|3.478",
+        once("Cq G", A1=18.717),
+    ),
+    "quantstudio, design and analysis": Case(
+        "# File Name: run.eds\n# Block Type: 96-Well 0.2-mL Block\n"
+        "Well|Well Position|Omit|Sample|Target|Task|Reporter|Amp Status|Amp Score|Cq|Cq Confidence\n"
+        "1|A1|false|a|G|UNKNOWN|FAM|Amp|1.2|25.5|0.98\n2|A2|false|b|G|NTC|FAM|No Amp|0|Undetermined|0",
+        once("Cq G", A1=25.5, A2=None),
+    ),
+    "tecan, a grid for each cycle": Case(
+        f"{TECAN}Label: OD\nMode||||Absorbance\n\n"
+        + "\n\n".join(
+            f"Cycle Nr.|{n + 1}\nTime [s]|{n * 60}\nTemp. [°C]|30.1\n{grid(n, '<>')}" for n in (0, 1)
+        ),
+        small("OD", 0, 0) + small("OD", 1, 60),
+    ),
+    "tecan, one column": Case(
+        f"{TECAN}Label: OD\nMode||||Absorbance\n\n<>|7\nA|0.1\nB|0.2", once("OD", A7=0.1, B7=0.2)
+    ),
     "plain, letters only": Case(lines(left="{letter}|"), plate("value")),
     "plain, numbers only": Case(f"{numbers()}\n{lines()}", plate("value")),
     "plain, a mean beside each row": Case(

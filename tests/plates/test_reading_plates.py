@@ -110,6 +110,65 @@ def test_each_sheet_of_a_workbook_is_a_plate(tmp_path):
     assert labtrio.read_plate(tmp_path / "run.xlsx", sheet=2)["value"].tolist() == [2.5, 1.234, 3]
 
 
+def workbook(path, sheets):
+    with xlsxwriter.Workbook(path) as book:
+        clock = book.add_format({"num_format": "h:mm:ss"})
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for row, cells in enumerate(rows):
+                sheet.write_row(row, 0, cells)
+                if cells and isinstance(cells[0], float):
+                    sheet.write(row, 0, cells[0], clock)
+    return path
+
+
+def test_skanits_steps_are_measures_and_its_layout_is_labels(tmp_path):
+    def step(name, first):
+        head = [["Measurement results"], [name], ["Wavelength: 450 nm"], [" "], ["Plate 1"], [" "]]
+        return [*head, ["Abs", 1, 2, 3], ["A", first, 2, 3], ["B", 4, 5, 6]]
+
+    lines = [["", "Group 1", "Group 1", "Group 1"], ["", "1 microg/ml", "1:2", "1:2"]]
+    layout = [
+        ["Name", "Plate 1"],
+        [],
+        ["", 1, 2, 3],
+        ["A", "Std1", "Un1", "Un2"],
+        *lines,
+        ["B", "Std2", "Un3", "Un4"],
+        *lines,
+    ]
+    scratch = [["", 1, 2, "", 4], ["A", 1, 2, 3, 4]]
+    sheets = {
+        "a": step("Absorbance 1", 1.5),
+        "b": step("Blank Subtraction 1", 1.25),
+        "Layout definitions": layout,
+    }
+    table = labtrio.read_plate(workbook(tmp_path / "run.xlsx", sheets | {"mine": scratch}))
+    firsts = table.groupby(["plate", "measure"])["value"].first().to_dict()
+    assert firsts == {
+        ("Plate 1", "Absorbance 1 450 nm"): 1.5,
+        ("Plate 1", "Blank Subtraction 1 450 nm"): 1.25,
+    }
+    assert table.iloc[4, 5:].tolist() == ["Un3", "Group 1", "1:2"]
+    assert table.attrs["notes"] == ("Left out the sheet 'mine': line 1 lacks the number of column 3.",)
+
+
+def test_a_workbooks_clock_runs_past_a_day(tmp_path):
+    rows = [["Time", "A1"], [0.0, 0.1], [0.5, 0.2], [1.0, 0.3], [1.25, 0.4], [2.5, 0.5]]
+    table = labtrio.read_plate(workbook(tmp_path / "run.xlsx", {"a": rows}))
+    assert (table["time"] / 3600).tolist() == [0, 12, 24, 30, 60]
+
+
+def test_a_workbook_as_cfx_packs_it(tmp_path):
+    """Its parts are named in lower case, and with backslashes."""
+    clean = workbook(tmp_path / "clean.xlsx", {"0": [["", "Well", "Fluor", "Cq"], ["", "A01", "FAM", 20.5]]})
+    with zipfile.ZipFile(clean) as source, zipfile.ZipFile(tmp_path / "run.xlsx", "w") as packed:
+        for name in source.namelist():
+            packed.writestr(name.lower().replace("/", "\\"), source.read(name))
+    assert labtrio.read_plate(tmp_path / "run.xlsx").loc[0, ["well", "value"]].tolist() == ["A1", 20.5]
+    assert labtrio.read_table(tmp_path / "run.xlsx")["Cq"].tolist() == [20.5]
+
+
 def test_a_time_with_no_unit_is_not_guessed(file):
     export = file("Time,A1\n0,0.1\n15,0.2\n")
     table = labtrio.read_plate(export)
