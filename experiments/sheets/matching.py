@@ -87,6 +87,10 @@ def refuse_other_layout(parts: Mapping[str, pd.DataFrame], load: Load, state: St
     rivals[f"{load.name} turned round"] = _labels(load, turned=True)
     own = _agreement(levels, _labels(load))
     for name, labels in rivals.items():
+        if read == labels.keys() and not planned <= read:  # a cycler exports only the wells in use
+            raise LabtrioError(
+                f"the export has just the wells of {name}, and not those of {load.name}; {anyway}"
+            )
         if _agreement(levels, labels) < _DECISIVE * own:
             raise LabtrioError(
                 f"the export's replicates agree far better as {name} than as {load.name}; {anyway}"

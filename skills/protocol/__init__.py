@@ -138,7 +138,9 @@ def _placing_and_reading(spec: Spec, loads: list[Load], drawn: bool) -> list[str
     if spec.bench.amount_columns and (is_plate or spec.bench.replicates > 1):
         steps.append(f"Every mix has {spec.bench.overage:.0%} to spare. Stir it before you draw from it.")
     if is_plate:
-        steps.append(f"Export the instrument's readings as they are, or write down {responses} as read.")
+        is_derived = spec.bench.readings or any(each.kind == "blank" for each in spec.bench.controls.values())
+        typed = "worked out in full, with any blank taken off" if is_derived else "as read"
+        steps.append(f"Export the instrument's readings as they are, or write down {responses} {typed}.")
     elif spec.bench.replicates > 1:
         steps.append(f"Write down {responses} as read.")
     else:

@@ -9,6 +9,8 @@ from manual import ROOT, fenced
 
 import labtrio
 from labtrio import LabtrioError
+from labtrio.experiments.library.campaign_tools import InFolder, Tell, _Steps
+from labtrio.experiments.library.paths import Fence
 from labtrio.experiments.rehearsal import simulate_export
 from labtrio.experiments.replay import replay
 from labtrio.formats.writing import write_table
@@ -136,6 +138,15 @@ def test_an_export_of_a_layout_that_was_given_up_is_known_by_its_replicates(assa
     with pytest.raises(LabtrioError, match="agree far better as plate 1 than as plate 2"):
         campaign.tell(assay.grid(values))
     assert assay.tell(campaign, assay.grid(values), plate=1).pending == []
+
+
+def test_an_export_of_just_another_plates_wells_is_refused(assay):
+    campaign = assay.start({"replicates": 1})
+    values = assay.rates(campaign.work_order().wells)
+    campaign.amend({"bench": {"positions": 96, "controls": {"b": {"kind": "blank", "wells": 4}}}}, "blanks")
+    campaign.work_order(relayout=True)
+    with pytest.raises(LabtrioError, match="just the wells of plate 1"):
+        campaign.tell(readings(values, "OD"))
 
 
 def test_of_several_plates_the_export_has_to_say_which(assay):
@@ -314,6 +325,30 @@ def test_what_is_neither_sheet_nor_export_or_has_no_plate_is_refused(assay):
         campaign.tell(file)
     with pytest.raises(LabtrioError, match="reads no plates"):
         simulate_export(campaign, assay.folder / "out.txt")
+
+
+def test_a_real_readers_export_goes_on_record_by_well(assay, shared):
+    campaign, export = assay.start(), shared / "plates" / "bmg_96.csv"
+    wells = campaign.work_order().wells
+    assay.tell(campaign, export)
+    values = labtrio.read_plate(export).set_index("well").value
+    assert means(campaign) == pytest.approx(run_means(wells, values))
+
+
+def test_ones_own_simulator_writes_an_export_that_an_agent_records(assay, monkeypatch):
+    monkeypatch.chdir(assay.folder)
+    (assay.folder / "reader.py").write_text(
+        "class Lab:\n"
+        "    def run(self, sheet, batch): ...\n"
+        "    def export(self, wells, batch):\n"
+        "        return wells.assign(OD=wells.ph / 10)[['well', 'OD']].to_csv(index=False)\n"
+    )
+    campaign = assay.start(lab="reader.py:Lab")
+    steps = _Steps(Fence(assay.folder))
+    handed = steps.campaign_work_order(InFolder(folder="campaign"))
+    simulate_export(campaign, assay.folder / "read.csv")
+    assert steps.campaign_tell(Tell(folder="campaign", export_file="read.csv")).pending == []
+    assert list(means(campaign).values()) == pytest.approx(list(handed.runs.ph / 10))
 
 
 def test_a_design_goes_from_plates_to_analysis_with_its_own_sheet_as_the_map(assay, forks, monkeypatch):
