@@ -43,12 +43,15 @@ def from_export(readings: pd.DataFrame, state: State, numbers: Sequence[int]) ->
     }
     found = ByWell(Sheet({}, []))
     for plate, load in loads_read(digests, state, numbers).items():
+        known = {each.source for each in state.plates if each.source}
+        is_unchecked = not numbers and known.isdisjoint(digests[plate].values())
+        if is_unchecked:
+            refuse_other_layout(sources[plate], load, state)
         filled = _as_filled(load, state, found.not_taken)
         assays = [_assay(filled, name, rows, state, found) for name, rows in sources[plate].items()]
         results = [judged(each).but(source=digests[plate][each.response]) for each in assays]
-        if not numbers and not all(each in state.plates for each in results):
+        if is_unchecked:
             refuse_second_read(results[0], load, state)
-            refuse_other_layout(sources[plate], load, state)
         found.plates += results
         found.sheet.rows.extend(_rows(filled, assays, _omitted(sources[plate]), state))
     return found
