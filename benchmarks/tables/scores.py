@@ -44,9 +44,9 @@ class Scores(Frozen):
     def page(self) -> Page:
         blocks: list[Block] = []
         for each in self.standings:
-            rows = [[task, *regrets.values()] for task, regrets in each.by_task.items()]
+            rows: list[list[object]] = [[task, *regrets.values()] for task, regrets in each.by_task.items()]
             cpu = self.cpu_seconds[each.group]
-            totals = [["score", *each.scores.values()], ["CPU seconds", *map(cpu.get, each.scores)]]
+            totals: list[list[object]] = [["score", *each.scores.values()], ["CPU seconds", *map(cpu.get, each.scores)]]
             blocks += [
                 Heading(f"{each.group.capitalize()}: mean regret of {MEASURES[each.measure]}"),
                 Grid(["task", *each.scores], rows + totals),
