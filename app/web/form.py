@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from nicegui import ui
@@ -124,6 +125,7 @@ class _Slot(NamedTuple):
     """A row or a section, with the line under it for what is wrong there."""
 
     path: Path
+    box: ui.element
     said: ui.label
     fields: list[_Field]
 
@@ -142,7 +144,10 @@ class Form:
         self.strict = begun  # whether to speak of what is only missing, as after a button is pressed
         self._first_rows = [row for key in ("factors", "responses") for row in draft[key]]
         self._slots: list[_Slot] = []
-        self.tables = space.files(*TABLES)
+
+    @cached_property
+    def tables(self) -> list[str]:
+        return self.space.files(*TABLES)
 
     def is_fixed(self, row: Keys) -> bool:
         return self.begun and any(row is each for each in self._first_rows)
@@ -163,8 +168,8 @@ class Form:
     @contextmanager
     def group(self, path: Path) -> Iterator[None]:
         """Fields whose errors are shown together under them."""
-        with parts.stack().classes("group"):
-            self._slots.append(_Slot(path, ui.label().classes("problem").props("role=alert"), []))
+        with parts.stack().classes("group") as box:
+            self._slots.append(_Slot(path, box, ui.label().classes("problem").props("role=alert"), []))
             yield
 
     def fields(self, holder: Keys, section: str, *keys: str) -> None:
@@ -200,11 +205,8 @@ class Form:
             made.props["placeholder"] = how.get("example", "")
             if read is number:
                 made.classes("short")
-        group = next(
-            slot
-            for slot in reversed(self._slots)
-            if slot.said.parent_slot and slot.said.parent_slot.parent in made.ancestors()
-        )
+        around = set(made.ancestors())
+        group = next(slot for slot in reversed(self._slots) if slot.box in around)
         group.fields.append(_Field(".".join(keys), label, made))
         return made.classes(how.get("width"))
 
@@ -244,6 +246,7 @@ def _fit(path: str, message: str) -> int:
 
 def _show(slot: _Slot, messages: list[str]) -> None:
     """A field is marked if a message starts with its key, which then gives way to its label."""
+    slot.fields[:] = [each for each in slot.fields if not each.element.is_deleted]
     for key, label, element in slot.fields:
         about = [_fit(key, each) > 0 for each in messages]
         element.props.set_bool("error", any(about))

@@ -173,6 +173,20 @@ def fold(text: str, is_open: bool = False) -> ui.element:
         return stack().classes("folded")
 
 
+def late_fold(text: str, draw: Callable[[], object], is_open: bool = False) -> None:
+    """A fold that is filled only when it is opened, since many fields are slow to draw."""
+
+    def fill() -> None:
+        if not inside.default_slot.children:
+            with inside:
+                draw()
+
+    inside = fold(text, is_open)
+    next(inside.ancestors()).on("toggle", fill, [])
+    if is_open:
+        fill()
+
+
 def blocks(content: Sequence[Block]) -> None:
     """As in a saved report, whose template escapes all text."""
     if content:

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from labtrio.web import files
 from labtrio.web.form import NAMED, Form, Keys, is_filled
-from labtrio.web.parts import FIELDS, button, card, choice, fold, icon_button, line, small, stack
+from labtrio.web.parts import FIELDS, button, card, choice, fold, icon_button, late_fold, line, small, stack
 
 Redraw = Callable[[], None]
 Row = Callable[[Form, Keys, Redraw], None]
@@ -41,15 +41,19 @@ def sections(form: Form) -> None:
         _rows(form, "constraints", _constraint, _CONSTRAINTS)
         _rows(form, "safety", _safety, {"Add a safety limit": dict})
     with card():
-        with fold("The bench: plates, controls and amounts", any(map(form.draft.get, ("bench", "controls")))):
-            _bench(form)
-        known = ("related", "candidates") if form.begun else ("history", "related", "candidates")
-        with fold("What you know already", any(map(form.draft.get, (*known, "hypotheses")))):
-            for key in known:
-                with form.group(partial(str, key)):
-                    _file(form, form.draft, "top", key)
-            if not form.begun:
-                _rows(form, "hypotheses", _hypothesis, {"Add a hunch to test": lambda: {"shape": "rises"}})
+        is_set = any(map(form.draft.get, ("bench", "controls")))
+        late_fold("The bench: plates, controls and amounts", partial(_bench, form), is_set)
+        is_set = any(map(form.draft.get, ("history", "related", "candidates", "hypotheses")))
+        late_fold("What you know already", partial(_known, form), is_set)
+
+
+def _known(form: Form) -> None:
+    """Earlier runs and hunches are read once, at the start."""
+    for key in (*["history"] * (not form.begun), "related", "candidates"):
+        with form.group(partial(str, key)):
+            _file(form, form.draft, "top", key)
+    if not form.begun:
+        _rows(form, "hypotheses", _hypothesis, {"Add a hunch to test": lambda: {"shape": "rises"}})
 
 
 def _rows(form: Form, section: str, draw: Row, adders: dict[str, Callable[[], Keys]]) -> None:
@@ -120,11 +124,15 @@ def _factor(form: Form, row: Keys, redraw: Redraw) -> None:
         else:
             form.fields(row, "factors", "low", "high", "step")
         form.fields(row, "factors", "unit", *["earlier"] * (form.begun and not form.is_fixed(row)))
-    with fold("More", any(map(row.get, ("hard_to_change", "per_batch", "scale", "descriptors")))):
-        with line():
-            form.fields(row, "factors", "hard_to_change", *["scale"] * (not is_listed), "per_batch")
-        if is_listed:
-            _file(form, row, "factors", "descriptors")
+    is_set = any(map(row.get, ("hard_to_change", "per_batch", "scale", "descriptors")))
+    late_fold("More", partial(_more_of_factor, form, row, is_listed), is_set)
+
+
+def _more_of_factor(form: Form, row: Keys, is_listed: bool) -> None:
+    with line():
+        form.fields(row, "factors", "hard_to_change", *["scale"] * (not is_listed), "per_batch")
+    if is_listed:
+        _file(form, row, "factors", "descriptors")
 
 
 def _response(form: Form, row: Keys, redraw: Redraw) -> None:
@@ -142,11 +150,15 @@ def _response(form: Form, row: Keys, redraw: Redraw) -> None:
         form.fields(row, "responses", *["target"] * (current == "target"), "unit")
     with line():
         form.fields(row, "responses", "smallest_effect", "noise_sd", "min", "max")
-    with fold("More", any(map(row.get, ("kind", "bounds", "weight", "terms")))):
-        with line():
-            form.fields(row, "responses", "kind", "bounds", "weight")
-        small("If it is known and never measured, like a cost, give what each unit or level adds to it.")
-        _following_names(form, partial(_prices, form, row))
+    is_set = any(map(row.get, ("kind", "bounds", "weight", "terms")))
+    late_fold("More", partial(_more_of_response, form, row), is_set)
+
+
+def _more_of_response(form: Form, row: Keys) -> None:
+    with line():
+        form.fields(row, "responses", "kind", "bounds", "weight")
+    small("If it is known and never measured, like a cost, give what each unit or level adds to it.")
+    _following_names(form, partial(_prices, form, row))
 
 
 def _prices(form: Form, row: Keys) -> None:

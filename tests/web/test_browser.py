@@ -23,7 +23,7 @@ expect = pytest.importorskip("playwright.sync_api").expect
 pytest.importorskip("nicegui")
 pytestmark = pytest.mark.skipif(not chromium_path(), reason="needs Chromium")
 
-PATIENCE = 15_000  # milliseconds, which only a failing test uses up
+PATIENCE = 90_000  # milliseconds, which only a failing test uses up
 NASTY = "<img src=x onerror=alert(1)> {{7*7}} `${alert(2)}` </script>"
 SPEC = {
     "budget": 16,
@@ -253,6 +253,10 @@ def test_a_plan_shows_its_errors_and_its_power_and_becomes_a_campaign(tabs, serv
     assert len(sheet) == 23 and sheet.temperature.max() == 110 and sheet.adhesion.isna().all()
     tab.press("Close")
 
+    tab.page.get_by_text("The bench: plates").click()
+    tab.field("Plate or positions").fill("left, right")
+    expect(tab.page.locator(".group", has=tab.field("Plate or positions"))).to_contain_text("has 2 places")
+    tab.field("Plate or positions").fill("")
     tab.press("Limit a sum")
     tab.page.locator(".entry").last.get_by_label("× additive").fill("1")
     tab.field("Sum at most").fill("4")

@@ -34,11 +34,11 @@ def test_an_upload_stays_in_its_folder_and_replaces_nothing(space, name):
     assert kept == ["uploads/x.csv", "uploads/x-2.csv", "uploads/x.csv"]
 
 
-def test_a_created_campaign_is_the_command_lines_too_and_finds_its_uploads(space, command):
+def test_a_created_campaign_is_the_command_lines_too_and_finds_its_uploads(space, forks):
     keys = SPEC | {"history": space.keep("old.csv", b"temp,y\n60,1\n90,3\n120,2\n")}
     assert space.create(keys) == space.create(keys) == "coat"
     assert tomllib.loads((space.root / "coat/campaign.toml").read_text())["history"] == "../uploads/old.csv"
-    assert command("next", space.root / "coat").returncode == 0
+    assert forks("next", space.root / "coat")[0] == 0
     [listed] = space.campaigns()
     assert (listed.name, listed.pending, listed.problem) == ("coat", 4, "")
     assert space.read_keys("coat/campaign.toml") == keys
