@@ -7,7 +7,8 @@ from nicegui import ui
 
 BLUE, ORANGE, RED, GREY = "#0072b2", "#e69f00", "#d55e00", "#6b7280"
 Options = dict[str, Any]
-Points = Sequence[Sequence[Any]]
+Points = Sequence[Any]
+INNER_LABELS = {"showMinLabel": False, "showMaxLabel": False}  # for an axis whose ends are no round numbers
 
 
 def chart(description: str, options: Options | None = None) -> ui.echart:
@@ -32,7 +33,7 @@ def plot(x: Options, y: Options, series: Sequence[Options]) -> Options:
     return {
         "animation": False,
         "textStyle": {"fontFamily": "Roboto, sans-serif"},
-        "grid": {"left": 8, "right": 16, "top": 36 if named else 10, "bottom": 8},
+        "grid": {"left": 8, "right": 16, "top": 36 if named else 10, "bottom": 8 if x["name"] else 26},
         "legend": {"data": named, "top": 0, "right": 0, "selectedMode": False},
         "xAxis": x,
         "yAxis": y | {"nameGap": 36},
@@ -55,12 +56,10 @@ def band(points: Points) -> list[Options]:
     return [curve(lows, **edge), curve(widths, areaStyle={"opacity": 0.16}, **edge)]
 
 
-def whiskers(points: Points, colour: str = BLUE) -> list[Options]:
+def whiskers(points: Points) -> list[Options]:
     """A bar from each point's low to its high."""
-    return [
-        curve([[x, low], [x, high]], colour, lineStyle={"width": 3, "opacity": 0.4})
-        for x, low, high in points
-    ]
+    bars = [end for x, low, high in points for end in ([x, low], [x, high], [x, None])]
+    return [curve(bars, lineStyle={"width": 3, "opacity": 0.35})]
 
 
 def rule(label: str = "", **where: Any) -> Options:

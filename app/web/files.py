@@ -52,6 +52,7 @@ def chooser(
     too_large = f"give one file of up to {MAX_UPLOAD / 1e6:g} MB; a larger one can be copied into the folder"
     upload = ui.upload(auto_upload=True, max_file_size=MAX_UPLOAD, on_upload=uploaded).props("flat")
     upload.on_rejected(lambda: refuse(too_large))
+    upload.on("failed", lambda: refuse("the file did not arrive; give it again"), [])
     upload.add_slot("header", _DROP_ZONE.format(f"Drop {what} here"))
     upload.add_slot("list", "<span></span>")
     with line():
@@ -64,16 +65,21 @@ def chooser(
 
 
 def _paste(keep: Callable[[str, bytes], Awaitable[None]]) -> None:
-    async def use() -> None:
-        if box.value:  # a second click finds it closed
+    async def use(event: events.GenericEventArguments) -> None:
+        """The event has the length of what the browser holds, of which only a megabyte can be sent."""
+        if event.args != len(cells.value):
+            with problem.clear():
+                failure("that is too much to paste; save it as a file, and drop that in")
+        elif box.value:  # a second click finds it closed
             box.close()
-            await keep("pasted.txt", (cells.value or "").encode())
+            await keep("pasted.txt", cells.value.encode())
 
     with dialog("Paste cells", "Copy them from your spreadsheet, with the row of column names.") as box:
         cells: Any = styled(ui.textarea("Cells")).props("autofocus rows=10 wrap=off").classes("cells")
+        problem, length = stack(), "() => emit([...document.querySelector('.cells textarea').value].length)"
         with line().classes("end"):
             button("Cancel", box.close, kind="quiet")
-            button("Use these cells", use, kind="main")
+            button("Use these cells", kind="main").on("click", use, js_handler=length)
 
 
 def choose_in_dialog(

@@ -236,7 +236,9 @@ class Form:
         return [f"{key}.{name}: name is used twice; choose another" for key, name in twins]
 
 
-_ONLY_MISSING = re.compile(r"is missing and is required|: give (low|min)|needs at least|this is blank")
+_ONLY_MISSING = re.compile(
+    r"is missing and is required|: give (low|min)|needs at least \d+ item|this is blank"
+)
 
 
 def _fit(path: str, message: str) -> int:

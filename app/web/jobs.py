@@ -14,7 +14,7 @@ import pandas as pd
 
 import labtrio
 from labtrio.domain.critic.question import Question
-from labtrio.experiments import real_lab
+from labtrio.experiments import profiler, real_lab
 from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.file_design import design_for, for_the_bench, power_for
 from labtrio.experiments.workspace import Workspace, refuse_own_lab
@@ -185,6 +185,20 @@ def simulate_batch(campaign: Campaign) -> bool:
     """Whether the campaign is now finished."""
     refuse_own_lab(campaign.spec)
     return campaign.run(batches=1).finished
+
+
+def profile(
+    space: Workspace, folder: str, at: profiler.Settings
+) -> tuple[pd.Series, dict[str, pd.DataFrame]]:
+    return profiler.slices(space.open(folder), at)
+
+
+def model_checks(space: Workspace, folder: str) -> tuple[pd.DataFrame | None, pd.DataFrame]:
+    """The trade-off, where there is one, and each run's prediction from the others."""
+    campaign, options = space.open(folder), None
+    with suppress(LabtrioError):
+        options = campaign.trade_off()
+    return options, campaign.leave_one_out()
 
 
 def report(space: Workspace, folder: str, overwrite: bool) -> Path:

@@ -130,7 +130,7 @@ def text_field(label: str, value: str = "", change: Any = None, explanation: str
 
 
 def choice(
-    label: str,
+    label: str | None,
     options: Mapping[Any, str] | Sequence[Any],
     value: Any = None,
     change: Any = None,

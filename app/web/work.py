@@ -46,12 +46,17 @@ class Work(ui.element):
         """None if it failed or was cancelled, or if a job is under way, as after a double click."""
         return None if self.busy else await self.latest(doing, job, *given)
 
-    async def latest(self, doing: str, job: Callable[..., T], *given: Any) -> T | None:
-        """For a result that follows a form: of those asked for meanwhile, only the last is worked out."""
+    async def latest(
+        self, doing: str, job: Callable[..., T], *given: Any, or_earlier: bool = False
+    ) -> T | None:
+        """For a result that follows a form: of those asked for meanwhile, only the last is worked out.
+
+        One that is overtaken while it is being worked out is dropped, unless `or_earlier`.
+        """
         self._latest = mine = object()
         async with self._turn:
             result = await self._watched(doing, partial(job, *given)) if self._latest is mine else None
-        return result if self._latest is mine and not self.is_deleted else None
+        return result if (or_earlier or self._latest is mine) and not self.is_deleted else None
 
     async def aside(self, job: Callable[..., T], *given: Any) -> T:
         """A small job that nobody waits for. It takes its turn, so that it needs no second worker."""

@@ -23,6 +23,7 @@ _STEPS = {  # what is clicked, by selector and text, and what then shows
     "the plan's form": ("nav a", "Plan", ".planning"),
     "the campaigns": ("nav a", "Campaigns", ".campaign"),
     "a finished campaign": (".campaign", "epoxy", ".verdict"),
+    "its profiler": (".q-tab", "Explore", ".panel .count:not(:empty)"),
     "its results": (".q-tab", "Results", ".tall td"),
     "its transcript": (".q-tab", "The team", ".rounds"),
     "the campaigns again": ("nav a", "Campaigns", ".campaign"),

@@ -18,6 +18,7 @@ from labtrio import Campaign
 from labtrio.benchmarks.speed._served import Server, chromium, chromium_path
 from labtrio.formats.page import Page
 from labtrio.formats.plates.wells import ROW_LETTERS
+from labtrio.schema.base import Interval
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytest.importorskip("nicegui")
@@ -398,9 +399,27 @@ def test_a_simulated_campaign_is_watched_round_by_round_and_understood(tabs, ser
     tab.switch("Answer")
     expect(tab.page.locator(".expected")).to_contain_text(re.compile(f"{value}.*{span}"))
     expect(tab.page.locator(".verdict")).to_have_count(len(status.verdicts))
+    tab.switch("Explore")
+    expect(tab.page.locator(".expected")).to_contain_text(span)
+    tab.page.get_by_role("slider", name="anneal_temp").press("End")
+    [hottest] = campaign.predict([status.recommendation.settings | {"anneal_temp": 68}]).to_numpy()[:, -4:-1]
+    there = Interval(**dict(zip(("value", "low", "high"), hottest, strict=True))).digits()[1]
+    assert there != span
+    expect(tab.page.locator(".expected")).to_contain_text(there)
     tab.switch("Report")
     expect(tab.page.frame_locator("iframe").locator("p.answer").first).to_contain_text(span)
     assert tab.download("Download") == (campaign.directory / "report.html").read_bytes()
+
+
+def test_an_option_of_the_trade_off_moves_the_profiler(tabs, server):
+    cost = {"goal": "minimize", "terms": {"temp": 0.5}}
+    campaign = begun(server, "priced", batch=8, responses=SPEC["responses"] | {"cost": cost})
+    campaign.tell((sheet := campaign.ask()).assign(strength=sheet.temp / 10 + sheet.run % 3 / 10))
+    options = campaign.trade_off()
+    tab = tabs("/campaigns/open", folder="priced", tab="explore")
+    tab.choose("Try an option", str(len(options)))
+    tab.sees(f"temp: {options.temp.iloc[-1]:g}")
+    expect(tab.page.locator(".expected .figure").last).to_contain_text(f"{options.temp.iloc[-1] / 2:g}")
 
 
 def test_a_simulator_that_a_file_names_is_never_run(tabs, server):

@@ -8,6 +8,7 @@ import pytest
 
 import labtrio
 from labtrio import Campaign, LabtrioError
+from labtrio.experiments.profiler import moved, settings_along
 from labtrio.experiments.typed_results import Row, TypedSheet, awaited_rows, record_typed
 from labtrio.experiments.workspace import Workspace, toml_of
 from labtrio.formats.plates.tidying import of_one_measure
@@ -135,6 +136,18 @@ def test_a_plate_is_typed_by_well_with_its_controls_and_judged(tmp_path):
     assert receipt.recorded == [1, 2, 3, 4] and "high" in receipt.findings[0].message
     sheet.clear(cells, campaign.record.state)
     assert not sheet.path.exists()
+
+
+def test_the_profiler_keeps_a_mixtures_total_and_offers_only_settings_that_can_be_made(tmp_path):
+    factors = {name: {"low": 0, "high": 100, "step": 5} for name in "abc"}
+    factors["dose"] = {"low": 1, "high": 100, "step": 1, "scale": "log"}
+    total = {"terms": dict.fromkeys("abc", 1), "equals": 100}
+    state = Campaign.create(SPEC | {"factors": factors, "constraints": [total]}, tmp_path).record.state
+    assert settings_along(state, "dose", 3) == [1, 10, 100]
+    stops = settings_along(state, "a", 201)
+    assert stops == list(range(0, 101, 5))
+    rows = moved(state, {"a": 20, "b": 50, "c": 30, "dose": 7}, "a", stops)
+    assert [(row["a"], row["b"] + row["c"], row["dose"]) for row in rows] == [(a, 100 - a, 7) for a in stops]
 
 
 def test_real_exports_are_sent_to_be_read_by_well_and_the_example_tables_are_not(shared):

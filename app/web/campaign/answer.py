@@ -9,6 +9,7 @@ from labtrio.agents.critic import OVERRIDABLE
 from labtrio.experiments.status import claim
 from labtrio.formats.page import Block, Bullets, Fold, Heading
 from labtrio.schema import messages as m
+from labtrio.schema.base import Interval
 from labtrio.schema.hypotheses import Verdict
 from labtrio.schema.observations import UNCONFIRMED
 from labtrio.schema.words import counted
@@ -31,7 +32,7 @@ def tab(view: View) -> None:
         return
     with card("Recommended settings" if status.finished else "The best settings so far"):
         best(view)
-        blocks(status.answers_by_label())
+        blocks([*status.answers_by_label(), *status.stopping()])
         if status.confirmation and status.confirmed != "failed":
             parts.notice(status.confirmation, "answer" if status.confirmed == "confirmed" else "warning")
     if verdicts := status.verdicts or status.so_far:
@@ -39,7 +40,7 @@ def tab(view: View) -> None:
     if status.anomalies:
         with card("What surprised the team", "Patterns that chance does not explain."):
             blocks([Bullets([f"{each.id}: {each}" for each in status.anomalies])])
-    for section in (status.checks(), status.next_steps()):
+    for section in (status.checks(), status.next_steps(), status.sources()):
         _in_a_card(section)
     _findings(view)
 
@@ -57,19 +58,10 @@ def best(view: View) -> None:
     with ui.element().classes("best"):
         with ui.element().classes("figures"):
             for name, factor in view.spec.factors.items():
-                figure(name, parts.in_full(found.settings[name]), factor.unit)
+                _figure(name, parts.in_full(found.settings[name]), factor.unit)
         with ui.element().classes("figures expected"):
             for name, interval in found.predicted.items():
-                value, span = interval.digits()
-                with (
-                    figure(f"Expected {name}", value, view.spec.responses[name].unit),
-                    line().classes("tight"),
-                ):
-                    if interval.low < interval.high:
-                        small(f"95% interval {span}")
-                        parts.hint(
-                            f"{WORDS['interval']} It is for the mean over days; one run will vary more."
-                        )
+                expected(view, name, interval)
     chance = found.chance_within_limits
     within = "" if chance is None else f" The chance that it meets every limit is {chance:.0%}."
     small(f"From {counted(found.runs, 'run')}.{within}")
@@ -77,7 +69,16 @@ def best(view: View) -> None:
         parts.notice(f"{UNCONFIRMED}.", "warning")
 
 
-def figure(name: str, value: str, unit: str) -> ui.element:
+def expected(view: View, name: str, interval: Interval) -> None:
+    """A response that is known by a formula has no interval."""
+    value, span = interval.digits()
+    with _figure(f"Expected {name}", value, view.spec.responses[name].unit), line().classes("tight"):
+        if interval.low < interval.high:
+            small(f"95% interval {span}")
+            parts.hint(f"{WORDS['interval']} It is for the mean over days; one run will vary more.")
+
+
+def _figure(name: str, value: str, unit: str) -> ui.element:
     with ui.element().classes("figure") as box:
         small(name)
         with ui.element():
@@ -113,7 +114,7 @@ def progress(view: View) -> None:
         max=last + 0.5,
         minInterval=1,
     )
-    x["axisLabel"] |= {"showMinLabel": False, "showMaxLabel": False}
+    x["axisLabel"] |= charts.INNER_LABELS
     charts.chart(f"{name} batch by batch", charts.plot(x, charts.axis(view.labelled(name)), series))
 
 

@@ -53,6 +53,8 @@ def _ask(view: View) -> None:
     left, name = view.state.left, f"batch {view.state.batches + 1}"
     lead = f"{counted(left, 'run')} left. The researcher plans the batch, and the critic checks it first."
     with card(*((name.capitalize(), lead) if left else ("All runs are done",))), line():
+        if view.status.advice:
+            parts.notice(view.status.advice).classes("whole")
         button(f"Plan {name}" if left else "Conclude", partial(_plan, view), "play_arrow", "main")
         if left:
             button("Offer your own", offer, "upload_file", "quiet")
@@ -117,7 +119,8 @@ def _enter(view: View) -> None:
             button("Record results", record, "check", "main")
             button("Upload results", partial(_upload, view), "upload_file")
             ui.space()
-            _grid_options(view, grid)
+            with line():
+                _grid_options(view, grid)
         small(_ABOUT_CELLS)
 
 

@@ -8,7 +8,7 @@ from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.record import Record
 from labtrio.experiments.workspace import Workspace
 from labtrio.web import campaigns, jobs, parts
-from labtrio.web.campaign import answer, bench, report, results, setup, simulation, team
+from labtrio.web.campaign import answer, bench, explore, report, results, setup, simulation, team
 from labtrio.web.campaign.view import View
 from labtrio.web.parts import button, card, line, stack
 from labtrio.web.work import Work, explained
@@ -18,6 +18,7 @@ _TABS: dict[str, tuple[str, Tab]] = {
     "bench": ("Next batch", bench.tab),
     "watch": ("Watch", simulation.tab),
     "answer": ("Answer", answer.tab),
+    "explore": ("Explore", explore.tab),
     "results": ("Results", results.tab),
     "team": ("The team", team.tab),
     "report": ("Report", report.tab),

@@ -83,9 +83,10 @@ class Asking:
         self.view, self.box, self._seen = view, box, view.status.digest
 
     def reason(self, example: str) -> None:
-        self._reason = parts.text_field("Reason, which goes on record").props("autofocus")
-        self._reason.props["placeholder"] = example
-        self.work, self.buttons = Work(), parts.line().classes("end")
+        with parts.stack().classes("foot"):
+            self._reason = parts.text_field("Reason, which goes on record")
+            self._reason.props["placeholder"] = example
+            self.work, self.buttons = Work(), parts.line().classes("end")
         with self.buttons:
             parts.button("Cancel", self.box.close, kind="quiet")
 

@@ -3,7 +3,7 @@
 from nicegui import html, ui
 
 from labtrio.schema.findings import Finding
-from labtrio.web.parts import badge, line, stack
+from labtrio.web.parts import badge, line, small, stack
 
 _HEADLINES = {
     "after_treatment": "A column was measured after the treatment",
@@ -43,4 +43,6 @@ def finding(first: Finding, *alike: Finding) -> ui.element:
             with html.p():
                 html.b("What to do: ")
                 html.span(fixes)
+        if first.code == "power":
+            small('The effect and the noise (sd) go under "Say more about the experiment".')
     return box
