@@ -8,6 +8,7 @@ import numpy as np
 from labtrio.agents.batch_choice import chosen_batch
 from labtrio.agents.desk import Desk
 from labtrio.agents.state import State
+from labtrio.domain.bench.zones import most_alike
 from labtrio.domain.inquiry.information import compared_points
 from labtrio.domain.inquiry.verdicts import FEWEST_RUNS_NEEDED
 from labtrio.domain.planner.acquisition import OPTIMUM
@@ -57,7 +58,7 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
     objections = state.last.objections if isinstance(state.last, Review) else ()
     required = [*_to_repeat(state, objections)][: max(size // 2, 1)]
     is_last = bool(state.best_settings) and size == state.left
-    confirming = min(max(size // 4, 1), size - len(required)) if is_last else 0
+    confirming = min(max(size // 4, 1), size - len(required), most_alike(state.spec)) if is_last else 0
     free = size - len(required) - confirming
     required += [*_head_on(state), *_follow_ups(state)][: free * 3 // 4]
     request = optimise.Input(

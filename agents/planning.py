@@ -6,7 +6,9 @@ from labtrio.agents.batches import in_batches
 from labtrio.agents.desk import Desk
 from labtrio.agents.guided import SPACE_FILLING, guided_plan
 from labtrio.agents.state import State
+from labtrio.domain.bench.zones import within_zones
 from labtrio.domain.planner import screening
+from labtrio.domain.planner.batch import CONFIRMATION
 from labtrio.domain.planner.per_batch import too_many_values
 from labtrio.domain.space import Space
 from labtrio.formats.table import to_records
@@ -35,7 +37,18 @@ def plan(desk: Desk, strategy: str = "auto") -> Plan:
         return _fixed_design(desk, seed).but(revision=revision)
     is_screen = needs_screen(state) and revision < SCREENS_TRIED and strategy != SPACE_FILLING
     screen = _screen(desk, seed, strategy) if is_screen else None
-    return (screen or guided_plan(desk, seed, strategy)).but(revision=revision)
+    return _fitting_the_plate(state, screen or guided_plan(desk, seed, strategy)).but(revision=revision)
+
+
+def _fitting_the_plate(state: State, planned: Plan) -> Plan:
+    """A repeat or a confirmation has to stay as it is, and any other run can take a neighbouring zone."""
+    runs = planned.runs
+    movable = [index for index, run in enumerate(runs) if not (run.repeats or CONFIRMATION in run.serves)]
+    space = Space(state.factors, state.constraints)
+    settings = within_zones(state.spec, space, [run.settings for run in runs], movable)
+    if too_many_values(state.factors, settings):
+        return planned
+    return planned.but(runs=tuple(run.but(settings=each) for run, each in zip(runs, settings, strict=True)))
 
 
 def needs_screen(state: State) -> bool:

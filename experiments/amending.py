@@ -32,9 +32,9 @@ def amendment_of_keys(state: State, changes: Mapping[str, Any], reason: str) -> 
     for key in ("factors", "responses"):
         if isinstance(changes.get(key), Mapping):
             merged[key] = getattr(state.spec, key) | dict(changes[key])
-    added = merged["factors"].keys() - state.spec.factors.keys() if "factors" in changes else set()
-    if "fixed" not in changes:  # a setting that was held fixed can become a factor
-        merged["fixed"] = {name: value for name, value in state.spec.fixed.items() if name not in added}
+    if "fixed" not in changes and isinstance(factors := merged["factors"], Mapping):
+        # A setting that was held fixed can become a factor.
+        merged["fixed"] = {name: value for name, value in state.spec.fixed.items() if name not in factors}
     wanted = validated(Spec, merged)
     rules = approved(wanted.rules, Path()) if "rules" in changes else state.rules
     return amendment(state, wanted, rules, _files_named_in(changes, wanted, state.spec), reason)

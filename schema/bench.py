@@ -131,14 +131,20 @@ class Bench(Typed):
         return control.replaces or (TEMPLATE if by_default else None)
 
     @property
+    def wells_a_run(self) -> int:
+        """Its replicates, and its own controls."""
+        return self.replicates + sum(self.wells_of(each) for each in self.controls.values() if each.each_run)
+
+    @property
+    def common_wells(self) -> int:
+        """Those of the controls that a plate has once."""
+        common = (each for each in self.controls.values() if not each.each_run)
+        return sum(self.wells_of(each) * (len(each.quantities) or 1) for each in common)
+
+    @property
     def runs_a_load(self) -> int:
         """How many runs fit beside the controls."""
-        controls = self.controls.values()
-        own = self.replicates + sum(self.wells_of(each) for each in controls if each.each_run)
-        common = sum(
-            self.wells_of(each) * (len(each.quantities) or 1) for each in controls if not each.each_run
-        )
-        return max(self.places - common, 0) // own
+        return max(self.places - self.common_wells, 0) // self.wells_a_run
 
     def check_against(self, spec: "Spec") -> None:
         """Raise a ValueError that names the key at fault."""

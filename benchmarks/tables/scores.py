@@ -46,7 +46,10 @@ class Scores(Frozen):
         for each in self.standings:
             rows: list[list[object]] = [[task, *regrets.values()] for task, regrets in each.by_task.items()]
             cpu = self.cpu_seconds[each.group]
-            totals: list[list[object]] = [["score", *each.scores.values()], ["CPU seconds", *map(cpu.get, each.scores)]]
+            totals: list[list[object]] = [
+                ["score", *each.scores.values()],
+                ["CPU seconds", *map(cpu.get, each.scores)],
+            ]
             blocks += [
                 Heading(f"{each.group.capitalize()}: mean regret of {MEASURES[each.measure]}"),
                 Grid(["task", *each.scores], rows + totals),

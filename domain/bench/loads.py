@@ -6,6 +6,7 @@ import numpy as np
 
 from labtrio.domain.bench.layout import arranged
 from labtrio.domain.bench.slots import sortable, zone_settings
+from labtrio.domain.bench.zones import middle_zone
 from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.bench import Control
@@ -93,9 +94,7 @@ def _usual_settings(spec: Spec, runs: list[Run]) -> dict[str, Level]:
         points = space.encode([run.settings for run in runs])
         settings = dict(runs[int(space.distances(points, middle[0]).round(9).argmin())].settings)
     if gradient := spec.bench.gradient:
-        column = space.names.index(gradient.factor)
-        gaps = np.abs(space.encode([run.settings for run in runs])[:, column] - middle[0, column])
-        settings[gradient.factor] = runs[int(gaps.round(9).argmin())].settings[gradient.factor]
+        settings[gradient.factor] = middle_zone(space, gradient.factor, [run.settings for run in runs])
     return settings
 
 

@@ -219,3 +219,27 @@ def test_replicates_and_controls_gather_round_a_plans_own_wells(assay):
     assert table.position.is_unique and len(table) == 12
     receipt = assay.tell(campaign, assay.grid(assay.rates(table, NTC=0, reference=9)))
     assert receipt.recorded == [1, 2, 3, 4]
+
+
+def test_a_campaign_on_a_fixed_gradient_keeps_each_batch_on_one_plate(tmp_path):
+    spec = {
+        "budget": 72,
+        "batch": 24,
+        "factors": {"anneal": {"levels": list(range(52, 68, 2))}, "mg": {"low": 1, "high": 4, "step": 0.25}},
+        "responses": {"cq": {"goal": "minimize"}},
+        "bench": {
+            "positions": 96,
+            "replicates": 3,
+            "gradient": {"factor": "anneal", "along": "rows"},
+            "controls": {"reference": {"kind": "positive"}},
+        },
+    }
+    campaign, rng = labtrio.Campaign.create(spec, tmp_path), np.random.default_rng(0)
+    while len(sheet := campaign.ask()):
+        campaign.work_order()
+        runs = sheet[["run", "anneal", "mg"]]
+        cq = 20 + (runs.anneal - 58) ** 2 / 20 + (runs.mg - 2.5) ** 2
+        campaign.tell(runs.assign(cq=cq + rng.normal(0, 0.1, len(runs))))
+    layouts = [each for each in campaign.record.messages if each.kind == "layout"]
+    assert [len(each.loads) for each in layouts] == [1, 1, 1]
+    assert campaign.recommendation().settings["anneal"] == 58

@@ -116,7 +116,7 @@ def test_an_export_is_never_taken_for_the_next_plate(assay):
     assert assay.tell(campaign, assay.grid(first)).recorded == []
     with pytest.raises(LabtrioError, match="on record as plate 1"):
         campaign.tell(assay.grid(first), plate=2)
-    with pytest.raises(LabtrioError, match="readings of plate 1|better as plate 1"):
+    with pytest.raises(LabtrioError, match=r"readings of plate 1|better as plate 1"):
         campaign.tell(assay.grid(first * 1.02))  # the same plate, read again
     second = assay.rates(wells, noise=0.005)
     turned = second.rename(lambda well: f"{chr(ord('A') + ord('H') - ord(well[0]))}{13 - int(well[1:])}")
