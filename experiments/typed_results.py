@@ -127,6 +127,8 @@ class TypedSheet:
     def _row(self, record: dict[str, str]) -> Row:
         """Takes the row's own columns out of the record."""
         given = {field: record.pop(column, "") for field, column in self.naming.items()}
+        if record and not (given["run"] or given.get("control")):
+            raise ValueError  # as after a spreadsheet has saved it with semicolons
         return Row(int(given.pop("run") or 0), int(given.pop("reading") or 1), **given)
 
 

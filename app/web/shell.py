@@ -60,7 +60,7 @@ def shell(space: Workspace) -> None:
     mark(router.current_path)
     ui.sub_pages({path: _builder(space, each) for path, each in _SCREENS.items()}, show_404=False)
     with html.footer():
-        small(f"Everything stays on this computer, in {space.root}")
+        small(f"Your work is kept in {space.root}")
 
 
 def _builder(space: Workspace, screen: Screen) -> Callable[[PageArguments], Awaitable[None]]:

@@ -17,6 +17,7 @@ from labtrio.web.parts import button, failure, notice
 
 T = TypeVar("T")
 _CANCELLED = "Cancelled. What was recorded before stands."
+_MOMENT = 0.3  # seconds; work that is done by then shows no progress, which would only flash
 _SHOW_SECONDS_FROM = 2
 
 
@@ -76,22 +77,30 @@ class Work(ui.element):
     async def _watched(self, doing: str, job: Callable[[], T]) -> T | None:
         if self.is_deleted:
             return None
-        self._show_progress(doing)
+        self.error = ""
+        self._show([])
         self._task = task = workers.start(jobs.with_warnings, job)
-        await workers.finished(task)
+        if not await workers.finished(task, _MOMENT):
+            self._show_progress(doing)
+            await workers.finished(task)
         try:
             result, warned = (None, [_CANCELLED]) if task.cancelled() else task.result()
         except Exception as error:
             self.fail(explained(error))
             return None
-        if not self.is_deleted:
-            with self.clear():
-                for each in warned:
-                    notice(each, "warning")
+        self._show(warned)
         return result
 
+    def _show(self, warnings: list[str]) -> None:
+        if not self.is_deleted and (warnings or self.default_slot.children):
+            with self.clear():
+                for each in warnings:
+                    notice(each, "warning")
+
     def _show_progress(self, doing: str) -> None:
-        start, self.error = time.monotonic(), ""
+        if self.is_deleted:
+            return
+        start = time.monotonic()
 
         def tick() -> None:
             seconds = int(time.monotonic() - start)

@@ -38,14 +38,15 @@ def start(job: Callable[..., T], *given: Any) -> asyncio.Task[T]:
     return _keep(asyncio.create_task(run(set(_running))), _running)
 
 
-async def finished(task: asyncio.Task[T]) -> None:
-    """If its screen is left meanwhile, it gets a moment to finish, which is cheaper than a new worker."""
+async def finished(task: asyncio.Task[T], seconds: float | None = None) -> bool:
+    """Wait for it. If its screen is left meanwhile, it gets a moment more, as a new worker costs more."""
     try:
-        await asyncio.wait([task])
+        await asyncio.wait([task], timeout=seconds)
     except asyncio.CancelledError:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody will ask
         asyncio.get_running_loop().call_later(_START_SECONDS, task.cancel)
         raise
+    return task.done()
 
 
 def _keep(task: asyncio.Task[T], among: set[asyncio.Task[Any]]) -> asyncio.Task[T]:

@@ -10,8 +10,11 @@ _ROUNDS = 5
 _CLICK = """async ([target, text, awaited]) => {
     const pressed = [...document.querySelectorAll(target)].find((each) => each.textContent.includes(text));
     const start = performance.now();
-    pressed.click();
-    do await new Promise(requestAnimationFrame); while (!document.querySelector(awaited));
+    const shown = document.querySelector(awaited);
+    const key = new KeyboardEvent("keydown", {key: "ArrowRight", keyCode: 39, bubbles: true});
+    pressed.matches("[role=slider]") ? pressed.dispatchEvent(key) : pressed.click();
+    do await new Promise(requestAnimationFrame);
+    while ([null, shown].includes(document.querySelector(awaited)));
     await new Promise(requestAnimationFrame);
     return performance.now() - start;
 }"""
@@ -24,6 +27,7 @@ _STEPS = {  # what is clicked, by selector and text, and what then shows
     "the campaigns": ("nav a", "Campaigns", ".campaign"),
     "a finished campaign": (".campaign", "epoxy", ".verdict"),
     "its profiler": (".q-tab", "Explore", ".panel .count:not(:empty)"),
+    "a move of a slider": ("[role=slider]", "", ".expected .figure"),
     "its results": (".q-tab", "Results", ".tall td"),
     "its transcript": (".q-tab", "The team", ".rounds"),
     "the campaigns again": ("nav a", "Campaigns", ".campaign"),
@@ -56,7 +60,7 @@ def _round(page: Any) -> dict[str, float]:
     times = {}
     for name, step in _STEPS.items():
         times[name] = page.evaluate(_CLICK, step)
-        page.wait_for_timeout(300)  # as a person looks
+        page.wait_for_timeout(700)  # as a person looks
         page.locator(".progress").wait_for(state="detached")
     return times
 

@@ -13,6 +13,7 @@ from manual import ROOT, fenced, run_python
 
 import labtrio
 from labtrio.agents.models.executor import DONE
+from labtrio.benchmarks.speed._served import Server
 from labtrio.formats.writing import write_table
 
 DOCS = ROOT / "docs"
@@ -91,6 +92,10 @@ class Reader:
                     [sys.executable, "-m", "labtrio", "mcp"], input="", capture_output=True, text=True
                 )
                 return done.returncode, done.stdout, done.stderr
+            case ["serve", *folder]:  # until it has given its link
+                (served := Path(*folder or ["lab"]).resolve()).mkdir()
+                Server(served).stop()
+                return 0, "", ""
             case ["record", _, sheet] if "batch-" in sheet:
                 fill(sheet)
             case ["assay", *_]:

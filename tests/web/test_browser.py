@@ -54,7 +54,7 @@ def server(tmp_path_factory):
 def browser():
     expect.set_options(timeout=PATIENCE)
     with chromium() as launched:
-        yield launched.new_context(viewport={"width": 1280, "height": 1000})
+        yield launched.new_context(viewport={"width": 1200, "height": 800}, reduced_motion="reduce")
 
 
 class Tab:

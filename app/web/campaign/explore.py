@@ -55,7 +55,10 @@ class _Profiler:
             with ui.element().classes("panels"):
                 for name in view.spec.factors:
                     self._panel(name)
-            small("The shading is the 95% interval. Where a curve is dashed, a constraint rules it out.")
+            small(
+                "The shading is the 95% interval. Where a curve is dashed, a constraint rules it out. "
+                "If a setting looks better than the recommended one, run it before you rely on it."
+            )
 
     def _panel(self, name: str) -> None:
         stops = settings_along(self.view.state, name, _SLIDER_STOPS)

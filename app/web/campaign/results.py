@@ -25,7 +25,7 @@ _STATUSES = {
     "infeasible": "Setting gives nothing",
     "withdrawn": "Withdrawn",
 }
-_PAGE = 300  # readings shown at a time
+_PAGE = 100  # readings shown at a time
 _MOST_QUERIES = 10  # at a time; the next appear as these are answered
 _PRESSED = "(event) => { const key = event.target.closest('button')?.dataset.key; if (key) emit(key) }"
 

@@ -19,7 +19,7 @@ from labtrio.web.parts import address, blocks, button, card, choice, fold, line,
 from labtrio.web.work import Work
 
 _TABS = {"findings": "Findings", "repair": "Repaired sheet", "analysis": "Analysis"}
-_MOST_COLUMNS = 60
+_MOST_COLUMNS = 100
 _ABOUT_ROLES = (
     "A result is what you measured; a plan has none yet. A factor is what you set or compare. A nuisance is "
     "anything else that may matter, such as the day, plate or operator. Name a sample or subject where "
@@ -84,6 +84,8 @@ class _Checking:
         if not self.question.roles or self.question.roles.keys() - set(self.columns):
             self.question.roles, self.question.categorical = {}, []
             self.question.start_from(seen.roles)
+            if len(self.question.roles) > _MOST_COLUMNS:  # too many to correct, so none is presumed
+                self.question.roles = {}
         roles = self.question.roles
         self.question.roles = {name: roles[name] for name in self.columns if name in roles}
         with self.table.clear():
@@ -97,7 +99,7 @@ class _Checking:
             with line().classes("tight"):
                 html.p("The roles above the columns are guesses. Correct any that are wrong.")
                 parts.hint(_ABOUT_ROLES)
-        shown = [*self.columns[:_MOST_COLUMNS], *self.question.having(*ROLES)[:_MOST_COLUMNS]]
+        shown = [*self.columns[:_MOST_COLUMNS], *self.question.roles]
         shown = list(dict.fromkeys(shown))
         with ui.element().classes("scrolls preview").props("tabindex=0"), html.table():
             with html.thead(), html.tr():
@@ -107,7 +109,7 @@ class _Checking:
             rows = ("".join(f"<td>{escape(parts.in_full(cell))}</td>" for cell in row) for row in cells)
             ui.html("".join(f"<tr>{row}</tr>" for row in rows), sanitize=False, tag="tbody")
         if seen.rows > len(cells) or len(shown) < len(self.columns):
-            small(f"Shown are {len(cells)} rows and {len(shown)} columns. All are used.")
+            small(f"Shown are {len(cells)} rows and {len(shown)} columns. Every row is used.")
         for note in seen.notes:
             notice(note)
         if seen.lists_wells and not self.result:
