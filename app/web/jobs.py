@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import pandas as pd
 
@@ -17,6 +17,7 @@ from labtrio.domain.critic.question import Question
 from labtrio.experiments import profiler, real_lab
 from labtrio.experiments.campaign import Campaign
 from labtrio.experiments.file_design import design_for, for_the_bench, power_for
+from labtrio.experiments.receipt import Receipt
 from labtrio.experiments.workspace import Workspace, refuse_own_lab
 from labtrio.formats.page import Page, Picture
 from labtrio.formats.plates.tidying import is_one_grid, lists_wells
@@ -25,6 +26,12 @@ from labtrio.schema.base import validated
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.findings import Finding
 from labtrio.schema.spec import Spec
+from labtrio.skills.allocate import Output as Allocation
+from labtrio.skills.design import Output as Design
+from labtrio.skills.plate import Output as Readings
+from labtrio.skills.power import Output as Power
+from labtrio.skills.repair import Output as Repair
+from labtrio.skills.review import Output as Review
 
 T = TypeVar("T")
 Keys = Mapping[str, Any]
@@ -37,7 +44,7 @@ def warm_up() -> None:
     sheet = labtrio.design({"a": {"low": 0, "high": 1}}, runs=8).table
     labtrio.review(sheet)
     labtrio.power(sheet, factors=["a"])
-    for module in ("agents.team", "skills.analyze.pictures", "skills.review.pictures", "skills.repair"):
+    for module in ("agents.team", "skills.analyze.pictures", "skills.review.pictures"):
         import_module(f"labtrio.{module}")
 
 
@@ -86,16 +93,16 @@ def preview(source: Source, response: str | None = None) -> Preview | Literal["e
     return Preview(first_rows, len(table), list(table.attrs["notes"]), roles, lists_wells(first_rows))
 
 
-def export(source: Source, layout: str | None) -> Any:
+def export(source: Source, layout: str | None) -> Readings:
     paths = {"path": source.space.path(source.file), "layout": layout and source.space.path(layout)}
-    return labtrio.load_skill("plate").execute({**source.options, **paths})
+    return cast("Readings", labtrio.load_skill("plate").execute({**source.options, **paths}))
 
 
-def allocate(source: Source, inputs: Keys) -> Any:
+def allocate(source: Source, inputs: Keys) -> Allocation:
     return labtrio.allocate(source.read(), **inputs)
 
 
-def review(source: Source, question: Keys) -> Any:
+def review(source: Source, question: Keys) -> Review:
     return labtrio.review(source.read(), **question)
 
 
@@ -105,8 +112,8 @@ def finding_pictures(findings: list[Finding]) -> list[Picture]:
     return [picture(each, number) for number, each in enumerate(findings, 1)]
 
 
-def repair(source: Source, question: Keys) -> Any:
-    return labtrio.load_skill("repair").execute({"table": source.read(), **question})
+def repair(source: Source, question: Keys) -> Repair:
+    return cast("Repair", labtrio.load_skill("repair").execute({"table": source.read(), **question}))
 
 
 def analysis(source: Source, question: Keys, with_pictures: bool) -> Page:
@@ -119,14 +126,14 @@ def analysis(source: Source, question: Keys, with_pictures: bool) -> Page:
     return page(result, pictures(request, result) if with_pictures else None)
 
 
-def design(space: Workspace, keys: Keys, options: Keys) -> tuple[Any, Any]:
+def design(space: Workspace, keys: Keys, options: Keys) -> tuple[Design, Power]:
     """A run sheet, and its power."""
     spec = space.spec(keys)
     sheet = design_for(spec, space.root, dict(options))
     return sheet, power_for(spec, sheet)
 
 
-def run_sheet(space: Workspace, keys: Keys, sheet: Any) -> tuple[Any, pd.DataFrame, dict[str, bytes]]:
+def run_sheet(space: Workspace, keys: Keys, sheet: Design) -> tuple[Design, pd.DataFrame, dict[str, bytes]]:
     """The design with the bench's notes, the table to fill in, and any other files for the bench by name."""
     spec = space.spec(keys)
     if not (spec.bench.needs_layout or spec.bench.amount_columns):
@@ -137,7 +144,7 @@ def run_sheet(space: Workspace, keys: Keys, sheet: Any) -> tuple[Any, pd.DataFra
     return laid.but(notes=laid.notes[:-1]), laid.wells, files  # the last note names that folder
 
 
-def timed_design(space: Workspace, keys: Keys, options: Keys) -> tuple[float, tuple[Any, Any] | None]:
+def timed_design(space: Workspace, keys: Keys, options: Keys) -> tuple[float, tuple[Design, Power] | None]:
     """The CPU time that it took, and None where there is no design of this size."""
     start, made = time.process_time(), None
     with suppress(LabtrioError):
@@ -177,7 +184,7 @@ def amend(campaign: Campaign, space: Workspace, keys: Keys, reason: str) -> None
     campaign.amend(changes, reason)
 
 
-def record_file(campaign: Campaign, source: Source) -> Any:
+def record_file(campaign: Campaign, source: Source) -> Receipt:
     return campaign.tell(source.space.path(source.file), **source.options)
 
 

@@ -121,6 +121,8 @@ class _Planning:
     def _edited(self) -> Any:
         self._keep()
         self.sizing.outdate()
+        if self.work.error:
+            self.work.forget()
         return self._size(_TYPING_PAUSE)
 
     async def _size(self, pause: float = 0) -> None:

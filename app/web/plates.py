@@ -10,6 +10,7 @@ from nicegui import ui
 from labtrio.experiments.workspace import Workspace
 from labtrio.formats.plates.maps import label_maps
 from labtrio.schema.words import counted
+from labtrio.skills.allocate import Output as Allocation
 from labtrio.skills.allocate.page import page
 from labtrio.web import files, home, jobs, parts
 from labtrio.web.parts import FIELDS, address, button, card, choice, line, stack
@@ -37,7 +38,7 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
         home.examples(space, PATH)
 
 
-def _maps(dealt: Any, size: int) -> None:
+def _maps(dealt: Allocation, size: int) -> None:
     def draw() -> None:
         with place.clear():
             parts.blocks(list(islice(label_maps(dealt.table, "batch", shown.value, size), _MOST_MAPS)))

@@ -3,11 +3,14 @@
 from functools import partial
 from typing import Any
 
+import pandas as pd
 from nicegui import ui
 
 from labtrio.experiments.workspace import Workspace
 from labtrio.formats.page import Block, Grid
+from labtrio.skills.design import Output as Design
 from labtrio.skills.design.page import page as design_page
+from labtrio.skills.power import Output as Power
 from labtrio.skills.power.page import page as power_page
 from labtrio.web import charts, jobs, parts
 from labtrio.web.form import Keys
@@ -26,7 +29,7 @@ _BENCH_FILES = {
 
 class Sizing:
     def __init__(self, space: Workspace) -> None:
-        self.space, self.sheets = space, dict[int, Any]()
+        self.space, self.sheets = space, dict[int, tuple[Design, Power]]()
         self.keys: Keys | None = None
         self.asked: dict[str, str] = {}
         self.chosen: int | None = None  # until the slider is moved, the design chooses
@@ -68,7 +71,7 @@ class Sizing:
             await self._show(min(max(needed), most))  # the smallest design is seldom enough
         await self._fill_curve(keys, sheets, most)
 
-    async def _fill_curve(self, keys: Keys, sheets: dict[int, Any], most: int) -> None:
+    async def _fill_curve(self, keys: Keys, sheets: dict[int, tuple[Design, Power]], most: int) -> None:
         """From the fewest runs up, until the form changes or a design takes too long to be worth a point."""
         step = max(most // _POINTS // 2 * 2, 2)  # even, since two levels then share the runs equally
         for runs in sorted(set(range(most, _FEWEST_RUNS - 1, -step)) - set(sheets)):
@@ -105,22 +108,18 @@ class Sizing:
                 self._answer(design, power)
         self._draw()
 
-    def _answer(self, design: Any, power: Any) -> None:
-        weakest = _weakest(power)
-        parts.answer(
-            power_page(power),
-            "note" if power.effect is None else "answer" if weakest >= 100 * power.target else "warning",
-        )
+    def _answer(self, design: Design, power: Power) -> None:
         if power.effect is None:
-            small(
-                "Give the response's smallest effect and its noise, to see the chance of detecting "
-                "that effect."
-            )
+            parts.answer(power_page(power), "note")
+            small("Give the response's smallest effect and its noise, to see the chance of detecting it.")
+        else:
+            is_enough = (_weakest(power) or 0) >= 100 * power.target
+            parts.answer(power_page(power), "answer" if is_enough else "warning")
         button("Get the run sheet", partial(self._run_sheet, design, power), "table_view")
 
-    async def _run_sheet(self, design: Any, power: Any) -> None:
-        with self.work:  # the button may be gone by then
-            if made := await self.laying.run("Laying it out", jobs.run_sheet, self.space, self.keys, design):
+    async def _run_sheet(self, design: Design, power: Power) -> None:
+        if made := await self.laying.run("Laying it out", jobs.run_sheet, self.space, self.keys, design):
+            with self.laying:  # the button may be gone by now
                 _run_sheet(power, *made)
 
     def _draw(self) -> None:
@@ -132,29 +131,25 @@ class Sizing:
             charts.dots(here, charts.RED, symbolSize=14, z=5),
         ]
         if all(power.effect is None for power in powers.values()):
-            y = charts.axis(
-                "Effect detected" + " (SDs)" * all(not each.sd for each in powers.values()), min=0, max=None
-            )
+            in_sds = not any(each.sd for each in powers.values())
+            y = charts.axis("Effect detected (SDs)" if in_sds else "Effect detected", min=0, max=None)
         else:
-            y, series = (
-                charts.axis("Power (%)", min=0, max=100),
-                [*series, charts.rule("80% is usual", yAxis=80)],
-            )
-        charts.redraw(
-            self.chart, charts.plot(charts.axis("Runs", min=0, max=self.slider.props["max"]), y, series)
-        )
+            y = charts.axis("Power (%)", min=0, max=100)
+            series.append(charts.rule("80% is usual", yAxis=80))
+        x = charts.axis("Runs", min=0, max=self.slider.props["max"])
+        charts.redraw(self.chart, charts.plot(x, y, series))
 
 
-def _weakest(power: Any) -> Any:
+def _weakest(power: Power) -> float | None:
     """The power of the weakest test, or where no effect was stated, the effect that it would detect."""
     terms = power.terms.values()
     if power.effect is not None:
         return min(100 * (each.power or 0) for each in terms)
     sizes = [each.detectable_effect for each in terms]
-    return max(sizes) if all(sizes) else None
+    return max(filter(None, sizes)) if all(sizes) else None
 
 
-def _run_sheet(power: Any, design: Any, sheet: Any, files: dict[str, bytes]) -> None:
+def _run_sheet(power: Power, design: Design, sheet: pd.DataFrame, files: dict[str, bytes]) -> None:
     about: list[Block] = [each for each in design_page(design).blocks if not isinstance(each, Grid)]
     about += power_page(power).blocks[1:3]
     with parts.dialog(

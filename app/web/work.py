@@ -64,6 +64,12 @@ class Work(ui.element):
         async with self._turn:
             return await workers.start(job, *given)
 
+    def forget(self) -> None:
+        """What was asked so far is out of date: neither its result nor its error is wanted."""
+        self._latest = object()
+        if not self.busy:
+            self._show([])
+
     def fail(self, message: str) -> None:
         self.error = message
         if not self.is_deleted:

@@ -364,6 +364,22 @@ def test_queries_corrections_and_amendments_go_on_record_once_with_their_reasons
     tab.sees("I take back sheet 1: last week's file")
 
 
+def test_a_batch_of_ones_own_is_turned_down_until_the_critic_is_overruled(tabs, server):
+    campaign = Campaign.create(SPEC, server.folder / "own")
+    tab = tabs("/campaigns/open", folder="own")
+    tied = "temp,catalyst\n60,none\n120,DMP-30\n120,DMP-30\n60,none\n"
+    tab.press("Offer your own")
+    tab.upload("mine.csv", tied)
+    tab.sees("To go ahead all the same, override confounded")
+    tab.press("Overrule the critic")
+    tab.give_reason("the rig couples them", "Overrule")
+    tab.sees("The critic is overruled")
+    tab.press("Offer your own")
+    tab.upload("mine.csv", tied)
+    tab.sees("Batch 1: 4 runs to do")
+    assert campaign.ask().temp.tolist() == [60, 120, 120, 60]
+
+
 def test_a_plate_is_printed_with_its_map_and_recorded_from_the_instruments_export(tabs, server):
     bench = {"positions": 96, "replicates": 2, "controls": {"blank": {"kind": "blank"}}}
     campaign = Campaign.create(SPEC | {"bench": bench}, server.folder / "plate")
@@ -371,6 +387,9 @@ def test_a_plate_is_printed_with_its_map_and_recorded_from_the_instruments_expor
     tab.press("Plan batch 1")
     tab.press("Print the work order")
     expect(tab.page.frame_locator("iframe").locator("img").first).to_be_visible()
+    tab.page.evaluate("frames[0].addEventListener('beforeprint', () => (document.title = 'printing'))")
+    tab.page.get_by_role("dialog").get_by_role("button", name="Print").click()
+    expect(tab.page).to_have_title("printing")
     tab.press("Close")
     wells = campaign.work_order().wells
     expect(tab.page.locator("td.result")).to_have_count(len(wells))

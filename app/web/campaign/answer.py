@@ -1,5 +1,6 @@
 """The recommendation with its interval, the verdicts, the surprises, and what could undermine them."""
 
+import math
 from collections import defaultdict
 from functools import partial
 
@@ -107,7 +108,7 @@ def progress(view: View) -> None:
             symbolSize=9,
         ),
     ]
-    last = max(view.state.batches, -(-view.spec.budget // view.spec.batch))
+    last = max(view.state.batches, math.ceil(view.spec.budget / view.spec.batch))
     x = charts.axis(
         "Batch" + " (0 is earlier runs)" * (0 in bests),
         min=min(bests, default=1) - 0.5,
@@ -124,18 +125,17 @@ def _verdicts(view: View, verdicts: list[Verdict]) -> None:
     )
     with card("What the factors do" + ", so far" * (not view.status.finished), lead):
         rows = ui.element().classes("rows")
-        with rows:
-            for each in sorted(verdicts, key=lambda each: list(_OUTCOMES).index(each.outcome)):
-                with ui.element().classes("verdict"):
-                    badge(each.outcome.capitalize(), _OUTCOMES[each.outcome])
-                    with ui.element():
-                        ui.label(f"{each.id}: {claim(each)}")
-                        for limit in each.limits:
-                            small(limit)
-                    value, span = each.effect.digits() if each.effect else ("not estimable", "")
-                    with ui.element().classes("effect"):
-                        html.b(value)
-                        small(span)
+    for each in sorted(verdicts, key=lambda each: list(_OUTCOMES).index(each.outcome)):
+        value, span = each.effect.digits() if each.effect else ("not estimable", "")
+        with rows, ui.element().classes("verdict"):
+            badge(each.outcome.capitalize(), _OUTCOMES[each.outcome])
+            with ui.element():
+                ui.label(f"{each.id}: {claim(each)}")
+                for limit in each.limits:
+                    small(limit)
+            with ui.element().classes("effect"):
+                html.b(value)
+                small(span)
 
 
 def _findings(view: View) -> None:

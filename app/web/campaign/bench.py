@@ -21,9 +21,8 @@ from labtrio.web.parts import button, card, choice, line, small
 _MOST_READINGS = 12
 _MOST_MAPS = 4  # on the screen; the work order has them all
 _ABOUT_CELLS = (
-    "Write <0.5 or >40 for a result beyond what you can measure. Anything under Mishap sets the result "
-    "aside. A lost run is repeated, and a setting that gives nothing is avoided. An empty row can "
-    "follow later."
+    "Write <0.5 or >40 for a result beyond what you can measure. Anything under Mishap sets a result aside. "
+    "A lost run is repeated, and a setting that gives nothing is avoided. An empty row can follow later."
 )
 _ABOUT_COLUMNS = (
     "For a setting that you missed, or anything else that changed. You can type a name and press Enter."
@@ -80,7 +79,9 @@ def _at_the_bench(view: View) -> None:
     async def paper(wanted: str) -> None:
         """The files are those that `labtrio next` writes."""
         suffix = "xlsx" if wanted == "sheet" else "csv"
-        for sheet in await view.step("Writing the batch's papers", jobs.next_batch, suffix):
+        for sheet in await view.step(
+            "Writing the batch's papers", jobs.next_batch, suffix, seen=view.status.digest
+        ):
             _cautions(view, sheet)
             if not (file := getattr(sheet, wanted)):
                 view.say("This batch has no such file.", "note")

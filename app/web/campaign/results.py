@@ -1,5 +1,6 @@
 """The readings on record, the team's queries about them, and a person's corrections."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from html import escape
@@ -73,7 +74,7 @@ def tab(view: View) -> None:
         shown = ui.html(_table(rows[:_PAGE]), sanitize=False).classes("scrolls tall")
         shown.on("click", lambda event: change(view, readings[int(event.args)]), js_handler=_PRESSED)
         if len(rows) > _PAGE:
-            pages = ui.pagination(1, -(-len(rows) // _PAGE)).props("max-pages=9")
+            pages = ui.pagination(1, math.ceil(len(rows) / _PAGE)).props("max-pages=9")
             pages.on_value_change(
                 lambda page: shown.set_content(_table(rows[(page.value - 1) * _PAGE :][:_PAGE]))
             )

@@ -50,9 +50,8 @@ def tab(view: View) -> None:
 def _allowed(factor: Factor) -> str:
     if factor.levels:
         return spelt(list(factor.levels))
-    return f"{spelt(factor.low)} to {spelt(factor.high)}" + f", in steps of {spelt(factor.step)}" * bool(
-        factor.step
-    )
+    steps = f", in steps of {spelt(factor.step)}" if factor.step else ""
+    return f"{spelt(factor.low)} to {spelt(factor.high)}{steps}"
 
 
 def _aim(response: Response) -> str:

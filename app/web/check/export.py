@@ -11,6 +11,7 @@ from labtrio.formats.page import Page
 from labtrio.formats.plates.maps import reading_maps
 from labtrio.formats.plates.tidying import of_one_measure
 from labtrio.formats.writing import csv_bytes
+from labtrio.skills.plate import Output as Readings
 from labtrio.skills.plate.page import page
 from labtrio.web import files, jobs, parts
 from labtrio.web.parts import address, button, card, choice, line, stack
@@ -50,7 +51,7 @@ async def screen(space: Workspace, query: dict[str, str]) -> None:
             _readings(space, PurePath(file).stem, read)
 
 
-def _readings(space: Workspace, stem: str, read: Any) -> None:
+def _readings(space: Workspace, stem: str, read: Readings) -> None:
     def analyse() -> None:
         kept = space.keep(f"{stem}-readings.csv", csv_bytes(of_one_measure(read.table, measure.value)))
         ui.navigate.to(address("/check", file=kept, result="value"))

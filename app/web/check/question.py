@@ -10,7 +10,9 @@ ROLES = {
     "factors": "Factor",
     "observed": "Factor, not assigned",
     "hard_to_change": "Factor, hard to change",
+    "assigned": "Factor, can be reassigned",
     "nuisance": "Nuisance",
+    "closed": "Nuisance, cannot be had again",
     "unit": "Sample or subject",
     "order": "Run order",
     "covariates": "Covariate",
@@ -22,13 +24,25 @@ ROLES = {
     "censored": "Marks a limit",
     NO_ROLE: "No role",
 }
-_FACTORS = ("factors", "observed", "hard_to_change")
+_FACTORS = ("factors", "observed", "hard_to_change", "assigned")
+_REPAIR_ONLY = ("assigned", "closed", "max_runs")
 _ONE_COLUMN = ("order", "trials", "exposure", "frequency", "censored")
 _REVIEW_ONLY = ("order", "observed", "hard_to_change", "after_treatment", "effect", "sd", "design_model")
 _ANALYSIS_ONLY = ("model", "control", "margin")
 READING = ("sheet", "header", "decimal", "dates", "encoding", "long")
-_ASKED = ("effect", "sd", "design_model", "kind", "transform", "model", "control", "margin")
-_FLAGS = {"factors": "factor", "covariates": "covariate"}
+_ASKED = (
+    "effect",
+    "sd",
+    "design_model",
+    "kind",
+    "transform",
+    "model",
+    "control",
+    "margin",
+    "grades",
+    "max_runs",
+)
+_FLAGS = {"grades": "grade", "factors": "factor", "covariates": "covariate"}
 _ROLE, _CATEGORY = "role.", "category."  # before a column's name, in the address
 
 
@@ -73,14 +87,17 @@ class Question:
         return {key: value for key, value in self.options.items() if key in READING and value}
 
     def for_review(self) -> dict[str, Any]:
-        """A review takes one response."""
+        return {key: each for key, each in self.for_repair().items() if key not in _REPAIR_ONLY}
+
+    def for_repair(self) -> dict[str, Any]:
+        """A review and a repair take one response."""
         inputs = {key: each for key, each in self._inputs().items() if key not in _ANALYSIS_ONLY}
         if "design_model" in inputs:
             inputs["model"] = inputs.pop("design_model")
         return inputs | ({"response": inputs["response"][0]} if "response" in inputs else {})
 
     def for_analysis(self) -> dict[str, Any]:
-        inputs = {key: each for key, each in self._inputs().items() if key not in _REVIEW_ONLY}
+        inputs = {key: each for key, each in self._inputs().items() if key not in _REVIEW_ONLY + _REPAIR_ONLY}
         responses = self.having("response")
         return inputs | {"response": responses[0] if len(responses) == 1 else responses}
 
@@ -88,7 +105,9 @@ class Question:
         inputs: dict[str, Any] = {role: self.having(role) for role in ROLES if role != NO_ROLE}
         inputs |= {role: next(iter(inputs[role]), None) for role in _ONE_COLUMN}
         inputs |= {"factors": self.having(*_FACTORS), "categorical": self.categorical}
+        inputs |= {"nuisance": self.having("nuisance", "closed")}
         inputs |= {key: self.options.get(key) for key in _ASKED}
+        inputs["grades"] = inputs["grades"] and [each.strip() for each in inputs["grades"].split(",")]
         return {key: each for key, each in inputs.items() if each}
 
 

@@ -10,6 +10,7 @@ from nicegui import html, ui
 from labtrio.experiments.workspace import Workspace
 from labtrio.formats.page import Bullets, Code, Fold, Page
 from labtrio.schema.words import counted
+from labtrio.skills.repair import Output as Repair
 from labtrio.skills.review.page import page as review_page
 from labtrio.web import files, home, jobs, parts
 from labtrio.web.check import export
@@ -20,6 +21,7 @@ from labtrio.web.work import Work
 
 _TABS = {"findings": "Findings", "repair": "Repaired sheet", "analysis": "Analysis"}
 _MOST_COLUMNS = 100
+_ABOUT_LABELS = "Columns of numbers that are only labels, such as plates 1, 2 and 3."
 _ABOUT_ROLES = (
     "A result is what you measured; a plan has none yet. A factor is what you set or compare. A nuisance is "
     "anything else that may matter, such as the day, plate or operator. Name a sample or subject where "
@@ -94,13 +96,13 @@ class _Checking:
         await self._ask()
 
     def _as_read(self, seen: jobs.Preview) -> None:
-        with ui.element().classes("card-head"):
-            html.h2(f"{counted(seen.rows, 'row')} and {counted(len(self.columns), 'column')}, as read")
-            with line().classes("tight"):
-                html.p("The roles above the columns are guesses. Correct any that are wrong.")
-                parts.hint(_ABOUT_ROLES)
-        shown = [*self.columns[:_MOST_COLUMNS], *self.question.roles]
-        shown = list(dict.fromkeys(shown))
+        size = f"{counted(seen.rows, 'row')} and {counted(len(self.columns), 'column')}"
+        with line().classes("tight"):
+            parts.heading(
+                f"{size}, as read", "The roles above the columns are guesses. Correct any that are wrong."
+            )
+            parts.hint(_ABOUT_ROLES)
+        shown = list(dict.fromkeys([*self.columns[:_MOST_COLUMNS], *self.question.roles]))
         with ui.element().classes("scrolls preview").props("tabindex=0"), html.table():
             with html.thead(), html.tr():
                 for name in shown:
@@ -144,6 +146,7 @@ class _Checking:
                 self._asking_options()
                 self.body = stack()
         self.body.clear()
+        self.work.forget()
         await {"findings": self._findings, "repair": self._repair, "analysis": self._analysis}[self.tab]()
 
     def _asking_options(self) -> None:
@@ -152,18 +155,12 @@ class _Checking:
             await self._ask()
 
         keys = ["model", "control", "margin"] if self.tab == "analysis" else ["effect", "sd", "design_model"]
-        keys += ["kind", "transform"]
+        keys += ["max_runs"] if self.tab == "repair" else []
+        keys += ["kind", "grades", "transform"]
         with fold("Say more about the experiment", any(map(self.question.options.get, keys))), line():
             parts.options(self.question.options, "asking", keys, self._ask)
-            explanation = "Columns of numbers that are only labels, such as plates 1, 2 and 3."
-            choice(
-                "Numbers that are labels",
-                self.columns,
-                self.question.categorical,
-                categories,
-                explanation,
-                multiple=True,
-            )
+            label, chosen = "Numbers that are labels", self.question.categorical
+            choice(label, self.columns, chosen, categories, _ABOUT_LABELS, multiple=True)
 
     def _same_command(self, command: str, inputs: dict[str, Any]) -> None:
         words = command_line(command, self.file, inputs | self.question.reading)
@@ -197,7 +194,7 @@ class _Checking:
             parts.page_download(whole, f"{self.stem}-review", "the review")
 
     async def _repair(self) -> None:
-        inputs = self.question.for_review()
+        inputs = self.question.for_repair()
         if not (repair := await self.work.latest("Repairing", jobs.repair, self.source, inputs)):
             return
         with self.body.clear(), card():
@@ -230,13 +227,11 @@ class _Checking:
                 self._same_command("analyze", inputs)
 
 
-def _outcome(repair: Any) -> tuple[str, parts.Tone]:
+def _outcome(repair: Repair) -> tuple[str, parts.Tone]:
+    if not repair.actions and repair.passes:
+        return "This sheet needs no repair.", "answer"
     if not repair.actions:
-        return (
-            ("This sheet needs no repair.", "answer")
-            if repair.passes
-            else ("Other runs would not mend this.", "warning")
-        )
+        return "Other runs would not mend this.", "warning"
     change = f"adds {counted(repair.added, 'run')}" if repair.added else "has the same number of runs"
     if repair.passes:
         return f"The repaired sheet {change}, and leaves no fault that other runs could remove.", "answer"
