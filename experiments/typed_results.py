@@ -74,6 +74,7 @@ def _lacks_a_result(row: Row, state: State) -> bool:
 class TypedSheet:
     def __init__(self, folder: Path, state: State) -> None:
         self.path, self._numbered = folder / FILE, state.spec.bench.replicates > 1
+        self._responses = list(state.spec.measured)
         self.naming = {"run": "run", "reading": "reading"}  # the sheet's column for each field of a row
         if state.loads:
             load = LOAD_COLUMNS[state.loads[-1].size is None]
@@ -113,16 +114,21 @@ class TypedSheet:
         self.type_in({key: "" for key, text in recorded.items() if now.get(key) == text and is_done(key[0])})
 
     def table(self, cells: Cells) -> pd.DataFrame:
-        """A line for each row, in their sorted order."""
+        """A line for each row, in their sorted order.
+
+        The responses come before any other column, which would there be taken for another campaign's factor.
+        """
         lines: dict[Row, dict[str, str]] = {}
         for (row, name), text in sorted(cells.items()):
             naming = {column: str(getattr(row, field) or "") for field, column in self.naming.items()}
-            lines.setdefault(row, naming)[name] = " ".join(text.splitlines())
+            lines.setdefault(row, naming | dict.fromkeys(self._responses, ""))[name] = " ".join(
+                text.splitlines()
+            )
         table = pd.DataFrame(list(lines.values()))
-        unused = [name for name in table if name != "run" and (table[name] == "").all()]
-        return table.drop(
-            columns=unused + ["reading"] * (set(table["reading"]) == {"1"} and not self._numbered)
-        )
+        unused = [name for name in self.naming.values() if name != "run" and (table[name] == "").all()]
+        if set(table["reading"]) == {"1"} and not self._numbered:
+            unused.append("reading")
+        return table.drop(columns=unused)
 
     def _row(self, record: dict[str, str]) -> Row:
         """Takes the row's own columns out of the record."""
@@ -137,7 +143,6 @@ def record_typed(campaign: Campaign, cells: Cells) -> Receipt:
     if not cells:
         raise LabtrioError("there is nothing to record; type or paste a result first")
     sheet = TypedSheet(campaign.directory, campaign.record.state).table(cells)
-    sheet = sheet.reindex(columns=list(dict.fromkeys([*sheet.columns, *campaign.spec.measured])))
     try:
         return campaign.tell(table_in(csv_bytes(sheet), Options(header=1, encoding="utf-8-sig"), ".csv"))
     except LabtrioError as error:  # it names a line, which the person never saw

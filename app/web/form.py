@@ -80,6 +80,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "number": number,
     "level": number,
     "levels": _levels,
+    "words": _words,
     "bounds": lambda text: [None if end.lstrip("+-") == "inf" else number(end) for end in _words(text)],
     "amounts": _amounts,
     "positions": lambda text: int(text) if text.isdecimal() else _words(text),
@@ -222,7 +223,7 @@ class Form:
         for message in found:
             if self.strict or not _ONLY_MISSING.search(message):
                 slot = max(self._slots, key=lambda each: _fit(each.path(), message))
-                said[slot.said.id].append(message.removeprefix(slot.path()).lstrip(".: "))
+                said[slot.said.id].append(re.sub(rf"^{re.escape(slot.path())}(\.|: )", "", message))
         for slot in self._slots:
             _show(slot, said[slot.said.id])
         return not found

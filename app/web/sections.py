@@ -43,7 +43,7 @@ def sections(form: Form) -> None:
     with card():
         is_set = any(map(form.draft.get, ("bench", "controls")))
         late_fold("The bench: plates, controls and amounts", partial(_bench, form), is_set)
-        is_set = any(map(form.draft.get, ("history", "related", "candidates", "hypotheses")))
+        is_set = any(map(form.draft.get, ("history", "related", "candidates", "observed", "hypotheses")))
         late_fold("What you know already", partial(_known, form), is_set)
 
 
@@ -52,6 +52,8 @@ def _known(form: Form) -> None:
     for key in (*["history"] * (not form.begun), "related", "candidates"):
         with form.group(partial(str, key)):
             _file(form, form.draft, "top", key)
+    with form.group(lambda: "observed"), line():
+        form.field(form.draft, "top", "observed")
     if not form.begun:
         _rows(form, "hypotheses", _hypothesis, {"Add a hunch to test": lambda: {"shape": "rises"}})
 

@@ -105,6 +105,7 @@ def test_typed_cells_come_back_as_typed_and_are_a_sheet_that_record_takes(tmp_pa
     cells = {
         (Row(1), "y"): "9,4",
         (Row(1, 2), "y"): "9,6",
+        (Row(1), "by whom"): "Ann",
         (Row(2), "y"): "<5",
         (Row(3), "note"): '=1+1, "µ"',
     }

@@ -7,7 +7,7 @@ from functools import partial
 from nicegui import html, ui
 
 from labtrio.agents.critic import OVERRIDABLE
-from labtrio.experiments.status import claim
+from labtrio.experiments.status import Status, claim
 from labtrio.formats.page import Block, Bullets, Fold, Heading
 from labtrio.schema import messages as m
 from labtrio.schema.base import Interval
@@ -36,6 +36,7 @@ def tab(view: View) -> None:
         blocks([*status.answers_by_label(), *status.stopping()])
         if status.confirmation and status.confirmed != "failed":
             parts.notice(status.confirmation, "answer" if status.confirmed == "confirmed" else "warning")
+    _findings(view, "blocker")
     if verdicts := status.verdicts or status.so_far:
         _verdicts(view, verdicts)
     if status.anomalies:
@@ -43,7 +44,8 @@ def tab(view: View) -> None:
             blocks([Bullets([f"{each.id}: {each}" for each in status.anomalies])])
     for section in (status.checks(), status.next_steps(), status.sources()):
         _in_a_card(section)
-    _findings(view)
+    _findings(view, "warning")
+    _limits(status)
 
 
 def _in_a_card(section: list[Block]) -> None:
@@ -138,22 +140,25 @@ def _verdicts(view: View, verdicts: list[Verdict]) -> None:
                 small(span)
 
 
-def _findings(view: View) -> None:
-    status, by_code = view.status, defaultdict(list)
-    for each in status.findings:
-        if each.severity != "note":
+def _findings(view: View, severity: str) -> None:
+    by_code = defaultdict(list)
+    for each in view.status.findings:
+        if each.severity == severity:
             by_code[each.code].append(each)
     for code, alike in by_code.items():
         with finding(*alike):
             if reason := view.state.overrides.get(code):
                 small(f"You overruled this: {reason}")
-            elif code in OVERRIDABLE and any(each.severity == "blocker" for each in alike):
+            elif code in OVERRIDABLE and severity == "blocker":
                 with line().classes("end"):
                     parts.button("Overrule the critic", partial(setup.override, view, code), "gavel")
-    said = {each.message for alike in by_code.values() for each in alike}
-    limits = [*status.limits, *(each.message for each in status.findings)]
-    limits = [each for each in dict.fromkeys(limits) if each not in said]
+
+
+def _limits(status: Status) -> None:
+    notes = [each.message for each in status.findings if each.severity == "note"]
+    alarms = [each.message for each in status.findings if each.severity != "note"]
+    limits = [each for each in dict.fromkeys([*status.limits, *notes]) if each not in alarms]
     with card():
         if limits:
             blocks([Fold(f"The critic's limits on this answer ({len(limits)})", [Bullets(limits)])])
-        parts.meanings([*status.page().blocks, Bullets([*limits, *said])])
+        parts.meanings([*status.page().blocks, Bullets([*limits, *alarms])])

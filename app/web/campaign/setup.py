@@ -4,7 +4,7 @@ from functools import partial
 
 from labtrio.agents.critic import OVERRIDABLE
 from labtrio.experiments.campaign import Campaign
-from labtrio.formats.page import Bullets, Grid, Heading, Text
+from labtrio.formats.page import Bullets, Fold, Grid, Heading
 from labtrio.schema.factors import Factor
 from labtrio.schema.responses import Response
 from labtrio.schema.words import counted
@@ -34,7 +34,7 @@ def tab(view: View) -> None:
         ]
         blocks([Grid(["factor", "allowed"], factors), Grid(["response", "aim"], responses)])
         blocks([Heading("Constraints", 3), Bullets(limits)] if limits else [])
-        blocks([Text(note, "note") for note in status.notes])
+        blocks([Fold("Where the campaign's file is behind", [Bullets(status.notes)])] if status.notes else [])
     with card():
         with line().classes("spread"):
             parts.heading(

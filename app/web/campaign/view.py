@@ -73,6 +73,7 @@ class View:
         with self.said.client.content if self.said.is_deleted else self.said:
             said = parts.notice(text, tone).props("role=status")
         said.visible = not self.said.is_deleted
+        said.client.run_javascript(f"getHtmlElement({said.id})?.scrollIntoView({{block: 'nearest'}})")
         return said
 
 
