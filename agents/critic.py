@@ -210,10 +210,7 @@ def _rival_explanation(state: State, found: Verdict, findings: Sequence[Finding]
             return anomaly.statement
     if found.beyond_runs:
         return "It speaks of settings beyond those that were run."
-    if (
-        not found.effect
-        or verdict(found.effect, found.smallest_effect or 0, claim.shape, stated.among) != found.outcome
-    ):
+    if not found.effect or verdict(found.effect, found.smallest_effect or 0, claim.shape) != found.outcome:
         return "Its interval does not give that verdict."
     return None
 

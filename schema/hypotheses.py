@@ -150,15 +150,23 @@ class Verdict(Frozen):
         )
 
 
-def verdict(effect: Interval, smallest: float, shape: Shape | None = None, among: int = 1) -> Outcome:
-    """Judge an effect. For a claim picked from `among` several, Bonferroni's rule widens it."""
+def verdict(effect: Interval, smallest: float, shape: Shape | None = None) -> Outcome:
     if shape == "none":
         if effect.high < smallest:
             return "supported"
         return "refuted" if effect.low > smallest else "inconclusive"
     if effect.high < smallest:
         return "refuted"
+    return "supported" if effect.low > 0 else "inconclusive"
+
+
+def allowing_for_rivals(effect: Interval, among: int) -> Interval:
+    """Widen the interval of a claim that was picked from `among` several, for looking best.
+
+    Such an estimate errs in the claim's favour. Bonferroni's level gives the picked intervals their stated
+    coverage (Benjamini and Yekutieli 2005, J. American Statistical Association 100:71).
+    """
     quantile = NormalDist().inv_cdf
-    widening = quantile(0.025 / among) / quantile(0.025)
-    lowest = effect.low - (widening - 1) * (effect.value - effect.low)
-    return "supported" if lowest > 0 else "inconclusive"
+    more = quantile(0.025 / among) / quantile(0.025) - 1
+    low, high = (end + more * (end - effect.value) for end in (effect.low, effect.high))
+    return effect.but(low=low, high=high)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from labtrio.domain.inquiry.model import Model, model_for
 from labtrio.domain.inquiry.polynomial import MOST_COLUMNS_A_TERM, Polynomial, log_bayes_factor, with_columns
@@ -142,7 +142,7 @@ class Search:
             view.log_weight + log_bayes_factor(view.precision, view.readings, view.spread * columns, view.df)
             for view in views
         ]
-        return round(float(logsumexp(each)), 6)
+        return round(float(np.logaddexp.reduce(each)), 6)
 
     def _with_level(self, group: Group, *more: Array) -> list[_Residuals]:
         columns = np.hstack([LEVEL_SD * group.members[:, None], *more])

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
-from scipy.special import expit, gammaln, logsumexp
+from scipy.special import expit, gammaln
 
 from labtrio.domain.planner.data import Data
 from labtrio.domain.planner.surface import inverse_cholesky
@@ -201,7 +201,7 @@ class Polynomial:
         residuals = np.maximum(total - (means * scores).sum(axis=1), 1e-12 * total)
         occam = np.linalg.slogdet(information)[1]
         evidence = subsets[:, 1:] @ odds - (occam + len(self.data) * np.log(residuals)) / 2
-        self.evidence = float(logsumexp(evidence))
+        self.evidence = float(np.logaddexp.reduce(evidence))
         weights = np.exp(evidence - self.evidence)
         kept = weights > LEAST_WEIGHT
         self._weights = weights[kept] / weights[kept].sum()

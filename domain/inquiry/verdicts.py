@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from labtrio.domain.inquiry.comparison import Comparison
 from labtrio.domain.inquiry.model import Untestable, model_for
 from labtrio.domain.inquiry.pricing import runs_to_shrink, share_needed
-from labtrio.schema.base import Level
+from labtrio.schema.base import Interval, Level
 from labtrio.schema.errors import LabtrioError
-from labtrio.schema.hypotheses import Outcome, Stated, Verdict, verdict
+from labtrio.schema.hypotheses import Outcome, Stated, Verdict, allowing_for_rivals, verdict
 from labtrio.schema.observations import CampaignData, spelt
 from labtrio.schema.spec import inoperable
 from labtrio.stats.matrix import Array
+from labtrio.stats.rounding import rounded
 
 NARROW = "The runs cover too little of the factor's range."
 FEWEST_RUNS_NEEDED = 2
@@ -56,7 +57,7 @@ def _completed(unjudged: Verdict, comparison: Comparison, among: int) -> Verdict
         between=between,
         beyond_runs=comparison.reaches_beyond_runs(),
         outcome=found,
-        effect=comparison.effect(comparison.draws),
+        effect=_reported(comparison, comparison.effect(comparison.draws), among),
         smallest_effect=comparison.smallest_effect,
         held=comparison.held | conditions,
         peak=comparison.turning_point(),
@@ -64,6 +65,16 @@ def _completed(unjudged: Verdict, comparison: Comparison, among: int) -> Verdict
         runs_needed=_runs_needed(comparison, among) if found == "inconclusive" else None,
         limits=(*comparison.limits, *filter(None, [reservation])),
     )
+
+
+def _reported(comparison: Comparison, effect: Interval, among: int) -> Interval:
+    """No rival can win `none` by luck alone, since its whole interval has to be small."""
+    if comparison.claim.shape == "none":
+        return effect
+    widened = allowing_for_rivals(effect, among)
+    least, most = comparison.model.surrogate.response.possible
+    reach = (most - least) * (2 if comparison.claim.other else 1)
+    return widened.but(low=rounded(max(widened.low, -reach)), high=rounded(min(widened.high, reach)))
 
 
 def _runs_needed(comparison: Comparison, among: int) -> int:
@@ -77,15 +88,12 @@ def _runs_needed(comparison: Comparison, among: int) -> int:
 
 
 def outcome(comparison: Comparison, draws: Array, among: int) -> tuple[Outcome, str | None]:
-    """Return the verdict on these draws, and the reason if it is more cautious than the interval alone."""
+    """Return the verdict on these draws, and the reason if it is more cautious than a plain interval."""
     shape = comparison.claim.shape
     effect, smallest = comparison.effect(draws), comparison.smallest_effect
-    found = verdict(effect, smallest, shape, among)
+    found = verdict(_reported(comparison, effect, among), smallest, shape)
     if found != verdict(effect, smallest, shape):
-        return (
-            found,
-            f"The runs suggested it, from among {among} rivals, so it needs more than a 95% interval.",
-        )
+        return found, f"The runs suggested it, from among {among} rivals, and its interval allows for that."
     if found != "supported":
         return found, None
     if shape == "none":

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
 
 from labtrio.domain.planner.data import Data
 from labtrio.domain.planner.fitting import Fit
@@ -27,7 +26,7 @@ class Ensemble:
         bends = bends or assumptions.bends
         fits = [Fit(data, bend, assumptions) for bend in bends]
         evidence = np.array([fit.tuned.evidence for fit in fits])
-        self.evidence = float(logsumexp(evidence))
+        self.evidence = float(np.logaddexp.reduce(evidence))
         evidence += FLOOR_CREDIT * (np.array(bends) == FLOOR)
         weights = np.exp(TEMPERING * (evidence - evidence.max()))
         kept = np.flatnonzero(weights > LEAST_WEIGHT)

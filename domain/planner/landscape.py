@@ -136,17 +136,17 @@ class Landscape:
 
     def predicted(self, points: Array) -> list[dict[str, Interval]]:
         """Give every response's mean and its interval at each point."""
-        rows: list[dict[str, Interval]] = [{} for _ in points]
-        for start in range(0, len(points), POINTS_AT_ONCE):
-            some = points[start : start + POINTS_AT_ONCE]
-            at = self.features(some)
-            for name, surrogate in self.surrogates.items():
-                for row, (mean, sd) in zip(rows[start:], surrogate.predict(at), strict=False):
-                    row[name] = surrogate.interval(mean, sd)
-        for name, formula in self.formulas.items():
-            for row, value in zip(rows, formula.at(points).tolist(), strict=True):
-                row[name] = Interval.exact(rounded(value))
-        return rows
+        columns = {name: self.intervals(name, points) for name in (*self.surrogates, *self.formulas)}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def intervals(self, name: str, points: Array) -> list[Interval]:
+        if formula := self.formulas.get(name):
+            return [Interval.exact(rounded(value)) for value in formula.at(points).tolist()]
+        surrogate = self.surrogates[name]
+        parts = (points[start : start + POINTS_AT_ONCE] for start in range(0, len(points), POINTS_AT_ONCE))
+        return [
+            surrogate.interval(*each) for part in parts for each in surrogate.predict(self.features(part))
+        ]
 
     def known_utilities(self, points: Array) -> dict[str, Array]:
         """Say what each formula adds to the points' scores. Any miss of its limits rules a point out."""

@@ -17,7 +17,9 @@ from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rough
 
 FEWEST_BATCHES, RUNS_A_COEFFICIENT = 3, 3  # before the model's own doubt can be trusted to be small
-POSTERIOR_SCALE = 1.2  # as for intervals, for what the model gets wrong about a shape
+POSTERIOR_SCALE = (
+    1.9  # the model is surer of a peak than it should be; at this, its 90% held on the tuning set
+)
 SURE = 0.9
 WORTHWHILE_SHARE = 0.05  # of the range of the results, where nobody has said what difference matters
 

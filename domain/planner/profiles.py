@@ -28,8 +28,8 @@ def profile(landscape: Landscape, at: Mapping[str, Level], rng: np.random.Genera
         settings = space.records(landscape.best(rng)[None])[0] | settings
     [centre] = space.encode([settings])
     curves = {
-        name: {factor: _curve(landscape, surrogate, centre, factor, rng) for factor in space.names}
-        for name, surrogate in landscape.surrogates.items()
+        name: {factor: _curve(landscape, name, centre, factor, rng) for factor in space.names}
+        for name in landscape.surrogates
     }
     primary = landscape.primary_name
     numeric = [name for name, factor in space.factors.items() if not factor.categorical]
@@ -53,7 +53,7 @@ def _rounded(values: Array) -> list[float]:
 
 
 def _curve(
-    landscape: Landscape, surrogate: Surrogate, centre: Array, factor: str, rng: np.random.Generator
+    landscape: Landscape, response: str, centre: Array, factor: str, rng: np.random.Generator
 ) -> Curve:
     space = landscape.space.without_list
     column = space.names.index(factor)
@@ -64,12 +64,9 @@ def _curve(
     points = points[space.feasible(points)]
     _, distinct = np.unique(points[:, column], return_index=True)
     points = points[distinct]
-    if not len(points):
-        return Curve(settings=[], predicted=[])
-    predictions = surrogate.predict(landscape.features(points))
     return Curve(
         settings=[each[factor] for each in space.records(points)],
-        predicted=[surrogate.interval(mean, sd) for mean, sd in predictions],
+        predicted=landscape.intervals(response, points),
     )
 
 

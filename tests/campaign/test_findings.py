@@ -12,7 +12,7 @@ from labtrio.domain.inquiry.traces import extra_peaks
 from labtrio.experiments.replay import replay
 from labtrio.schema import messages as m
 from labtrio.schema.base import Interval
-from labtrio.schema.hypotheses import verdict
+from labtrio.schema.hypotheses import allowing_for_rivals, verdict
 
 RANGE = {"low": 0, "high": 10}
 pytestmark = pytest.mark.filterwarnings("ignore:Please check")
@@ -74,7 +74,8 @@ def test_an_interaction_is_mostly_found_and_no_other(tmp_path):
     ],
 )
 def test_equivalence_and_the_allowance_for_rivals(low, high, shape, among, outcome):
-    assert verdict(Interval(value=(low + high) / 2, low=low, high=high), 1, shape, among) == outcome
+    effect = Interval(value=(low + high) / 2, low=low, high=high)
+    assert verdict(effect if shape == "none" else allowing_for_rivals(effect, among), 1, shape) == outcome
 
 
 def test_on_a_factorial_the_interval_is_that_of_least_squares():

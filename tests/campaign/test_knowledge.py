@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from labtrio import Campaign, LabtrioError
+from labtrio.benchmarks.campaigns.functions import HELD_OUT
+from labtrio.benchmarks.campaigns.problems import load_problem
 from labtrio.cli import cli
 from labtrio.experiments.replay import replay
 
@@ -224,3 +226,45 @@ def test_stopping_is_advised_once_the_optimum_is_known_and_the_advice_can_be_fol
     campaign.amend({"budget": status.used + 8}, "as advised")
     finish(campaign, hill, sd=1)
     assert campaign.status().confirmed and not campaign.status().advice
+
+
+def advice_on(problem, seed, folder):
+    """The runs made when stopping was first advised, the true shortfall then, and the outlook."""
+    spec = {"budget": 72, "factors": problem.space.factors, "responses": GOAL}
+    campaign = Campaign.create(spec, folder, seed, listener=lambda message: None)
+    for batch in range(1, 8):
+        sheet = campaign.ask()
+        campaign.tell(sheet.assign(y=problem.measure(sheet, seed, batch, drifting=False)))
+        if (status := campaign.status()).advice:
+            [point] = problem.space.encode([status.recommendation.settings])
+            return status.used, problem.regret(point) * problem.span, status.outlook
+    return None
+
+
+@pytest.mark.slow
+def test_advice_to_stop_is_mostly_right_on_functions_that_it_was_not_tuned_on(tmp_path):
+    cases = [(name, seed) for name in HELD_OUT for seed in range(6)]
+    found = [advice_on(load_problem(name), seed, tmp_path / f"{name}{seed}") for name, seed in cases]
+    advised = [each for each in found if each]
+    right = np.mean([shortfall < outlook.worthwhile for _, shortfall, outlook in advised])
+    runs = np.median([used for used, _, _ in advised])
+    print(f"\nadvised in {len(advised)} of {len(cases)}, after a median of {runs} runs; right in {right:.0%}")
+    assert len(advised) >= len(cases) / 4 and right >= 0.8
+
+
+@pytest.mark.slow
+def test_differences_between_days_seldom_pass_for_the_effect_of_a_factor_that_a_batch_shares(tmp_path):
+    factors = RANGES | {"oven": {"low": 0, "high": 1, "per_batch": True}}
+    fooled = 0
+    for seed in range(40):
+        days = np.random.default_rng([seed, 1])
+        campaign = Campaign.create(
+            {"budget": 48, "factors": factors, "responses": GOAL}, tmp_path / str(seed), seed
+        )
+        finish(campaign, lambda sheet, days=days: 5 * sheet.a + days.normal(0, 3), sd=1, seed=seed)
+        claims = (
+            each for each in campaign.status().verdicts if each.factor == "oven" and each.shape != "none"
+        )
+        fooled += any(each.outcome == "supported" for each in claims)
+    print(f"\nfooled in {fooled} of 40")
+    assert fooled <= 4
