@@ -1,6 +1,7 @@
 // A grid for typing results, which moves and pastes as a spreadsheet does.
 // Each edit is kept in the browser until the server has it on disk, so a lost connection loses none.
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], Enter: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const byKey = (cells) => Object.fromEntries(cells.map(([row, name, text]) => [JSON.stringify([row, name]), text]));
 
 export default {
   template: `
@@ -23,20 +24,20 @@ export default {
       </table>
     </div>`,
   props: { given: Array, columns: Array, rows: Array, saved: Array, store: String },
-  emits: ["typed"],
-  data() {
-    return { unsent: this.kept() };
-  },
-  computed: {
-    texts() {
-      const saved = this.saved.map(([row, name, text]) => [JSON.stringify([row, name]), text]);
-      return { ...Object.fromEntries(saved), ...this.unsent };
-    },
+  emits: ["typed", "misfit"],
+  // The cells' texts are set by hand, since drawing a whole plate anew at each key would be slow.
+  created() {
+    this.unsent = this.kept();
+    this.$watch("saved", (cells) => (this.onDisk = byKey(cells)), { immediate: true });
   },
   mounted() {
+    this.show();
     this.sendAll = () => this.send(this.unsent);
     this.sendAll();
     this.$nextTick(() => window.socket.on("connect", this.sendAll));
+  },
+  updated() {
+    this.show();
   },
   unmounted() {
     window.socket.off("connect", this.sendAll);
@@ -47,7 +48,14 @@ export default {
     },
     attributes(r, c) {
       const label = `${this.columns[c].name}, ${this.rows[r].label}`;
-      return { value: this.texts[this.key(r, c)] ?? "", "aria-label": label, "data-r": r, "data-c": c };
+      return { "aria-label": label, "data-r": r, "data-c": c };
+    },
+    show() {
+      for (const cell of this.$el.querySelectorAll("[data-r]")) {
+        const key = this.key(cell.dataset.r, cell.dataset.c);
+        const text = this.unsent[key] ?? this.onDisk[key] ?? "";
+        if (cell.value !== text) cell.value = text;
+      }
     },
     kept() {
       return JSON.parse(localStorage.getItem(this.store) ?? "{}");
@@ -65,8 +73,8 @@ export default {
     // The server calls this once the cells are on disk.
     settle(cells) {
       const kept = this.kept();
-      for (const [row, name, text] of cells) {
-        const key = JSON.stringify([row, name]);
+      for (const [key, text] of Object.entries(byKey(cells))) {
+        this.onDisk[key] = text;
         for (const edits of [kept, this.unsent]) if (edits[key] === text) delete edits[key];
       }
       localStorage.setItem(this.store, JSON.stringify(kept));
@@ -92,8 +100,9 @@ export default {
         const column = this.columns[c];
         return this.rows[r] && column && (!column.choices || column.choices.some(([value]) => value === cell));
       };
-      if (cells.every(fits)) this.edit(cells);
-      else this.$emit("typed", { cells: [], misfit: [lines.length, lines[0].length] });
+      if (!cells.every(fits)) return this.$emit("misfit", [lines.length, lines[0].length]);
+      this.edit(cells);
+      this.show();
     },
   },
 };

@@ -26,7 +26,7 @@ class Grid(ui.element, component="grid.js"):
         self.readings = max([1, *(row.reading for row, _ in self.cells)])
         self.extras: list[str] = []
         self.props["store"] = f"typed {view.campaign.directory} {view.campaign.record.origin}"
-        self.on("typed", self._typed)
+        self.on("typed", self._typed).on("misfit", self._misfit)
         self.problem = parts.stack()
         ui.timer(_LOOK_EVERY, self.look, immediate=False)
         self.lay_out()
@@ -53,6 +53,7 @@ class Grid(ui.element, component="grid.js"):
         ]
         names = list(dict.fromkeys([*view.spec.measured, *others, *_LAST_COLUMNS]))
         names = [name for name in names if name not in self.sheet.naming.values()]
+        self.rows, self.names = set(rows), names
         given = {"Run": [row.control or row.run for row in rows]}
         if any(row.reading > 1 and not row.position for row in rows):
             given["Reading"] = [row.reading for row in rows]
@@ -65,6 +66,7 @@ class Grid(ui.element, component="grid.js"):
             self._row(row, cells, names) for row, *cells in zip(rows, *given.values(), strict=True)
         ]
         self.props["saved"] = [[list(row), name, text] for (row, name), text in self.cells.items()]
+        self.update()  # though the props be as before, since the browser's cells have moved on
 
     def _column(self, name: str) -> dict[str, Any]:
         if name in self.view.spec.measured:
@@ -84,14 +86,23 @@ class Grid(ui.element, component="grid.js"):
         }
 
     def _typed(self, event: events.GenericEventArguments) -> None:
-        edits = event.args["cells"]
-        self.sheet.type_in({(Row(*row), name): text for row, name, text in edits})
-        self.look()
-        self.run_method("settle", edits)
+        """The browser shows these cells already, unless it kept them from an earlier layout."""
+        edits = {(Row(*row), name): text for row, name, text in event.args["cells"]}
+        is_current = self.sheet.cells() == self.cells
+        self.sheet.type_in(edits)
+        self.cells = self.sheet.cells()
+        if not (is_current and all(row in self.rows and name in self.names for row, name in edits)):
+            self.lay_out()
+        self.run_method("settle", event.args["cells"])
+        if self.problem.default_slot.children:
+            self.problem.clear()
+
+    def _misfit(self, event: events.GenericEventArguments) -> None:
+        rows, cells = event.args
         with self.problem.clear():
-            if misfit := event.args.get("misfit"):
-                size = f"{counted(misfit[0], 'row')} of {counted(misfit[1], 'cell')}"
-                parts.failure(
-                    f"Those {size} do not fit from that cell, so none was pasted. Copy only the results, "
-                    "in the grid's order. A whole sheet with its column names goes in under Upload results."
-                )
+            parts.failure(
+                f"Those {counted(rows, 'row')} of {counted(cells, 'cell')} do not fit from that "
+                "cell, so none "
+                "was pasted. Copy only the results, in the grid's order. A whole sheet with its column names "
+                "goes in under Upload results."
+            )
