@@ -26,7 +26,7 @@ from labtrio.schema.words import counted, listed
 
 Check = Callable[[ReviewedStudy], list[Finding]]
 _SEVERITIES = ("blocker", "warning", "note")
-_FEW_RUNS = 24  # the benchmark finds half the ties of correlation 0.6 at 32 runs, and hardly any at 16
+_FEW_RUNS = 24  # the benchmark finds many ties of correlation 0.6 at 32 runs, and few at 16
 
 
 def failed_randomisation(study: ReviewedStudy) -> list[Finding]:

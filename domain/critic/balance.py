@@ -11,9 +11,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from labtrio.domain.critic.associations import MANY_ROWS, Association, Family, Pattern, Test
-from labtrio.domain.critic.canonical import NEGLIGIBLE, Canonical, interaction, main_effects
+from labtrio.domain.critic.canonical import NEGLIGIBLE, Canonical, Feature, interaction, main_effects
 from labtrio.domain.critic.coding import Part, coded_parts, group_means, indicators, per_unit, ranks
 from labtrio.domain.critic.permutation import normal_tail, permutation_tail
+from labtrio.domain.critic.prognosis import MOST_COEFFICIENTS, RESULT, add_score_tests, result_part
 from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.schema.words import listed
 from labtrio.stats.matrix import Array, Codes
@@ -38,7 +39,7 @@ class BalanceTests:
         if skipped := [name for name in layout.factors if name not in self.factors]:
             study.unchecked.append(f"Partial ties of {listed(skipped)}: there are too many levels.")
         self.parts = _column_parts(study, [*self.factors, *self.nuisance])
-        self.parts |= _time_parts(study, most) | _plate_parts(study)
+        self.parts |= _time_parts(study, most) | _plate_parts(study) | result_part(study)
         self.interactions = self._pairs(self.factors, "interactions")
         self.nuisance_pairs = self._pairs(self.nuisance, "products of nuisance columns")
 
@@ -50,12 +51,14 @@ class BalanceTests:
 
     def _pairs(self, names: list[str], what: str) -> list[tuple[str, str]]:
         """The pairs whose product has few enough columns to test."""
-        widths = {(a, b): self._width(a) * self._width(b) for a, b in combinations(names, 2)}
-        small = [pair for pair, width in widths.items() if width <= min(MOST_LEVELS, self.study.layout.n / 3)]
-        if sum(widths[pair] for pair in small) <= _MOST_PRODUCT_COLUMNS:
-            return small
+        narrow = list(filter(self._is_narrow, combinations(names, 2)))
+        if sum(self._width(a) * self._width(b) for a, b in narrow) <= _MOST_PRODUCT_COLUMNS:
+            return narrow
         self.study.unchecked.append(f"Partial ties to {what}: there are too many.")
         return []
+
+    def _is_narrow(self, pair: tuple[str, str]) -> bool:
+        return self._width(pair[0]) * self._width(pair[1]) <= min(MOST_LEVELS, self.study.layout.n / 3)
 
     def add_to(self, family: Family) -> None:
         """Factors that were randomised alike are tested together: whole units first, and unblocked first."""
@@ -70,15 +73,43 @@ class BalanceTests:
                 tests += [*self._singly(name, done, block), *self._jointly(name), *self._aliases(name, done)]
                 done.append(name)
             if tests:
-                self._test(tests, self.study.assigned_units(names[0]), block, family)
+                self._test(tests, names, block, family)
 
-    def _test(self, tests: list[Test], units: Codes | None, block: str | None, family: Family) -> None:
-        features = [feature for test in tests for feature in (test.left, test.right)]
+    def _test(self, tests: list[Test], names: list[str], block: str | None, family: Family) -> None:
+        units = self.study.assigned_units(names[0])
         strata = self.study.layout.columns[block].codes if block else None
-        canonical = Canonical(self.parts, features, units, strata)
+        canonical = Canonical(self.parts, _features(tests), units, strata)
         start = len(family.candidates)
         family.test(canonical, tests)
         family.candidates[start:] = [_pruned(each, canonical) for each in family.candidates[start:]]
+        if RESULT in self.parts and sum(map(self._width, self.factors + self.nuisance)) <= MOST_COEFFICIENTS:
+            tests = [test for name in names for test in self._sources_of_bias(name, block)]
+            features = [*_features(tests), main_effects(RESULT, *self.factors)]
+            add_score_tests(Canonical(self.parts, features, units, strata), tests, self.factors, family)
+
+    def _sources_of_bias(self, name: str, block: str | None) -> Iterator[Test]:
+        """A test of the factor against everything whose effect could pass for its own."""
+        for test in self._singly(name, [], block):
+            if test.term == (name,):
+                yield replace(test, right=test.right + self._simpler_shapes(test))
+        if len(together := self._affordable(self.nuisance)) > 1:
+            # Numbered blocks start as a line, and get an effect each only if the results ask for that.
+            lines = [(each, "line") if (each, "line") in self.parts else each for each in together]
+            yield Test("joint", main_effects(name), main_effects(*lines), (name,), together)
+        for pair in self.nuisance_pairs:
+            yield Test("product", main_effects(name), interaction(pair), (name,), pair)
+        with_nuisance = [(other, each) for other in self.factors for each in self.nuisance]
+        for pair in [*self.interactions, *filter(self._is_narrow, with_nuisance)]:
+            if name not in pair:
+                yield Test("alias", main_effects(name), interaction(pair), (name,), pair)
+
+    def _simpler_shapes(self, test: Test) -> Feature:
+        """A fitted curve takes in its line, and fitted waves take in the curve."""
+        [partner] = test.partners
+        if (partner, "bend") not in self.parts or test.pattern in ("direct", "trend"):
+            return ()
+        is_curve = test.pattern in ("curved", "hump")
+        return main_effects(partner) if is_curve else main_effects(partner, (partner, "bend"))
 
     def _block_of(self, name: str, family: Family) -> str | None:
         """The finest small blocks over which the factor is far better balanced than chance would leave it.
@@ -180,6 +211,10 @@ class BalanceTests:
                 for second in self.interactions[:index]:
                     if second[0] not in pair and second[1] not in pair:
                         yield Test("alias", interaction(second), interaction(pair), second, pair)
+
+
+def _features(tests: list[Test]) -> list[Feature]:
+    return [feature for test in tests for feature in (test.left, test.right)]
 
 
 def _are_small(groups: Codes) -> bool:

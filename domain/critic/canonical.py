@@ -131,11 +131,19 @@ class Canonical:
 
     def basis(self, feature: Feature) -> Array:
         """The feature as orthonormal columns."""
+        return self._centred(feature) @ self.weights(feature)
+
+    def fitted(self, feature: Feature, coefficients: Array) -> Array:
+        """The basis times a column of coefficients, with one column for each product's part in it."""
+        columns = self._centred(feature) * (self.weights(feature) @ coefficients).T
+        starts = np.cumsum([0, *(len(self._spans[product]) for product in feature[:-1])])
+        return np.add.reduceat(columns, starts, axis=1)
+
+    def _centred(self, feature: Feature) -> Array:
         span = self._span(feature)
         values = self._base[:, self._left[span]] * self._base[:, self._right[span]]
         means = values.mean(axis=0) if self.strata is None else group_means(values, self.strata)[self.strata]
-        basis: Array = (values - means) @ self.weights(feature)
-        return basis
+        return np.asarray(values - means)
 
 
 def _side_by_side(parts: Mapping[Part, Array], units: Codes | None) -> tuple[Array, dict[Part, range]]:

@@ -12,8 +12,9 @@ from scipy.special import gammaincc, ndtr
 from labtrio.domain.critic.associations import Association, Family, Pattern, Test
 from labtrio.domain.critic.balance import MOST_CELLS
 from labtrio.domain.critic.canonical import Canonical, main_effects
-from labtrio.domain.critic.coding import Part, coded_parts, first_rows, per_unit, ranks
+from labtrio.domain.critic.coding import Part, coded_parts, first_rows, group_means, per_unit, ranks
 from labtrio.domain.critic.permutation import log_arrangements
+from labtrio.domain.critic.prognosis import RESULT, add_score_tests, result_part
 from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.critic.timing import Timing
 from labtrio.stats.column import Column
@@ -22,6 +23,7 @@ from labtrio.stats.matrix import Array, Codes
 # A perfect pattern is rare under any randomisation, so these thresholds add next to no false alarms.
 _SORTED_ALPHA = 0.005
 _SORTED_ALONE_ALPHA = 0.1001  # lets a lone factor's AAABBB count, although one shuffle in ten gives it
+_GROUPED_ALPHA = 0.002
 _ALL_ALIKE_ALPHA, _MOST_ALIKE_ALPHA = 0.01, 0.0005
 _MOST_ALIKE = 0.75  # of the blocks, so that a swap or a lost run in a few does not hide a copied order
 
@@ -40,6 +42,7 @@ class _Sequence:
     blocks: Codes
     times: Codes
     lost_before: Codes
+    results: Array | None
 
     @property
     def has_blocks(self) -> bool:
@@ -64,9 +67,11 @@ def add_order_tests(study: ReviewedStudy, factors: list[str], family: Family) ->
         if runs.has_blocks:
             _test_places(runs, family)
             family.candidates += _identical_blocks(runs)
-        for column in runs.factors:
-            if column.name not in study.question.hard_to_change:
-                _test_streaks(runs, column, family)
+        free = [column for column in runs.factors if column.name not in study.question.hard_to_change]
+        for tie in filter(None, (_streaks(runs, column) for column in free)):
+            family.add(tie)
+        family.stakes["streaks"] = max(family.stakes.get("streaks", 0), _drift(runs))
+        family.candidates += _back_to_back(runs, free)
         family.candidates += _sorted_order(runs, alone=len(factors) == 1)
 
 
@@ -83,7 +88,10 @@ def _sequence(study: ReviewedStudy, timing: Timing, names: list[str]) -> _Sequen
             blocks = np.zeros_like(blocks)
     order = np.lexsort((times, blocks))
     factors = [study.layout.columns[name].take(rows[order]) for name in names]
-    return _Sequence(timing.name, factors, blocks[order], times[order], lost[order])
+    results = result_part(study).get(RESULT)
+    if results is not None:
+        results = (results if units is None else group_means(results, units))[order]
+    return _Sequence(timing.name, factors, blocks[order], times[order], lost[order], results)
 
 
 def _without_shared_times(runs: _Sequence) -> _Sequence:
@@ -94,7 +102,8 @@ def _without_shared_times(runs: _Sequence) -> _Sequence:
     alone = np.flatnonzero(counts[moments] == 1)
     blocks = np.unique(runs.blocks[alone], return_inverse=True)[1]
     factors = [column.take(alone) for column in runs.factors]
-    return _Sequence(runs.name, factors, blocks, runs.times[alone], runs.lost_before[alone])
+    results = None if runs.results is None else runs.results[alone]
+    return _Sequence(runs.name, factors, blocks, runs.times[alone], runs.lost_before[alone], results)
 
 
 def _test_places(runs: _Sequence, family: Family) -> None:
@@ -115,16 +124,39 @@ def _test_places(runs: _Sequence, family: Family) -> None:
                 tests.append(
                     Test(pattern, factor, main_effects((runs.name, pattern)), (column.name,), (runs.name,))
                 )
-    family.test(Canonical(parts, map(main_effects, parts), strata=runs.blocks), tests, within_blocks=True)
+    if runs.results is not None:
+        parts[RESULT] = runs.results
+    canonical = Canonical(parts, map(main_effects, parts), strata=runs.blocks)
+    family.test(canonical, tests, within_blocks=True)
+    if RESULT in parts:
+        factors = [column.name for column in runs.factors if column.name in parts]
+        add_score_tests(canonical, tests, factors, family, within_blocks=True)
 
 
 def _perfect(runs: _Sequence, factor: str, pattern: Pattern, p: float) -> Association:
     return Association((factor,), (runs.name,), pattern, 1.0, 1.0, p, runs.has_blocks)
 
 
+def _treatments(factors: list[Column]) -> Codes:
+    return np.unique([column.codes for column in factors], axis=1, return_inverse=True)[1].ravel()
+
+
+def _back_to_back(runs: _Sequence, factors: list[Column]) -> list[Association]:
+    """Settings that change only after every so many runs, as when replicates are made one after another."""
+    tried = [*([factors] if len(factors) > 1 else []), *([column] for column in factors)]
+    for columns in tried:
+        codes = _treatments(columns)
+        starts = np.flatnonzero((np.diff(codes) != 0) | (np.diff(runs.blocks) != 0)) + 1
+        size = np.gcd.reduce([*starts, len(codes)])
+        log_p = log_arrangements(codes[::size], runs.blocks[::size]) - log_arrangements(codes, runs.blocks)
+        if (p := exp(log_p) * len(tried)) <= _GROUPED_ALPHA:
+            return [_perfect(runs, column.name, "grouped", p) for column in columns]
+    return []
+
+
 def _identical_blocks(runs: _Sequence) -> list[Association]:
     """By the exact chance that so many blocks share one sequence of treatments."""
-    treatments = np.unique([column.codes for column in runs.factors], axis=1, return_inverse=True)[1].ravel()
+    treatments = _treatments(runs.factors)
     blocks = np.split(treatments, np.flatnonzero(np.diff(runs.blocks)) + 1)
     [(commonest, alike)] = Counter(block.tobytes() for block in blocks).most_common(1)
     if alike < max(2, _MOST_ALIKE * len(blocks)):
@@ -148,13 +180,25 @@ class _Likeness(NamedTuple):
     step: float = 0.0  # between the values that `observed` can take
 
 
-def _test_streaks(runs: _Sequence, column: Column, family: Family) -> None:
+def _drift(runs: _Sequence) -> float:
+    """The serial correlation of what the factors leave unexplained. Streaks bias only where there is some."""
+    if runs.results is None:
+        return 0.0
+    values = np.hstack([*(column.coded() for column in runs.factors), runs.results])
+    values = values - group_means(values, runs.blocks)[runs.blocks]
+    model, results = values[:, :-1], values[:, -1]
+    residuals = results - model @ np.linalg.lstsq(model, results)[0]
+    drift = _streaks(runs, Column.of("", residuals.round(9), False))
+    return drift.correlation if drift else 0.0
+
+
+def _streaks(runs: _Sequence, column: Column) -> Association | None:
     """Mantel's (1967) test of whether neighbours are alike. For two levels it is the runs test."""
     is_discrete = column.categorical or len(column.levels) <= 2
     likeness = _matching_levels(column, runs.blocks) if is_discrete else _rank_products(column, runs.blocks)
     mean, variance = _mantel_moments(likeness, np.bincount(runs.blocks).astype(float))
     if variance < 1e-12 * likeness.most**2 or likeness.most < 1e-9:
-        return
+        return None
     gain = likeness.observed - mean
     z = (gain - likeness.step / 2) / sqrt(variance)  # with a continuity correction
     skew = max(likeness.third_moment, 0) / variance**1.5
@@ -163,9 +207,7 @@ def _test_streaks(runs: _Sequence, column: Column, family: Family) -> None:
     else:  # Pearson's type III, as matches of a rare level have a long tail
         p = gammaincc(4 / skew**2, max(4 / skew**2 + 2 * z / skew, 0))
     correlation = min(max(gain / likeness.most, 0), 1)
-    family.add(
-        Association((column.name,), (runs.name,), "streaks", correlation, correlation, p, runs.has_blocks)
-    )
+    return Association((column.name,), (runs.name,), "streaks", correlation, correlation, p, runs.has_blocks)
 
 
 def _matching_levels(column: Column, blocks: Codes) -> _Likeness:

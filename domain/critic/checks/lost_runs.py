@@ -25,6 +25,7 @@ def add_loss_tests(study: ReviewedStudy, factors: list[str], family: Family) -> 
     planned = study.planned
     if planned.n == study.layout.n:
         return
+    family.stakes["lost"] = 1 - study.layout.n / planned.n
     left_with_one_level = [name for name in planned.factors if name not in study.layout.factors]
     for name in [*factors, *left_with_one_level]:
         if len(planned.columns[name].levels) > 1:
