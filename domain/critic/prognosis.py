@@ -50,18 +50,14 @@ class _Gain(NamedTuple):
 
 def result_part(study: ReviewedStudy) -> dict[Part, Array]:
     """The results with outliers drawn in, if they can help. A pending run gets what its factors predict."""
-    factors = [study.column(name) for name in study.layout.factors]
-    if (
-        study.y is None
-        or len(study.y) > _MOST_RUNS
-        or sum(each.width for each in factors) > MOST_COEFFICIENTS
-    ):
+    y, factors = study.weighing_y, [study.column(name) for name in study.layout.factors]
+    if y is None or len(y) > _MOST_RUNS or sum(each.width for each in factors) > MOST_COEFFICIENTS:
         return {}
-    done = ~np.isnan(study.y)
-    if done.sum() < _FEWEST_RESULTS or np.ptp(study.y[done]) == 0:
+    done = ~np.isnan(y)
+    if done.sum() < _FEWEST_RESULTS or np.ptp(y[done]) == 0:
         return {}
     values = np.zeros((len(done), 1))
-    values[done] = scores(Column.of("", study.y[done], False))
+    values[done] = scores(Column.of("", y[done], False))
     if not done.all():
         model = np.hstack([np.ones_like(values), *(each.coded() for each in factors)])
         values[~done] = model[~done] @ np.linalg.lstsq(model[done], values[done])[0]

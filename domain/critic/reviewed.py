@@ -33,11 +33,13 @@ class ReviewedStudy(Study):
     """`layout` has the finished and the pending runs, and of the factors only those that vary.
 
     `planned` also has the lost runs. `y` has a value for each row of `layout`, NaN while pending.
+    `weighing_y` shows which ties matter. It is `y`, unless a design is judged by its earlier results.
     """
 
     question: Question
     layout: Layout
     y: Array | None
+    weighing_y: Array | None
     timing: Timing | None
     unchecked: list[str]
     planned_times: Array | None
@@ -125,11 +127,13 @@ def reviewed(table: pd.DataFrame, question: Question) -> ReviewedStudy:
     y = study.results.values[planned.rows] if study.results else None
     kept = slice(None) if y is None else _not_lost(study, y, times)
     layout = _varying(planned if isinstance(kept, slice) else planned.take(kept))
+    y = None if y is None else y[kept]
     return ReviewedStudy(
         **{field.name: getattr(study, field.name) for field in fields(study)},
         question=question.but(unit=planned.unit),
         layout=layout,
-        y=None if y is None else y[kept],
+        y=y,
+        weighing_y=y,
         timing=None if times is None else _timing(layout, usable, times[kept], unchecked),
         unchecked=unchecked,
         planned_times=times,

@@ -1,8 +1,9 @@
 """What a repair is asked, and what it has to work with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
@@ -12,6 +13,7 @@ from labtrio.domain.critic.reviewed import ReviewedStudy, reviewed
 from labtrio.domain.study.names import hint
 from labtrio.formats.table import Table
 from labtrio.schema.findings import Finding
+from labtrio.stats.matrix import Array
 
 TIES = ("confounded", "simpson", "aliased", "run_order")
 REDESIGNABLE = (*TIES, "no_error_df", "underpowered")
@@ -33,14 +35,18 @@ class Input(Question):
 
 @dataclass(frozen=True)
 class Draft:
-    """A table, with what the review makes of it."""
+    """A table, with what the review makes of it. `earlier_y` has a result, or NaN, for each of its rows."""
 
     table: pd.DataFrame
     request: Input
+    earlier_y: Array | None = None
 
     @cached_property
     def study(self) -> ReviewedStudy:
-        return reviewed(self.table, self.request)
+        study = reviewed(self.table, self.request)
+        return (
+            study if self.earlier_y is None else replace(study, weighing_y=self.earlier_y[study.layout.rows])
+        )
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -75,12 +81,17 @@ class Draft:
         return round(layout.n / len(layout.columns[str(layout.unit)].levels))
 
     def extended(self, table: pd.DataFrame) -> "Draft":
-        """These finished runs and more, as a design: without the lost runs, and with no results."""
+        """These finished runs and more, as a design: without the lost runs, and with no response.
+
+        The results so far still weigh the ties, or one that only they show would seem repaired already.
+        """
         lost = sorted(set(self.study.planned.rows.tolist()) - set(self.study.layout.rows.tolist()))
         # A numbered day with a single run would otherwise turn the days into a straight line.
         categorical = [*self.request.categorical, *sorted(self.study.numbered.intersection(self.closed))]
         request = self.request.but(response=None, closed=self.closed, categorical=categorical)
-        return Draft(table.drop(index=lost).reset_index(drop=True), request)
+        y = np.full(len(table), np.nan)
+        y[self.study.layout.rows] = self.study.y
+        return Draft(table.drop(index=lost).reset_index(drop=True), request, np.delete(y, lost))
 
     @cached_property
     def closed(self) -> list[str]:

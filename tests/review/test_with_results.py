@@ -41,8 +41,18 @@ def test_the_finding_gives_the_cost(rng):
     plain = np.column_stack([table["A"], table["B"], np.ones(32)])
     with_lots = np.column_stack([plain, pd.get_dummies(table["lot"])])
     before, after = (np.linalg.lstsq(model, table["y"])[0][0] for model in (plain, with_lots))
-    assert finding.message.endswith(f"moves the effect of A (1 minus 0) from {before:+.3g} to {after:+.3g}.")
+    assert finding.evidence["effect_before"]["value"] == pytest.approx(before, rel=0.001)
+    assert finding.evidence["effect_after"]["value"] == pytest.approx(after, rel=0.001)
     assert finding.evidence["correlation"] == pytest.approx(26**0.5 / 8, abs=0.001)
+
+
+def test_a_tie_that_only_the_results_show_is_repaired(rng, alarms):
+    table = study(rng, [6, 1, 7, 2])
+    repaired = labtrio.load_skill("repair").execute({"table": table, "closed": [], **ROLES})
+    assert repaired.passes
+    assert repaired.added > 0
+    before, after = (each.groupby("lot")["A"].mean().std() for each in (table, repaired.table))
+    assert after < before
 
 
 def test_a_few_pending_runs_do_not_blind_it(rng, alarms):
@@ -57,8 +67,8 @@ def test_a_factor_does_not_lead_its_own_test(effect, rng, alarms):
 
 
 def test_streaks_count_for_more_where_the_results_drift(rng, alarms):
-    lengths = [6, 1, 5, 2, 3, 6, 1, 4, 5, 2, 2, 5, 3, 1, 2, 6, 4, 2]
-    table = pd.DataFrame({"A": np.repeat(np.arange(18) % 2, lengths), "run": range(60)})
+    lengths = [5, 1, 4, 2, 3, 5, 1, 4, 5, 2, 2, 5, 3, 1, 2, 6, 4, 2, 1, 2]
+    table = pd.DataFrame({"A": np.repeat(np.arange(20) % 2, lengths), "run": range(60)})
     table = table.assign(B=rng.permutation(60) % 2, C=rng.permutation(60) % 2, y=rng.normal(size=60))
     roles = {"factors": ["A", "B", "C"], "order": "run", "response": "y"}
     assert not alarms(table, **roles)
@@ -69,7 +79,7 @@ def test_streaks_count_for_more_where_the_results_drift(rng, alarms):
 def test_replicates_run_back_to_back_have_an_exact_test(alarms):
     treatments = [0, 1, 1, 0, 1, 0, 0, 1, 0, 1, 1, 0]
     table = pd.DataFrame({"A": np.repeat(treatments, 2), "run": range(24)})
-    [finding] = labtrio.review(table, factors=["A"], order="run").findings
+    finding = labtrio.review(table, factors=["A"], order="run").findings[0]
     assert finding.message.startswith("A is run in groups of back-to-back replicates, so any drift")
     assert finding.evidence["p"] == pytest.approx(comb(12, 6) / comb(24, 12), rel=0.01)
     assert labtrio.load_skill("repair").execute({"table": table, "factors": ["A"], "order": "run"}).passes

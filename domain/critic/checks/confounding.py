@@ -57,27 +57,19 @@ def _finding(study: ReviewedStudy, cause: Cause) -> Finding:
     lead = _lead(cause)
     evidence: Evidence = {"pattern": lead.pattern, "correlation": lead.correlation, "p": lead.p}
     evidence["table"] = cross_table(*_sides(study, lead))
-    harmless, cost = why_harmless(study, cause), ""
+    harmless = why_harmless(study, cause)
     for name, partners, change in adjustments(study, cause) if cause.kind != "alias" else ():
         if change.reverses(both_clear=bool(harmless) or cause.kind == "time"):
             return _simpson(name, partners, cause.columns, change, evidence)
         if name == lead.factor:
             evidence |= change.evidence()
-            cost = _cost(name, partners, change)
     if harmless:
         return _imbalance(cause, harmless, evidence)
     if cause.kind == "alias":
         return _partly_aliased(cause, lead, evidence)
     if cause.kind == "time":
         return _run_order(study, cause, lead, evidence)
-    return _partly_confounded(cause, lead, evidence, cost)
-
-
-def _cost(factor: str, partners: list[str], change: Adjustment) -> str:
-    return (
-        f" Allowing for {listed(partners)} moves the effect of {factor} ({change.comparison}) "
-        f"from {change.before.value:+.3g} to {change.after.value:+.3g}."
-    )
+    return _partly_confounded(cause, lead, evidence)
 
 
 def _lead(cause: Cause) -> Association:
@@ -102,7 +94,7 @@ def _imbalance(cause: Cause, harmless: str, evidence: Evidence) -> Finding:
     )
 
 
-def _partly_confounded(cause: Cause, lead: Association, evidence: Evidence, cost: str) -> Finding:
+def _partly_confounded(cause: Cause, lead: Association, evidence: Evidence) -> Finding:
     how = f"{_HOW.get(lead.pattern, 'to')} {listed(lead.partners)}{' together' if _is_joint(lead) else ''}"
     fix = f"Spread the levels of {listed(cause.factors)} evenly over {listed(cause.partners)}, at random"
     if cause.kind == "factors":
@@ -112,7 +104,7 @@ def _partly_confounded(cause: Cause, lead: Association, evidence: Evidence, cost
         severity="warning",
         columns=cause.columns,
         message=f"{lead.factor} is tied {how} (correlation {lead.correlation:.2f}){_likewise(cause, lead)}, "
-        f"so the effect of one can pass for that of the other.{cost}",
+        "so the effect of one can pass for that of the other.",
         evidence=evidence,
         fix=f"{fix}; for runs already made, fit them together.",
     )
