@@ -24,6 +24,7 @@ from labtrio.stats.rounding import rough
 MOST_CELLS = 3_000_000  # rows times levels
 MOST_LEVELS, _MOST_FACTOR_LEVELS = 40, 300
 _MOST_PRODUCT_COLUMNS = 500
+_MOST_CROSSED = 20  # columns whose products are each tried in a model of the result
 
 _SMALL_BLOCK = 12  # rows; in larger blocks, shuffling within them differs little from shuffling across
 _BLOCKED = 0.3  # of the imbalance that chance would leave; under it, the balance was planned
@@ -96,6 +97,8 @@ class BalanceTests:
             # Numbered blocks start as a line, and get an effect each only if the results ask for that.
             lines = [(each, "line") if (each, "line") in self.parts else each for each in together]
             yield Test("joint", main_effects(name), main_effects(*lines), (name,), together)
+        if len(self.factors) + len(self.nuisance) > _MOST_CROSSED:
+            return
         for pair in self.nuisance_pairs:
             yield Test("product", main_effects(name), interaction(pair), (name,), pair)
         with_nuisance = [(other, each) for other in self.factors for each in self.nuisance]

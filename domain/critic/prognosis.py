@@ -72,6 +72,8 @@ def add_score_tests(
     within_blocks: bool = False,
 ) -> None:
     """Make those of the tests whose `right` moves the result. `canonical` has that, and the `factors`."""
+    if not tests or not canonical.weights(main_effects(RESULT)).size:  # it may vary only between the strata
+        return
     together = [product for test in tests if test.pattern == "joint" for product in test.right]
     singly = [test.right[0] for test in tests if test.pattern != "joint"]
     model = _stepwise(canonical, main_effects(*factors), tuple(together), tuple(dict.fromkeys(singly)))

@@ -2,20 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from math import comb, exp, lgamma, log, perm, sqrt
-from typing import Any, NamedTuple
+from math import comb, exp, lgamma, log, perm
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import gammaincc, ndtr
 
 from labtrio.domain.critic.associations import Association, Family, Pattern, Test
 from labtrio.domain.critic.balance import MOST_CELLS
 from labtrio.domain.critic.canonical import Canonical, main_effects
-from labtrio.domain.critic.coding import Part, coded_parts, first_rows, group_means, per_unit, ranks
+from labtrio.domain.critic.coding import Part, coded_parts, first_rows, group_means, per_unit
 from labtrio.domain.critic.permutation import log_arrangements
 from labtrio.domain.critic.prognosis import RESULT, add_score_tests, result_part
 from labtrio.domain.critic.reviewed import ReviewedStudy
+from labtrio.domain.critic.streaks import drift, streakiness
 from labtrio.domain.critic.timing import Timing
 from labtrio.stats.column import Column
 from labtrio.stats.matrix import Array, Codes
@@ -30,7 +28,6 @@ _MOST_ALIKE = 0.75  # of the blocks, so that a swap or a lost run in a few does 
 _LEAST_TIMED = 0.8  # the share of runs that must have a time of their own for their order to be known
 _FEWEST_RUNS = 4
 _MOST_PLACES, _MOST_PLACES_A_RUN = 64, 0.6  # for a test place by place, which needs several runs at each
-_NEARLY_SYMMETRIC = 0.02  # a skewness under which the gamma tail is the normal one
 
 
 @dataclass(frozen=True)
@@ -68,9 +65,7 @@ def add_order_tests(study: ReviewedStudy, factors: list[str], family: Family) ->
             _test_places(runs, family)
             family.candidates += _identical_blocks(runs)
         free = [column for column in runs.factors if column.name not in study.question.hard_to_change]
-        for tie in filter(None, (_streaks(runs, column) for column in free)):
-            family.add(tie)
-        family.stakes["streaks"] = max(family.stakes.get("streaks", 0), _drift(runs))
+        _test_streaks(runs, free, family)
         family.candidates += _back_to_back(runs, free)
         family.candidates += _sorted_order(runs, alone=len(factors) == 1)
 
@@ -133,6 +128,16 @@ def _test_places(runs: _Sequence, family: Family) -> None:
         add_score_tests(canonical, tests, factors, family, within_blocks=True)
 
 
+def _test_streaks(runs: _Sequence, factors: list[Column], family: Family) -> None:
+    for column in factors:
+        if found := streakiness(column, runs.blocks):
+            r, p = found
+            family.add(Association((column.name,), (runs.name,), "streaks", r, r, p, runs.has_blocks))
+    if runs.results is not None:
+        stake = drift(runs.results, runs.factors, runs.blocks)
+        family.stakes["streaks"] = max(family.stakes.get("streaks", 0), stake)
+
+
 def _perfect(runs: _Sequence, factor: str, pattern: Pattern, p: float) -> Association:
     return Association((factor,), (runs.name,), pattern, 1.0, 1.0, p, runs.has_blocks)
 
@@ -166,92 +171,6 @@ def _identical_blocks(runs: _Sequence) -> list[Association]:
     if p > (_ALL_ALIKE_ALPHA if alike == len(blocks) else _MOST_ALIKE_ALPHA):
         return []
     return [_perfect(runs, column.name, "identical", p) for column in runs.factors]
-
-
-class _Likeness(NamedTuple):
-    """How alike neighbouring runs are. The arrays have each block's sum over its ordered pairs of runs."""
-
-    observed: float
-    most: float  # what a perfectly streaky order would have
-    total: NDArray[Any]  # of their likeness
-    squares: NDArray[Any]  # of its square
-    row_squares: NDArray[Any]  # of the square of each run's likeness to all the others
-    third_moment: float = 0.0
-    step: float = 0.0  # between the values that `observed` can take
-
-
-def _drift(runs: _Sequence) -> float:
-    """The serial correlation of what the factors leave unexplained. Streaks bias only where there is some."""
-    if runs.results is None:
-        return 0.0
-    values = np.hstack([*(column.coded() for column in runs.factors), runs.results])
-    values = values - group_means(values, runs.blocks)[runs.blocks]
-    model, results = values[:, :-1], values[:, -1]
-    residuals = results - model @ np.linalg.lstsq(model, results)[0]
-    drift = _streaks(runs, Column.of("", residuals.round(9), False))
-    return drift.correlation if drift else 0.0
-
-
-def _streaks(runs: _Sequence, column: Column) -> Association | None:
-    """Mantel's (1967) test of whether neighbours are alike. For two levels it is the runs test."""
-    is_discrete = column.categorical or len(column.levels) <= 2
-    likeness = _matching_levels(column, runs.blocks) if is_discrete else _rank_products(column, runs.blocks)
-    mean, variance = _mantel_moments(likeness, np.bincount(runs.blocks).astype(float))
-    if variance < 1e-12 * likeness.most**2 or likeness.most < 1e-9:
-        return None
-    gain = likeness.observed - mean
-    z = (gain - likeness.step / 2) / sqrt(variance)  # with a continuity correction
-    skew = max(likeness.third_moment, 0) / variance**1.5
-    if skew < _NEARLY_SYMMETRIC:
-        p = ndtr(-z)
-    else:  # Pearson's type III, as matches of a rare level have a long tail
-        p = gammaincc(4 / skew**2, max(4 / skew**2 + 2 * z / skew, 0))
-    correlation = min(max(gain / likeness.most, 0), 1)
-    return Association((column.name,), (runs.name,), "streaks", correlation, correlation, p, runs.has_blocks)
-
-
-def _matching_levels(column: Column, blocks: Codes) -> _Likeness:
-    """Two runs are alike if they have one level, and the more so the rarer it is."""
-    n, weight, codes = len(blocks), 1 / column.counts, column.codes
-    are_neighbours = np.diff(blocks) == 0
-    cells, counts = np.unique(blocks * len(weight) + codes, return_counts=True)
-    block, level = np.divmod(cells, len(weight))
-    pairs = counts * (counts - 1)
-    match = (column.counts / n) * (column.counts - 1) / (n - 1)  # the chance of a pair at each level
-    return _Likeness(
-        observed=float(weight[codes[1:]] @ (are_neighbours & (np.diff(codes) == 0))),
-        most=len(weight) - 1.0,
-        total=np.bincount(block, pairs * weight[level]),
-        squares=np.bincount(block, pairs * weight[level] ** 2),
-        row_squares=np.bincount(block, pairs * (weight[level] ** 2 * (counts - 1))),
-        third_moment=are_neighbours.sum() * (match @ (weight - 1 / n) ** 3 - (1 - match.sum()) / n**3),
-        step=float(match @ weight / max(match.sum(), 1e-12)),
-    )
-
-
-def _rank_products(column: Column, blocks: Codes) -> _Likeness:
-    """The serial correlation of the ranks, centred in each block (Wald and Wolfowitz 1943)."""
-    x = ranks(column)[:, 0]
-    x = x - (np.bincount(blocks, x) / np.bincount(blocks))[blocks]
-    total, fourth_powers = -np.bincount(blocks, x**2), np.bincount(blocks, x**4)
-    observed = float((x[1:] * x[:-1]) @ (np.diff(blocks) == 0))
-    return _Likeness(observed, float(x @ x), total, total**2 - fourth_powers, fourth_powers)
-
-
-def _mantel_moments(likeness: _Likeness, sizes: Array) -> tuple[float, float]:
-    """The exact mean and variance of the observed likeness, over shuffles within blocks of these sizes."""
-
-    def averaged(sums: Array, runs: int) -> Array:
-        ways = np.prod([sizes - each for each in range(runs)], axis=0)  # to pick so many runs in order
-        return np.asarray(sums / np.where(ways > 0, ways, np.inf))
-
-    total, squares, row_squares = likeness.total, likeness.squares, likeness.row_squares
-    pairs, triples = 2 * (sizes - 1), 2 * (sizes - 2)  # of neighbours, read in either direction
-    mean = averaged(pairs * total, 2)
-    same_pair = averaged(2 * pairs * squares, 2)
-    touching = averaged(4 * triples * (row_squares - squares), 3)
-    apart = averaged((pairs**2 - 2 * pairs - 4 * triples) * (total**2 + 2 * squares - 4 * row_squares), 4)
-    return float(mean.sum()) / 2, float((same_pair + touching + apart - mean**2).sum()) / 4
 
 
 def _sorted_order(runs: _Sequence, alone: bool) -> list[Association]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from labtrio.domain.critic.checks.constraints import breaks
+from labtrio.domain.critic.coding import first_rows
 from labtrio.domain.space import Space
 from labtrio.schema.constraints import Constraint
 from labtrio.schema.factors import Factor
@@ -14,7 +15,7 @@ from labtrio.stats.matrix import Mask
 def spellings(draft: Draft, name: str) -> pd.Series:
     """Each level of a column from low to high, as the table writes it."""
     layout = draft.study.planned
-    firsts = np.unique(layout.columns[name].codes, return_index=True)[1]
+    firsts = first_rows(layout.columns[name].codes)
     return draft.table[name].iloc[layout.rows[firsts]].reset_index(drop=True)
 
 

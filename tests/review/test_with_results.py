@@ -66,6 +66,18 @@ def test_a_factor_does_not_lead_its_own_test(effect, rng, alarms):
     assert sum(bool(alarms(each.assign(y=each["y"] + effect * each["A"]), **ROLES)) for each in tables) <= 5
 
 
+@pytest.mark.parametrize("formula", ["A", "run // 8", "run % 2", "A + B * weight", "run == 5", "10.0 ** run"])
+@pytest.mark.parametrize("unit", [None, "pair"])
+def test_results_with_no_noise_raise_no_false_tie(formula, unit, rng, alarms):
+    run = np.arange(32)
+    table = pd.DataFrame({"run": run, "pair": run // 2, "lot": run // 8, "weight": rng.normal(size=32)})
+    table["A"] = rng.permuted(np.tile([0, 1], (16, 1)), axis=1).ravel()
+    table["B"] = rng.permuted(np.tile([0, 0, 1, 1], (4, 1)), axis=1).repeat(2)
+    table = table if unit else table.drop(columns="pair")
+    found = alarms(table.assign(y=table.eval(formula) * 1.0), **ROLES, unit=unit, hard_to_change=["B"])
+    assert not [code for code, *_ in found if code in ("confounded", "run_order", "aliased")]
+
+
 def test_streaks_count_for_more_where_the_results_drift(rng, alarms):
     lengths = [5, 1, 4, 2, 3, 5, 1, 4, 5, 2, 2, 5, 3, 1, 2, 6, 4, 2, 1, 2]
     table = pd.DataFrame({"A": np.repeat(np.arange(20) % 2, lengths), "run": range(60)})
