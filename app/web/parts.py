@@ -195,8 +195,8 @@ def blocks(content: Sequence[Block]) -> None:
 
 def meanings(content: Sequence[Block]) -> None:
     """What the statistician's words among these blocks mean."""
-    text = Page("", [each for each in content if not isinstance(each, Picture | Code)]).markdown()
-    used = [word for word in WORDS if re.search(rf"\b{word}s?\b", text, re.IGNORECASE * word.islower())]
+    text = " ".join(repr(each) for each in content if not isinstance(each, Picture | Code))
+    used = [word for word in WORDS if re.search(rf"\b{word}(e?s)?\b", text, re.IGNORECASE * word.islower())]
     if used:
         blocks([Fold("What these words mean", [Bullets([f"{word}: {WORDS[word]}" for word in used])])])
 

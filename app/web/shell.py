@@ -31,12 +31,16 @@ _SCREENS: dict[str, Screen] = {
     "/campaigns": campaigns.screen,
     "/campaigns/open": campaign_screen,
 }
+# Quick work can put the next step's button under a double click's second half. Adding buttons may repeat.
+_ONE_CLICK = """addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("button:not(.q-btn--flat)")) event.stopPropagation();
+}, true)"""
 _STYLE = Path(__file__).with_name("style.css").read_text("utf-8")
 
 
 def shell(space: Workspace) -> None:
     ui.colors(primary="#0b6aa2", negative="#b84a00")
-    ui.add_head_html(f"<style>{_STYLE}</style>")
+    ui.add_head_html(f"<style>{_STYLE}</style><script>{_ONE_CLICK}</script>")
     ui.on_exception(
         lambda error: ui.notify(
             explained(error), type="negative", actions=[{"label": "Close", "color": "white"}], timeout=0

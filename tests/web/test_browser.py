@@ -32,6 +32,7 @@ SPEC = {
     "factors": {"temp": {"low": 60, "high": 120, "step": 1}, "catalyst": {"levels": ["none", "DMP-30"]}},
     "responses": {"strength": {"goal": "maximize", "unit": "MPa"}},
 }
+TWICE = "(button) => { button.click(); button.click() }"  # both of which reach the server
 PASTE = """(cell, text) => {
     const clipboardData = new DataTransfer();
     clipboardData.setData("text", text);
@@ -109,7 +110,7 @@ class Tab:
 
     def give_reason(self, reason, button):
         self.field("Reason, which goes on record").fill(reason)
-        self.page.get_by_role("dialog").get_by_role("button", name=button, exact=True).dblclick()
+        self.page.get_by_role("dialog").get_by_role("button", name=button, exact=True).evaluate(TWICE)
 
 
 @pytest.fixture
@@ -262,7 +263,7 @@ def test_a_plan_shows_its_errors_and_its_power_and_becomes_a_campaign(tabs, serv
     tab.page.locator(".entry").last.get_by_label("× additive").fill("1")
     tab.field("Sum at most").fill("4")
     expect(tab.button("Get the run sheet")).to_be_visible()
-    tab.button("Start a campaign").dblclick()
+    tab.button("Start a campaign").evaluate(TWICE)
     tab.press("Plan batch 1")
     tab.sees("Batch 1: 8 runs to do")
     assert [each.name for each in server.folder.glob("Primer*")] == ["Primer-coat"]
@@ -299,7 +300,7 @@ def test_typed_results_outlive_a_reload_a_second_tab_a_cancel_and_a_kill_and_cou
     tab.open("/campaigns/open", folder="typing")
     other = tabs("/campaigns/open", folder="typing")
     expect(cell(4, other)).to_have_value("12.25")
-    tab.button("Record results").dblclick()
+    tab.button("Record results").evaluate(TWICE)
     other.button("Record results").evaluate_all(
         "(buttons) => buttons[0]?.click()"
     )  # unless it is gone by now

@@ -5,6 +5,7 @@ from html import escape
 
 from nicegui import ui
 
+from labtrio.formats.page import Text
 from labtrio.schema import messages as m
 from labtrio.web import parts
 from labtrio.web.campaign.view import View
@@ -33,12 +34,18 @@ def tab(view: View) -> None:
             for place, each in enumerate(rounds)
         )
         ui.html("".join(folds), sanitize=False).classes("blocks rounds")
+        _meanings(view.campaign.record.messages)
 
 
 def latest(view: View) -> None:
     last = _rounds(view.campaign.record.messages)[-1]
     with parts.card(f"What the team said: {_title(last).lower()}"):
         ui.html(_talk(last), sanitize=False)
+        _meanings(last)
+
+
+def _meanings(messages: Sequence[m.Message]) -> None:
+    parts.meanings([Text(str(each)) for each in messages])
 
 
 def _rounds(messages: Sequence[m.Message]) -> list[list[m.Message]]:
