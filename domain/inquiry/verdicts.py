@@ -15,7 +15,7 @@ from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rounded
 
 NARROW = "The runs cover too little of the factor's range."
-FEWEST_RUNS_NEEDED = 2
+FEWEST_RUNS_NEEDED, BATCHES_NEEDED = 2, 4
 SHOWN = 0.025  # the chance of the other sign, where a 95% interval excludes zero
 MOST_FOR_A_RIVAL = 0.3  # the chance that another shape may keep, beside one that the runs suggested
 
@@ -84,7 +84,12 @@ def _runs_needed(comparison: Comparison, among: int) -> int:
 
     share = share_needed(comparison.draws, settles)
     runs = runs_to_shrink(comparison.model, comparison.claim, comparison.held, share)
-    return max(math.ceil(round(runs, 3)), FEWEST_RUNS_NEEDED)
+    needed = max(math.ceil(round(runs, 3)), FEWEST_RUNS_NEEDED)
+    if all(comparison.space.factors[name].per_batch == 1 for name in comparison.claim.varied):
+        # Each setting takes a batch of its own, and a second to tell it from the day.
+        blocks = comparison.model.surrogate.data.blocks
+        return max(needed, BATCHES_NEEDED * round(len(blocks) / len(set(blocks.tolist()))))
+    return needed
 
 
 def outcome(comparison: Comparison, draws: Array, among: int) -> tuple[Outcome, str | None]:

@@ -64,6 +64,7 @@ class Landscape:
                 widened[name] = labels
         self._model_space = self.space if widened == study.factors else Space(widened)
         self.surrogates: dict[str, Surrogate] = {}
+        tabular = self.space.is_finite and not self.space.categorical.all()
         self.primary_sources: tuple[Source, ...] = ()
         for name in only or measured(study.responses):
             response = study.responses[name]
@@ -73,7 +74,9 @@ class Landscape:
             if name == self.primary_name:
                 self.primary_sources = sources
             if len(runs) >= 2:
-                self.surrogates[name] = Surrogate(self._model_space, runs, name, response, peaked, sources)
+                self.surrogates[name] = Surrogate(
+                    self._model_space, runs, name, response, peaked, sources, tabular
+                )
         any_failed = any(each.infeasible for each in tried)
         self._failures = Failures(self._model_space, tried) if any_failed else None
 

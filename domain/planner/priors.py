@@ -16,6 +16,8 @@ from labtrio.stats.matrix import Array
 TYPICAL_FACTORS = 4  # with more factors, each part is expected to be smaller, so that their sum is not larger
 CURVED_LINK_SHIFT = -0.5  # an exponential magnifies the latent function, so less of it is needed
 BESIDE_SOURCES_SHIFT = -1.0  # related runs are expected to explain much, and leave less to the rest
+# The measured tuning tables are rougher than the tuning functions, and less often best in the middle.
+TABULAR_SHIFTS = {"roughness": 1.2, "hill": -1.5}
 SWITCHED_OFF = (-20.0, 0.1)
 STATED_NOISE_SD = 0.8  # a stated noise SD is believed to within a factor of about two
 
@@ -37,13 +39,15 @@ NOISE_TAIL_DF = 2.0
 class Assumptions:
     """What is taken for granted before the runs are seen.
 
-    `hill` expects the ranges to hold a peak; leave it out to test whether they do.
+    `hill` expects the ranges to hold a peak; leave it out to test whether they do. `tabular` is for
+    numbers that are set to a few levels, or come from a list.
     """
 
     bends: tuple[int, ...]
     hill: bool = False
     noise_sd: float | None = None
     sources: tuple[Regressor, ...] = ()
+    tabular: bool = False
 
 
 class Prior:
@@ -100,4 +104,5 @@ def _kernel_priors(factors: int, link: Link, assumptions: Assumptions) -> list[t
         "rest": (0.2 + shift, 2.6),
         "roughness": (share / 2, 0.8),
     }
-    return [priors[part] for part in PARTS]
+    shifts = TABULAR_SHIFTS if assumptions.tabular else {}
+    return [(priors[part][0] + shifts.get(part, 0.0), priors[part][1]) for part in PARTS]

@@ -46,6 +46,7 @@ class Surrogate:
         response: Response,
         hill: bool = False,
         sources: tuple[Source, ...] = (),
+        tabular: bool = False,
     ) -> None:
         self.runs = runs
         self.response = response
@@ -56,7 +57,7 @@ class Surrogate:
         sides = np.array([_SIDES[each.censored.get(name)] for each in runs])
         readings, sides = self.scale.modelled(self.results, sides)
         data = gathered(space, runs, self.sign * readings, self.sign * sides)
-        self._assumptions = Assumptions(self.scale.bends, hill, self.scale.noise_sd, sources)
+        self._assumptions = Assumptions(self.scale.bends, hill, self.scale.noise_sd, sources, tabular)
         vouched = np.array([each.vouched for each in runs])
         self.outliers = find_outliers(data, self._assumptions, vouched, self.scale.least_sd)
         self.data = data.ignoring([each.row for each in self.outliers])

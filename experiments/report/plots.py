@@ -82,7 +82,21 @@ def effects(
             caption += f" Of many levels, the {MOST_LEVELS_DRAWN} closest rivals are shown."
         if best.unconfirmed and response == state.spec.primary:
             caption += " The star is the unconfirmed result."
-        yield medium.picture(f"effects-{number}", draw, 8.6 if across > 2 else 6, 2.2 * down, caption)
+        yield medium.picture(
+            f"effects-{number}",
+            draw,
+            8.6 if across > 2 else 6,
+            (2.2 + _room_for_labels(state, strongest)) * down,
+            caption,
+        )
+
+
+def _room_for_labels(state: State, curves: dict[str, Curve]) -> float:
+    """In inches, for the levels' names where there are so many that they stand upright."""
+    upright = (
+        curve for name, curve in curves.items() if state.factors[name].categorical and len(curve.settings) > 3
+    )
+    return 0.06 * max((len(str(level)[:16]) for curve in upright for level in curve.settings), default=0)
 
 
 def _draw_effects(

@@ -35,8 +35,8 @@ def analysis(story: Story) -> Iterator[str]:
     if any(each.among > 1 for each in stated):
         yield (
             "These intervals came from an average of a second-order response surface and a Gaussian process, "
-            "weighted by their evidence. The interval of a hypothesis that the runs had suggested was widened "
-            "by Bonferroni's allowance for its rivals."
+            "weighted by their evidence. The interval of a hypothesis that the runs had suggested "
+            "was widened by Bonferroni's allowance for its rivals."
         )
     if any(each.hypothesis.shape == "none" for each in stated):
         yield (

@@ -230,9 +230,9 @@ def test_stopping_is_advised_once_the_optimum_is_known_and_the_advice_can_be_fol
 
 def advice_on(problem, seed, folder):
     """The runs made when stopping was first advised, the true shortfall then, and the outlook."""
-    spec = {"budget": 72, "factors": problem.space.factors, "responses": GOAL}
+    spec = {"budget": 96, "factors": problem.space.factors, "responses": GOAL}
     campaign = Campaign.create(spec, folder, seed, listener=lambda message: None)
-    for batch in range(1, 8):
+    for batch in range(1, 11):
         sheet = campaign.ask()
         campaign.tell(sheet.assign(y=problem.measure(sheet, seed, batch, drifting=False)))
         if (status := campaign.status()).advice:
