@@ -71,10 +71,13 @@ class Interval(Frozen):
         width = self.high - self.low
         places = 1 - math.floor(math.log10(width)) if width > 0 else 99
         plain = -6 < places < 9 and max(abs(self.low), abs(self.high)) < 1e15
+        ends = (self.value, self.low, self.high)
         value, low, high = (
-            f"{round(x, places) + 0:.{max(places, 0)}f}" if plain else f"{x:.4g}"
-            for x in (self.value, self.low, self.high)
+            f"{round(x, places) + 0:.{max(places, 0)}f}" if plain else f"{x:.4g}" for x in ends
         )
+        if plain and self.low * self.high > 0 and not (float(low) and float(high)):
+            # An interval that excludes zero must not seem to reach it.
+            value, low, high = (f"{float(f'{x:.2g}'):g}" for x in ends)
         return value, f"{low} to {high}"
 
     def in_brief(self) -> str:

@@ -20,7 +20,10 @@ Corner = tuple[int | None, ...]
 
 
 class Differences:
-    """Under a link, a difference is that between mean predictions over the table's rows.
+    """Under a link, a difference is that between two mean predictions over the table's rows.
+
+    For an interaction or a square, each of the two is first averaged over its corners on the scale of the
+    link. So the difference is nil where the ratio is 1, and points the way that the ratio does.
 
     `contrasts` has the same comparisons on the scale of the link, and `pairs` their levels.
     """
@@ -28,7 +31,8 @@ class Differences:
     def __init__(self, fitted: Fitted, term: Term) -> None:
         self.fitted, self.term = fitted, term
         self.pairs = term_contrasts(fitted.model.layout, term).pairs
-        self.contrasts: Estimates = fitted.contrast(term)
+        self._contrast_rows = fitted.contrast_rows(term)
+        self.contrasts: Estimates = fitted.estimate(self._contrast_rows, term)
         self._matrices: dict[Corner, Array] = {}
 
     @cached_property
@@ -38,7 +42,7 @@ class Differences:
         # Two components cannot both be at their highest, so their product has no difference of means.
         if len(self.fitted.model.layout.components.intersection(self.term)) > 1:
             return np.full(len(self.pairs), np.nan)
-        values = [self._difference(index, self.fitted.coefficients) for index in range(len(self.pairs))]
+        values = [self._difference(self._ends(i), self.fitted.coefficients) for i in range(len(self.pairs))]
         return np.where(np.isnan(self.contrasts.values), np.nan, values)
 
     def has_interval(self, index: int) -> bool:
@@ -49,37 +53,40 @@ class Differences:
         fitted = self.fitted
         if not fitted.link.ratio:
             return self.contrasts.interval(index, critical)
-        weights = self._rows[1]
-        gradient = np.sum(
-            [
-                sign * (weights * fitted.link.slope(matrix @ fitted.centre)) @ matrix
-                for sign, matrix in self._corners(index)
-            ],
-            axis=0,
-        )
+        ends, weights = self._ends(index), self._rows[1]
+        below, above = ((weights * fitted.link.slope(matrix @ fitted.centre)) @ matrix for matrix in ends)
+        gradient = above - below
         gradient /= np.abs(gradient).max() or 1.0
         direction = fitted.covariance @ gradient
         reach = critical * fitted.errors(gradient[None], self.term)[0][0] / (direction @ gradient or np.inf)
-        low, high = (self._difference(index, fitted.centre + sign * reach * direction) for sign in (-1, 1))
+        low, high = (self._difference(ends, fitted.centre + sign * reach * direction) for sign in (-1, 1))
         return spanning(float(self.values[index]), low, high)
 
-    def _difference(self, index: int, coefficients: Array) -> float:
-        mean, weights = self.fitted.link.mean, self._rows[1]
-        return float(
-            sum(sign * weights @ mean(matrix @ coefficients) for sign, matrix in self._corners(index))
-        )
+    def _difference(self, ends: tuple[Array, Array], coefficients: Array) -> float:
+        low, high = (self.fitted.link.mean(matrix @ coefficients) for matrix in ends)
+        return float(self._rows[1] @ (high - low))
 
-    def _corners(self, index: int) -> list[tuple[float, Array]]:
-        """The settings that the comparison adds up, each with its sign and the rows' columns there."""
-        signs: dict[Corner, float] = {(0,): 0.5, (-1,): 0.5, (None,): -1.0}
+    def _ends(self, index: int) -> tuple[Array, Array]:
+        """The rows' columns at the low and the high end of a comparison."""
+        corners: dict[Corner, int] = {(0,): 1, (-1,): 1, (None,): -1}
         if len(set(self.term)) == len(self.term):
-            halved = [prod(each) / 2 ** (len(each) - 1) for each in product((-1, 1), repeat=len(self.term))]
-            signs = dict(zip(product(*self.pairs[index]), halved, strict=True))
-        for corner in signs.keys() - self._matrices.keys():
-            self._matrices[corner] = self.fitted.model.matrix(
-                self._rows[0], dict(zip(self.term, corner, strict=False))
-            )
-        return [(sign, self._matrices[corner]) for corner, sign in signs.items()]
+            signs = map(prod, product((-1, 1), repeat=len(self.term)))
+            corners = dict(zip(product(*self.pairs[index]), signs, strict=True))
+        low, high = (
+            np.mean([self._matrix(corner) for corner in corners if corners[corner] == side], axis=0)
+            for side in (-1, 1)
+        )
+        if self._difference((low, high), self.fitted.coefficients) * self.contrasts.values[index] < 0:
+            # A further interaction turns the effect round in some rows, so take the one that is tested.
+            middle, half = (low + high) / 2, self._contrast_rows[index] / 2
+            return middle - half, middle + half
+        return low, high
+
+    def _matrix(self, corner: Corner) -> Array:
+        if corner not in self._matrices:
+            settings = dict(zip(self.term, corner, strict=False))
+            self._matrices[corner] = self.fitted.model.matrix(self._rows[0], settings)
+        return self._matrices[corner]
 
     @cached_property
     def _rows(self) -> tuple[Codes, Array]:

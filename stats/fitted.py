@@ -130,13 +130,17 @@ class Fitted(ABC):
 
     def contrast(self, term: Term) -> Estimates:
         """The term's comparisons, in the order of `term_contrasts`, on the scale of the link."""
+        return self.estimate(self.contrast_rows(term), term)
+
+    def contrast_rows(self, term: Term) -> Array:
+        """What takes the coefficients to each of those comparisons."""
         measure = term_contrasts(self.model.layout, term).measure
         root = self.adjusted(term).root
         weights = measure / root if root.size == 1 else measure @ np.linalg.pinv(root)
         rows = weights @ self.hypothesis(term)
         if len(root) < measure.shape[1]:  # only some comparisons of such a term can be estimated
             rows[np.abs(weights @ root - measure).max(axis=1) > 1e-6] = np.nan
-        return self.estimate(rows, term)
+        return np.asarray(rows)
 
     def predict(self, at: Mapping[str, Array], term: Term | None = None) -> Estimates:
         """The response on the scale of the link, at these coded settings of some columns.

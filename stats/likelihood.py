@@ -103,6 +103,8 @@ class Likelihood(Fitted):
         self._df = layout.n - len(self._kept)
         self.maximum = self._maximum(family)
         self.family, self.separated = self.maximum.family, self.maximum.separated
+        if self.separated and self.family.scatter == "extra" and not self.in_units:
+            self._df = self._df_that_can_scatter()
         self.known_variance = not self.in_units and (self.family.scatter == "known" or not self._df)
         self._refits = self._matrix.size * len(self.model.terms) <= _REFIT_CELLS
         self.working = self._working(self.maximum)
@@ -124,6 +126,13 @@ class Likelihood(Fitted):
             maximum = maximise(refined, self._matrix[:, self._kept])
         return maximum
 
+    def _df_that_can_scatter(self) -> int:
+        """A group of nothing but zeros fits exactly, and would make the others' scatter look too small."""
+        weights = self.family.expected_weights(self.maximum.linear, self.maximum.shape, self._matrix)
+        rows = self._matrix[weights > _LEAST_WEIGHT * weights.max()]
+        products = rows.T @ rows
+        return len(rows) - Gram(products, products.diagonal()).rank
+
     def _working(self, at: Maximum) -> Fit | Mixed:
         weights = at.family.expected_weights(at.linear, at.shape, self._matrix)
         weights = weights.clip(min=_LEAST_WEIGHT * weights.mean() or 1e-300)
@@ -142,7 +151,7 @@ class Likelihood(Fitted):
         """How many times the likelihood's own variances the tests and intervals use, for independent rows."""
         if self.known_variance or isinstance(self.working, Mixed):
             return 1.0
-        return self.working.ms_within if self.family.scatter == "extra" else self.model.layout.n / self._df
+        return (self.working.ss_within if self.family.scatter == "extra" else self.model.layout.n) / self._df
 
     @cached_property
     def covariance(self) -> Array:
@@ -203,8 +212,8 @@ class Likelihood(Fitted):
             return self._against_chance(tested, term)
         if isinstance(self.working, Fit) and self.family.scatter == "extra":
             # A real effect would inflate the scatter around the smaller model.
-            ratio, p = f_test(tested.ss or 0.0, tested.df, self.dispersion, tested.df_error)
-            return Tested(tested.df, tested.df_error, ratio, p)
+            ratio, p = f_test(tested.ss or 0.0, tested.df, self.dispersion, self._df)
+            return Tested(tested.df, self._df, ratio, p)
         return replace(tested, ss=None, ms_error=None)
 
     @property

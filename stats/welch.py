@@ -12,6 +12,7 @@ from labtrio.stats.terms import Term
 from labtrio.stats.variances import moderated, too_small_for_welch
 
 _MOST_CELLS = 20_000_000  # rows times the quantities that are estimated at once
+_MOST_TIED_ROWS = 200  # with more, the ties between residuals hardly change the df
 _FEWEST_FOR_INTERACTION = 3  # df in each cell, for an interaction of several df to be corrected
 
 
@@ -25,10 +26,6 @@ class _RowVariances:
     own: Array
     smooth: Array
     df: Array
-
-    @property
-    def doubt(self) -> Array:
-        return np.asarray(self.smooth**2 / self.df)
 
 
 class Welch(Amended):
@@ -46,6 +43,10 @@ class Welch(Amended):
         df = np.where(pinned, 1, self._free)
         own = np.where(pinned, fit.ms_within, fit.residuals**2 / df)
         self._rows = _RowVariances(own, _smooth_variances(fit, own), df)
+        self._ties: Array | None = None
+        if fit.model.layout.n <= _MOST_TIED_ROWS and not fit.model.absorbed:
+            hat = fit.model.row_weights(fit.model.matrix())
+            self._ties = (np.eye(len(hat)) - hat) ** 2 + np.diag(pinned)
         self._chosen: dict[Term | None, _RowVariances | str] = {None: self._rows}
 
     def test(self, term: Term) -> Tested:
@@ -57,9 +58,9 @@ class Welch(Amended):
             return replace(pooled, note=f"by the classical test, since {variances}")
         weights, scores, df = self.model.row_weights(self.hypothesis(term)), self._fit.scores(term), pooled.df
         reach = ((weights @ np.linalg.pinv((weights.T * variances.smooth) @ weights)) * weights).sum(axis=1)
-        unsure = float(reach**2 @ variances.doubt)
+        unsure = float(self._doubt(reach[:, None], variances)[0])
         wald = float(scores @ np.linalg.solve((weights.T * variances.own) @ weights, scores))
-        df_error = min((df + 2) * df / (3 * unsure), self.model.df_within)
+        df_error = float(np.clip((df + 2) * df / (3 * unsure), 1, self.model.df_within))
         ratio = wald / (df + 2 * unsure * (df - 1) / (df + 2))
         return replace(pooled, F=ratio, p=float(fdtrc(df, df_error, ratio)), df_error=df_error)
 
@@ -73,8 +74,17 @@ class Welch(Amended):
             squares = self.model.row_weights(rows[some]) ** 2
             errors[some] = np.sqrt(variances.own @ squares)
             shares = squares / np.maximum(variances.smooth @ squares, 1e-300)
-            df[some] = 1 / np.maximum(variances.doubt @ shares**2, 1e-300)  # Satterthwaite's
+            df[some] = 1 / np.maximum(self._doubt(shares, variances), 1e-300)  # Satterthwaite's
         return errors, df.clip(1, self.model.df_within)
+
+    def _doubt(self, shares: Array, variances: _RowVariances) -> Array:
+        """One over the df of each variance, of which a column has the rows' `shares`.
+
+        This is Bell and McCaffrey's (2002) sum over pairs of residuals, or for many rows its upper bound.
+        """
+        parts = shares * (variances.smooth / variances.df)[:, None]
+        tied = variances.df[:, None] * parts if self._ties is None else self._ties @ parts
+        return np.asarray((parts * tied).sum(axis=0))
 
     def _variances(self, term: Term | None) -> _RowVariances | str:
         """The variances to use for this term, or why its groups cannot give their own."""

@@ -50,7 +50,12 @@ class Question(Expected):
             *self.nuisance,
         }:
             roles |= {"other_units": [STRIPS[0]], "unit": STRIPS[1]}
-        return roles if self.factors or self.random else roles | self.but(**roles)._guessed(table)
+        if self.factors or self.random:
+            return roles
+        roles |= self.but(**roles)._guessed(table)
+        return roles | (
+            plain_roles(table, self.but(**roles), roles["response"]) if "response" in roles else {}
+        )
 
     def _guessed(self, table: pd.DataFrame) -> dict[str, Any]:
         given = self.model_dump(

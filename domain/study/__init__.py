@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.study.blocks import with_blocks, without_row_labels
+from labtrio.domain.study.blocks import with_blocks, with_numbered_categories, without_row_labels
 from labtrio.domain.study.cases import Cases, read_cases
 from labtrio.domain.study.guessing import unnamed_unit
 from labtrio.domain.study.mixtures import with_mixtures
@@ -26,7 +26,8 @@ class Study:
 
     Its columns are settled as blocks, covariates, units and mixtures, so every model of it has the same
     error strata. `numbered` are the blocks whose labels are numbers. `off_total` gives, by position in the
-    table, why a row that misses its mixture's total is left out. `assumed_unit` was found by its name.
+    table, why a row that misses its mixture's total is left out. `assumed_unit` was found by its name,
+    and so were the factors whose numbers are `assumed_categories`.
     A row that stands for several cases comes that many times in `planned`.
     """
 
@@ -36,6 +37,7 @@ class Study:
     numbered: frozenset[str]
     off_total: dict[int, str]
     assumed_unit: str | None
+    assumed_categories: list[str]
     cases: Cases
 
     @cached_property
@@ -65,7 +67,7 @@ class Study:
         notes = [f"Left out {row_name(self.table, row)}: {why}." for row, why in self.off_total.items()]
         if self.assumed_unit:
             notes.append(f"Rows with the same {self.assumed_unit} are taken to be one unit.")
-        return notes
+        return notes + [f"The numbers of {name} are taken to be labels." for name in self.assumed_categories]
 
     @property
     def sides(self) -> Codes:
@@ -91,8 +93,9 @@ def read_study(table: pd.DataFrame, roles: StudyRoles, response: str | None = No
     assumed_unit = None if layout.groupings else unnamed_unit(table, layout, response)
     if assumed_unit:
         layout = with_groupings(table, roles.but(unit=assumed_unit))
+    layout, categories = with_numbered_categories(layout)
     cases = read_cases(table, roles)
     layout, off_total = with_mixtures(cases.expanded(layout), roles.constraints)
     layout, numbered = with_blocks(layout, roles.covariates)
     results = read_response(table, response, roles) if response else None
-    return Study(table, layout, results, numbered, off_total, assumed_unit, cases)
+    return Study(table, layout, results, numbered, off_total, assumed_unit, categories, cases)

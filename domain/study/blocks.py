@@ -1,11 +1,11 @@
-"""Whether a nuisance column of numbers labels blocks or measures a covariate."""
+"""Whether a column of numbers labels blocks or treatments, or measures an amount."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from labtrio.domain.study.names import names_a_block
+from labtrio.domain.study.names import names_a_block, names_categories
 from labtrio.stats.column import Column
 from labtrio.stats.layout import Layout, is_constant_within
 from labtrio.stats.matrix import Codes
@@ -26,6 +26,18 @@ def with_blocks(layout: Layout, covariates: Collection[str] = ()) -> tuple[Layou
         if repeats_like_labels(column, units) or _numbers_blocks(column)
     }
     return replace(layout, columns=layout.columns | blocks), frozenset(blocks)
+
+
+def with_numbered_categories(layout: Layout) -> tuple[Layout, list[str]]:
+    """The layout with factors such as diet 1, 2 and 3 as categories, and their names."""
+    numbers = [layout.columns[name] for name in layout.factors if name not in layout.categorical]
+    numbered = {
+        each.name: replace(each, categorical=True)
+        for each in numbers
+        if names_categories(each.name) and len(each.levels) > 2
+        if each.levels[0] in (0, 1) and (np.diff(each.levels) == 1).all()
+    }
+    return replace(layout, columns=layout.columns | numbered), list(numbered)
 
 
 def repeats_like_labels(column: Column, units: Codes | None = None) -> bool:

@@ -10,7 +10,15 @@ import pandas as pd
 
 from labtrio.domain.study.bench_sheet import bench_columns, has_replicates
 from labtrio.domain.study.mixtures import components_among
-from labtrio.domain.study.names import Hint, hint, looks_like_outcome, names_a_subject, names_a_time
+from labtrio.domain.study.names import (
+    Hint,
+    hint,
+    names_a_subject,
+    names_a_time,
+    names_an_ending,
+    names_an_outcome,
+    words_of,
+)
 from labtrio.domain.study.spare import is_row_number, one_to_one, restates
 from labtrio.formats.reading.censoring import censored, results_in
 from labtrio.schema.errors import LabtrioError
@@ -55,29 +63,34 @@ def guess_roles(table: pd.DataFrame, given: dict[str, Any], factors: Collection[
 
     `given` holds a column or a list of columns for each role. `factors` are known to be among the factors.
     """
-    taken = {name for names in given.values() for name in (names if isinstance(names, list) else [names])}
-    taken |= {*bench_columns(table), *(["run"] if has_replicates(table) else [])}
-    free = [name for name in table.columns if name not in taken and not _names_rows(table, name)]
+    free = _free_columns(table, given)
     factors = [*factors, *components_among(table, [name for name in free if hint(name) in (None, "label")])]
     columns = _Columns(table, [name for name in free if name not in factors])
-    roles: dict[str, Any] = {}
-    for role, candidates in (
-        ("order", columns.orders),
-        ("unit", columns.units),
-        ("response", columns.responses),
-    ):
-        # Some column has to be left to be the factor.
-        if not given.get(role) and (factors or len(columns.free) > 1) and (names := candidates()):
-            roles[role] = names[0]
-            columns.free.remove(names[0])
-    if unit := roles.get("unit") or given.get("unit"):
-        times, traits = columns.repeated_measures(unit)
-        factors, columns.free = [*factors, *times], [n for n in columns.free if n not in (*times, *traits)]
-    nuisance = [*(traits if unit else []), *columns.nuisance(has_unit="unit" in roles)]
+    roles = columns.take_single_roles(given, has_factors=bool(factors))
+    times, traits = columns.take_repeated_measures(roles.get("unit") or given.get("unit"))
+    factors, nuisance = [*factors, *times], [*traits, *columns.nuisance(has_unit="unit" in roles)]
     chosen = [*factors, *columns.factors(bool(factors))] or _last_resort([*nuisance, *columns.hinted("unit")])
     if (nuisance := [name for name in nuisance if name not in chosen]) and not given.get("nuisance"):
         roles["nuisance"] = nuisance
     return roles | {"factors": [name for name in table.columns if name in chosen]}
+
+
+def _free_columns(table: pd.DataFrame, given: dict[str, Any]) -> list[str]:
+    taken = {name for names in given.values() for name in (names if isinstance(names, list) else [names])}
+    taken |= {*bench_columns(table), *(["run"] if has_replicates(table) else [])}
+    spare = [name for name in table.columns if name not in taken]
+    return [name for name in spare if not (_names_rows(table, name) or _is_about_results(table, name))]
+
+
+def _is_about_results(table: pd.DataFrame, name: str) -> bool:
+    """A flag of censoring, or the number of trials or cases behind an outcome, is no setting or result."""
+    word = "".join(words_of(name))
+    if word in ("cens", "censor", "censored"):
+        return bool(table[name].nunique() == 2)
+    are_counts = table[name].dtype.kind in "iu" and any(map(names_an_outcome, table.columns))
+    return are_counts and (
+        word == "trials" or (word == "freq" and bool(table[name].is_unique or table[name].min() == 0))
+    )
 
 
 def _last_resort(names: list[str]) -> list[str]:
@@ -111,6 +124,15 @@ class _Columns:
     def hinted(self, *kinds: Hint | None) -> list[str]:
         return [name for name in self.free if hint(name) in kinds and self.distinct[name] > 1]
 
+    def take_single_roles(self, given: dict[str, Any], has_factors: bool) -> dict[str, Any]:
+        """The order, unit and response that are not `given`. Some column has to be left to be the factor."""
+        roles = {}
+        for role, candidates in (("order", self.orders), ("unit", self.units), ("response", self.responses)):
+            if not given.get(role) and (has_factors or len(self.free) > 1) and (names := candidates()):
+                roles[role] = names[0]
+                self.free.remove(names[0])
+        return roles
+
     def orders(self) -> list[str]:
         n = len(self.table)
         counted = [
@@ -136,12 +158,12 @@ class _Columns:
         runs = [name for name in self.hinted("order") if self._in_stretches(name) and not has_unit]
         return self.hinted("replicate", "period", "place", "trait") + runs
 
-    def repeated_measures(self, unit: str) -> tuple[list[str], list[str]]:
+    def take_repeated_measures(self, unit: str | None) -> tuple[list[str], list[str]]:
         """The times at which each subject was measured, and the numbers that describe a subject.
 
         A number that takes a new value for nearly every subject, such as its weight, was not set.
         """
-        if not (names_a_subject(unit) and unit in self.table.columns):
+        if not (unit and names_a_subject(unit) and unit in self.table.columns):
             return [], []
         subjects = pd.factorize(self.table[unit], use_na_sentinel=False)[0]
         numbers = list(filter(self._numeric, self.free))
@@ -152,7 +174,9 @@ class _Columns:
             if name not in steady and names_a_time(name) and hint(name) in (None, "trait")
         ]
         many = max(0.7 * (subjects.max() + 1), _MOST_DESIGNED)
-        return times, [name for name in steady if times and self.distinct[name] > many]
+        traits = [name for name in steady if times and self.distinct[name] > many]
+        self.free = [name for name in self.free if name not in (*times, *traits)]
+        return times, traits
 
     def responses(self) -> list[str]:
         """Settings repeat and results seldom do. An empty column is waiting for them."""
@@ -160,9 +184,17 @@ class _Columns:
         plain = [name for name in self.free if hint(name) is None]
         blank = [name for name in plain if not self.distinct[name]]
         limited = [name for name in plain if self._has_limits(name)]
-        measured = [name for name in reversed(plain) if self._measured(name)]
+        measured = [name for name in reversed(plain) if self._measured(name) and not self._is_copied(name)]
+        if any(names_an_ending(name) and self.table[name].nunique() == 2 for name in self.table.columns):
+            measured.sort(key=lambda name: not names_a_time(name))
         outcomes = [name for name in reversed(plain) if self._named_outcome(name)]
         return named + blank + limited + measured + outcomes + self._scores(plain)
+
+    def _is_copied(self, name: str) -> bool:
+        """Values that repeat in step with another column's describe groups of rows, and are no results."""
+        others = (self.codes[other] for other in self.free if other != name)
+        repeats = self.distinct[name] <= len(self.table) / 3
+        return repeats and any(one_to_one(self.codes[name], other) for other in others)
 
     def _scores(self, names: list[str]) -> list[str]:
         """A rounded result repeats unevenly, and has far more values than any setting beside it."""
@@ -208,7 +240,7 @@ class _Columns:
     def _named_outcome(self, name: str) -> bool:
         """A column of yes and no may as well be a factor, so only its name, or pass and fail, count."""
         cells = self.table[name]
-        return looks_like_outcome(cells.iloc[:0]) or (
+        return names_an_outcome(name) or (
             self.distinct[name] == 2 and {"pass", "fail"} <= set(cells.astype(str).str.casefold())
         )
 

@@ -17,11 +17,13 @@ def _set(words: str) -> set[str]:
 _HINTS: dict[Hint, str] = {
     "order": "order run runorder sequence seq timestamp datetime injection",
     "unit": "pair subject subj patient participant volunteer person child boy girl worker animal mouse rat "
-    "pig chick dog cow sheep rabbit fish plant tree plot tank pot cage litter donor id unit specimen sample",
+    "pig chick dog cow sheep rabbit fish plant tree plot tank pot cage litter brood donor "
+    "id unit specimen sample",
     "replicate": "replicate replicates rep repeat repl",
-    "period": "block blocks batch day date week month year session period plate shift gel chip flowcell",
+    "period": "block blocks batch day date week month year session period plate shift gel chip flowcell "
+    "stratum",
     "place": "operator technician analyst lot blend row col column position rowpos colpos well lane shelf "
-    "machine instrument rack tray slot kit",
+    "machine instrument rack tray slot kit location loc latitude longitude",
     "trait": "age sex gender baseline site lab hospital clinic centre center bmi race ethnicity",
     "observed": "diagnosis disease genotype phenotype species strain breed tissue visit timepoint stage "
     "smoker smoking cohort origin",
@@ -42,6 +44,13 @@ _MEASURED = _set(
     "strength hardness time duration speed voltage ph % percent "
     "mg µg ug ng kg ml µl ul mm cm µm um nm ms ppm ppb"
 )
+_SCORED = _set("score rating rank test pretest posttest")
+_CATEGORIES = _set(
+    "group grp arm treatment treat trt condition label code recipe formulation diet variety cultivar expt "
+    "experiment type kind class category method protocol race ethnicity species strain breed genotype brand "
+    "supplier vendor material machine instrument operator lab site location"
+)
+_ENDINGS = _set("cens censor censored censoring status event failed died dead observed")
 _COUNTED = _set("count counts colonies cfu plaques defects events incidents")
 _EQUIPMENT = _set(
     "oven furnace reactor incubator cycler sequencer scanner device station bench hood room array pool "
@@ -60,6 +69,7 @@ _OBSERVED_WORDS = _set(
 )
 _OUTCOME_NAMES = _set(
     "pass passed fail failed failure defect defects grade rating rank quality verdict count survived died "
+    "correct successes "
     "death alive admitted present event response outcome result appearance observation observations"
 )
 _OUTCOME_WORDS = _set(
@@ -110,11 +120,27 @@ def names_a_time(name: str) -> bool:
 
 def names_a_measurement(name: str) -> bool:
     """Whether whole numbers under this name were rounded, and not counted."""
-    return bool(set(re.findall(r"[a-zµ%]+", name.casefold())) & _MEASURED)
+    return bool(
+        set(re.findall(r"[a-zµ%]+", name.casefold())) & _MEASURED or set(words_of(name)[-1:]) & _SCORED
+    )
+
+
+def names_categories(name: str) -> bool:
+    """Whether 1, 2 and 3 under this name are labels. A unit in brackets makes them amounts."""
+    return bool(set(words_of(name)[-1:]) & _CATEGORIES) and not re.search(r"[(\[]", name)
 
 
 def names_a_count(name: str) -> bool:
     return bool(set(words_of(name)) & _COUNTED)
+
+
+def names_an_outcome(name: str) -> bool:
+    return hint(name) == "response" or bool(set(words_of(name)) & _OUTCOME_NAMES)
+
+
+def names_an_ending(name: str) -> bool:
+    """Whether it may say which times ended in the event. Its 1 marks that as often as it marks censoring."""
+    return bool(set(words_of(name)) & _ENDINGS)
 
 
 def names_a_plot(name: str) -> bool:
@@ -154,9 +180,7 @@ def looks_assigned(cells: pd.Series) -> bool:
 
 def looks_like_outcome(cells: pd.Series) -> bool:
     """Whether its name, or words such as pass and fail, mark the column as a result."""
-    name = str(cells.name)
-    named = hint(name) == "response" or set(words_of(name)) & _OUTCOME_NAMES
-    return bool(named or _values(cells) & _OUTCOME_WORDS)
+    return names_an_outcome(str(cells.name)) or bool(_values(cells) & _OUTCOME_WORDS)
 
 
 def looks_like_levels(cells: pd.Series) -> bool:

@@ -53,7 +53,9 @@ def restates(table: pd.DataFrame, name: str, factors: Sequence[str]) -> bool:
         return True
     treatments = _codes(table, factors)
     if kind == "label":
-        return is_constant_within(codes, treatments)
+        # Where hardly a treatment repeats, any column is constant within them.
+        is_telling = treatments.max() + 1 <= 0.75 * len(codes) or codes.max() == treatments.max()
+        return is_telling and is_constant_within(codes, treatments)
     names_treatments = one_to_one(codes, treatments) and table[name].dtype.kind not in "iuf"
     return kind is None and not twins and names_treatments
 

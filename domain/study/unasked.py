@@ -5,7 +5,7 @@ The others become questions.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -14,8 +14,9 @@ import pandas as pd
 from labtrio.domain.study import Study
 from labtrio.domain.study.bench_sheet import PLACES, bench_columns, has_replicates
 from labtrio.domain.study.cases import are_flags
-from labtrio.domain.study.guessing import STRIPS, WHOLE_PLOT
-from labtrio.domain.study.names import hint, words_of
+from labtrio.domain.study.guessing import STRIPS, WHOLE_PLOT, guess_roles
+from labtrio.domain.study.names import hint, names_a_count, names_an_ending, words_of
+from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import StudyRoles
 from labtrio.schema.words import listed, verb
 from labtrio.stats.layout import Layout
@@ -36,8 +37,10 @@ _EXPOSURES = {"exposure", "personyears", "pyears", "pyrs", "persontime", "atrisk
 _MAYBE_EXPOSURES = {"area", "volume", "duration", "population", "service", "risk"}
 _MAYBE_EXPOSURES |= {"time", "hours", "days", "months", "years"}
 _CENSORING = {"censored", "iscensored", "rightcensored"}
-# Under these names, 1 marks the event in as many data sets as it marks censoring.
-_MAYBE_CENSORING = {"cens", "censor", "censoring", "status", "event", "failed", "died", "dead", "observed"}
+_OPPOSITES = {"cases": "controls", "dead": "alive", "died": "survived", "successes": "failures"}
+_OPPOSITES |= {"passed": "failed", "pass": "fail", "positive": "negative", "yes": "no", "good": "bad"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+_FEW_EVENTS = 10  # whole numbers that stay above this may as well be amounts, such as salaries
 _MOST_OUTCOMES = 12  # a response with more values than this is not tabulated by frequency
 _WIDE_EXPOSURE, _FOLLOWS_EXPOSURE = 10, 0.8  # its largest over its smallest; a rank correlation
 
@@ -72,6 +75,15 @@ def plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str | None) ->
     return dict(islice(_plain_roles(table, roles, response), 1))
 
 
+def likely_factors(table: pd.DataFrame, roles: StudyRoles, response: str | None) -> str:
+    """The end of a message that asks for factors."""
+    try:
+        names = guess_roles(table, {"response": response, "unit": roles.unit, "named": list(_named(roles))})
+    except LabtrioError:
+        return ""
+    return f"; the columns suggest {listed(names['factors'])} (--factor, or factors= in Python)"
+
+
 def _named(roles: StudyRoles) -> set[str | None]:
     grouped = {part for name in roles.random for part in (name, *name.split(":"))}
     lists = (roles.factors, roles.nuisance, roles.covariates, roles.other_units, roles.about_results, grouped)
@@ -91,13 +103,19 @@ def _of_a_sheet(table: pd.DataFrame, roles: StudyRoles, responses: list[str]) ->
         units += ["run"] if has_replicates(table) and "run" in spare else []
         found |= {"unit": units[-1], "other_units": units[:-1]}
     if not (roles.factors or roles.random):
-        after = (*SHEET_BLOCKS, *SHEET_UNITS, *responses, *(PLACES if bench_columns(table) else ()))
-        ends = [place for place, name in enumerate(names) if name in after]
-        spare = [name for name in spare if name not in bench_columns(table)]
-        settings = [name for name in names[1 : min(ends, default=len(names))] if name in spare]
-        # Beside no structure, another response may come first. Settings repeat, and results seldom do.
-        found["factors"] = [name for name in settings if table[name].nunique() <= max(0.7 * len(table), 3)]
+        found["factors"] = _sheet_factors(table, spare, responses)
     return {role: names for role, names in found.items() if names}
+
+
+def _sheet_factors(table: pd.DataFrame, spare: list[str], responses: list[str]) -> list[str]:
+    bench = bench_columns(table)
+    after = (*SHEET_BLOCKS, *SHEET_UNITS, *responses, *(PLACES if bench else ()))
+    settings = takewhile(lambda name: name not in after, table.columns[1:])
+    # Beside no structure, another response may come first. Settings repeat, and results seldom do.
+    most = max(0.7 * len(table), 3)
+    return [
+        name for name in settings if name in spare and name not in bench and table[name].nunique() <= most
+    ]
 
 
 def _plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str) -> Iterator[tuple[str, str]]:
@@ -182,28 +200,45 @@ def _about_units(table: pd.DataFrame, layout: Layout, name: str) -> str | None:
 
 
 def _about_results(table: pd.DataFrame, roles: StudyRoles, name: str, response: str) -> str | None:
-    cells, results, words = table[name], table[response], set(words_of(name))
-    if (
-        words & (_CENSORING | _MAYBE_CENSORING)
-        and cells.nunique() == 2
-        and results.nunique() > 2
-        and not roles.censored
-    ):
+    cells, results = table[name], table[response]
+    may_censor = names_an_ending(name) or set(words_of(name)) & _CENSORING
+    if may_censor and cells.nunique() == 2 and results.nunique() > 2 and not roles.censored:
         return (
             f"Does {name} mark results that are only a lower limit? They are all taken as exact; if not, "
             "give censored a column that is true where the truth lies above the result."
         )
     if cells.dtype.kind not in "iuf" or (cells < 0).any() or roles.about_results:
         return None
-    if words & _TRIALS and _are_counts(results) and _holds_passes(cells, results):
-        return f"Is {response} a number of passes out of {name}? If so, give {name} as the trials."
-    if cells.nunique() < 2:
-        return None
-    named = words & (_EXPOSURES | _MAYBE_EXPOSURES)
-    if _are_counts(results) and results.nunique() > 2 and (named or _in_proportion(results, cells)):
-        return f"Was each {response} counted over its own {name}? If so, give {name} as the exposure."
-    if _are_counts(cells) and (words & _FREQUENCIES or _tabulates(table, name, roles, response)):
+    if _are_counts(results) and (question := _about_sizes(cells, results)):
+        return question
+    may_count = set(words_of(name)) & _FREQUENCIES or _tabulates(table, name, roles, response)
+    if may_count and _are_counts(cells) and cells.nunique() > 1:
         return (
             f"Does each row stand for as many cases as its {name} says? If so, give {name} as the frequency."
         )
     return None
+
+
+def _about_sizes(cells: pd.Series, counts: pd.Series) -> str | None:
+    """Whether the column says out of how many, or over how much, the response was counted."""
+    name, response = str(cells.name), str(counts.name)
+    words = set(words_of(name))
+    if words & _TRIALS and _holds_passes(cells, counts):
+        return f"Is {response} a number of passes out of {name}? If so, give {name} as the trials."
+    if min(cells.nunique() - 1, counts.nunique() - 2) < 1:
+        return None
+    if _are_counts(cells) and _are_opposites(name, response):
+        return (
+            f"Do {response} and {name} count the two outcomes of each row's trials? "
+            "If so, add a column of their sum and give it as the trials."
+        )
+    is_counted = counts.min() <= _FEW_EVENTS or names_a_count(response)
+    if words & _EXPOSURES or (words & _MAYBE_EXPOSURES and is_counted) or _in_proportion(counts, cells):
+        return f"Was each {response} counted over its own {name}? If so, give {name} as the exposure."
+    return None
+
+
+def _are_opposites(name: str, other: str) -> bool:
+    """As n_dead and n_alive are."""
+    name, other = name.casefold(), other.casefold()
+    return any(word in name and name.replace(word, _OPPOSITES[word]) == other for word in _OPPOSITES)

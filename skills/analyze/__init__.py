@@ -10,7 +10,7 @@ from labtrio.skills.analyze.levels import adjusted_means, comparisons
 from labtrio.skills.analyze.problem import Problem
 from labtrio.skills.analyze.request import Input
 from labtrio.skills.analyze.results import Analysis, CensoredResult, Dropped, Output
-from labtrio.skills.analyze.surface import lack_of_fit, stationary
+from labtrio.skills.analyze.surface import lack_of_fit, missed_shapes, stationary
 from labtrio.stats.column import row_name
 from labtrio.stats.multiplicity import adjusted_p
 from labtrio.stats.summary import has_groups, summarise, summarise_by
@@ -57,6 +57,7 @@ def _analysis(problem: Problem) -> Analysis:
 def _of_terms(problem: Problem) -> dict[str, Any]:
     worked, request = problem.worked, problem.request
     terms = term_results(worked, request)
+    is_open = request.model == "auto" and not problem.response.family
     point, optimum = stationary(worked.fitted, worked.plain)
     return {
         "model": problem.model_name,
@@ -65,7 +66,7 @@ def _of_terms(problem: Problem) -> dict[str, Any]:
         "terms": terms,
         "comparisons": comparisons(worked, terms, request.control),
         "means": adjusted_means(worked),
-        "evidence": [*problem.evidence, *worked.evidence],
+        "evidence": [*problem.evidence, *worked.evidence, *(missed_shapes(worked.plain) if is_open else [])],
         "stationary_point": point,
         "optimum": optimum,
         "notes": worked.notes,
@@ -79,7 +80,10 @@ def _of_the_scatter(problem: Problem) -> dict[str, Any]:
     fields: dict[str, Any] = {"residual_sd": plain.ms_within**0.5 if plain.model.df_within else None}
     if not layout.groupings[plain.model.has_units :]:
         fields["r_squared"] = 1 - plain.ss_within / plain.ss_total if plain.ss_total else None
-        fields["lack_of_fit"] = None if worked.method in ("welch", "huber", "lenth") else lack_of_fit(plain)
+        # Where an effect varies from unit to unit, that scatter is in the model and is no misfit.
+        varies = worked.mixed and any(source.role == "effect" for source in worked.mixed.sources)
+        if not (varies or worked.method in ("welch", "huber", "lenth")):
+            fields["lack_of_fit"] = lack_of_fit(plain)
     if not worked.mixed:
         return fields
     components = Components(worked.mixed)

@@ -1,6 +1,8 @@
 """What the table's structure decides: the rows that are independent, and the model."""
 
 from dataclasses import replace
+from itertools import combinations
+from math import prod
 
 import numpy as np
 
@@ -76,6 +78,10 @@ def richest_model(layout: Layout, family: Family | None) -> tuple[ModelName, Mod
         terms = model_terms(layout.factors, name, straight)
         if 1 + layout.width(terms) <= most and (model := _built(layout, terms)) and _carries(model, main):
             return _chosen(name, model, "the fullest that these runs can estimate with error to spare")
+    if crossed := _crossed_pairs(layout):
+        terms = [*model_terms(layout.factors, "main"), *crossed]
+        if 1 + layout.width(terms) <= most and (model := _built(layout, terms)) and _carries(model, main):
+            return _chosen("interactions", model, "of those factors whose combinations were all run")
     if not family and straight >= set(layout.factors) and (saturated := _saturated(layout)):
         return _chosen(*saturated, "the design is unreplicated, so its effects are judged by one another")
     return _chosen("main", main, "these runs cannot carry more" if names else "there is nothing to interact")
@@ -83,6 +89,19 @@ def richest_model(layout: Layout, family: Family | None) -> tuple[ModelName, Mod
 
 def _chosen(name: ModelName, model: Model, why: str) -> tuple[ModelName, Model, Evidence]:
     return name, model, Evidence(check="model", finding=f"{name}: {why}")
+
+
+def _crossed_pairs(layout: Layout) -> list[Term]:
+    """One empty cell is no reason to ignore how the other factors interact. Empty if no cell is."""
+    pairs = list(combinations(layout.factors, 2))
+    crossed: list[Term] = [pair for pair in pairs if not has_empty_cells(layout, pair)]
+    return crossed if len(crossed) < len(pairs) else []
+
+
+def has_empty_cells(layout: Layout, names: Term) -> bool:
+    """Whether these are categories, of which some combination was never run."""
+    combined = prod(len(layout.columns[name].levels) for name in names)
+    return layout.categorical.issuperset(names) and layout.cells(names).max() + 1 < combined
 
 
 def _straight(layout: Layout) -> set[str]:

@@ -25,7 +25,6 @@ _MANY_ROWS = 5000  # with more, means are normal whatever the tails
 _POOLING_P, _POOLING_P_DUPLICATES = 0.5, 0.75
 _CLEAR_P = 0.05
 _SMALL_GROUP = 4  # rows; among such groups, a fourfold SD often goes unseen
-_FEWEST_DF_APART = 4  # two or three duplicates have too little to give each its own variance
 _SLIGHT_RATIO = 1.2  # of SDs; less than this biases no test
 
 
@@ -143,7 +142,7 @@ def _normality(residuals: Array, rows: int) -> tuple[Evidence, bool]:
 
         test, p = "Shapiro-Wilk", float(shapiro(residuals).pvalue)
     heavy = p < 0.01 and kurtosis > 4 and rows <= _MANY_ROWS
-    verdict = "heavy tails" if heavy else "no clear departure"
+    verdict = "heavy tails" if heavy else "a slight departure" if p < _CLEAR_P else "no clear departure"
     if p < 0.01 and not heavy:
         verdict = "not normal, but " + (
             "the rows are too many for it to matter" if rows > _MANY_ROWS else "without heavy tails"
@@ -197,7 +196,7 @@ def _small_groups(model: Model) -> bool:
     """Whether the design is nothing but the groups of one factor, each with a few replicates."""
     layout, sizes = model.layout, _group_sizes(model.layout)
     one_way = bool(sizes) and len(layout.factors) == 1 and not layout.nuisance
-    return one_way and sizes[0].max() <= _SMALL_GROUP and model.df_within >= _FEWEST_DF_APART
+    return one_way and sizes[0].max() <= _SMALL_GROUP
 
 
 def _uneven_sizes(model: Model) -> list[Evidence]:

@@ -216,9 +216,9 @@ def _absorbed_result(fit: Fit, smallest_effect: float | None) -> TermResult:
 
 def _contrast(layout: Layout, term: Term, pairs: tuple[tuple[int, int], ...]) -> str:
     if len(set(term)) < len(term):
-        return "from the middle to the ends"
+        return "for the two ends against the middle"
     columns = [layout.columns[name] for name in term]
-    gaps = [f"{c.label(low)} to {c.label(high)}" for c, (low, high) in zip(columns, pairs, strict=True)]
+    gaps = [_gap(column, pair) for column, pair in zip(columns, pairs, strict=True)]
     for mixture in layout.mixtures:
         others = [name for name in mixture.weights if name not in term]
         if len(term) == 1 and term[0] in mixture.weights:
@@ -228,7 +228,18 @@ def _contrast(layout: Layout, term: Term, pairs: tuple[tuple[int, int], ...]) ->
             return "in an even blend, beyond the mean of its ends"
     if len(gaps) == 1:
         return f"from {gaps[0]}"
-    return f"as 1/{2 ** (len(gaps) - 1)} of " + " by ".join(f"({gap})" for gap in gaps)
+    share = "half" if len(gaps) == 2 else f"1/{2 ** (len(gaps) - 1)} of"
+    rest = " and ".join(f"{name} from {gap}" for name, gap in zip(term[1:], gaps[1:], strict=True))
+    return f"for {share} the change in the effect of {term[0]} ({gaps[0]}) with {rest}"
+
+
+def _gap(column: Column, pair: tuple[int, int]) -> str:
+    """A measured setting is cut to six digits, unless its ends would then look alike."""
+    ends = [column.label(level) for level in pair]
+    if not column.categorical:
+        short = [f"{float(end):.6g}" if "." in end else end for end in ends]
+        ends = short if short[0] != short[1] else ends
+    return " to ".join(ends)
 
 
 def _size(effect: float, standardized: float, smallest_effect: float | None) -> Size:

@@ -158,8 +158,9 @@ def _about_likelihood(fitted: Likelihood) -> list[str]:
     family, notes = fitted.family, list(fitted.family.notes)
     if fitted.separated and family.scatter != "fitted":
         notes.append(
-            "Some groups have only one outcome, so ratios come from a fit with "
-            f"{MADE_UP_CASES:g} made-up cases for each coefficient, spread over the outcomes."
+            f"Some groups have only {'zeros' if family.method == 'counts' else 'one outcome'}, "
+            "so ratios come from a fit with "
+            f"{MADE_UP_CASES:g} made-up cases for each coefficient."
         )
     if family.scatter == "extra" and fitted.known_variance:
         notes.append("No rows are left to measure extra scatter, so the tests assume that there is none.")

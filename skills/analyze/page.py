@@ -77,6 +77,13 @@ def _means(result: Analysis) -> Iterator[Block]:
     yield from _grid(
         ["factor", "level", "geometric mean" if result.transform == "log" else "mean", _INTERVAL], rows
     )
+    uneven = any(len({each.n for each in levels.values()}) > 1 for levels in result.groups.values())
+    if rows and uneven and len(result.means) > 1 and result.model != "main":
+        yield Text(
+            "Every combination of levels counts equally in these means, but by its number of runs in an "
+            "effect or a comparison, so the two can differ.",
+            "small",
+        )
 
 
 def _comparisons(result: Analysis) -> Iterator[Block]:
@@ -103,7 +110,8 @@ def _variances(result: Analysis) -> Iterator[Block]:
 
 
 def _optimum(result: Analysis) -> Iterator[Block]:
-    if optimum := result.optimum:
+    optimum = result.optimum
+    if optimum and not (optimum.outside_data and optimum.certainty < 0.95):  # such a point is only noise
         rows = [[name, *_interval(each)] for name, each in optimum.settings.items()]
         rows.append([f"predicted {result.response}", *_interval(optimum.predicted)])
         yield from _grid([f"a {optimum.kind}", "value", _INTERVAL], rows)
@@ -158,8 +166,7 @@ def _terms(result: Analysis) -> Iterator[Block]:
     if any(term.ratio for _, term in terms):
         yield Text(
             f"The tests are of the {result.ratio_name}. An effect is the same comparison in the response's "
-            "units, averaged over the table's rows, so it need not be the gap between two adjusted means, "
-            "and for an interaction or a curve it can point the other way.",
+            "units, averaged over the table's rows, so it need not be the gap between two adjusted means.",
             "small",
         )
     by_note: dict[str, list[str]] = {}

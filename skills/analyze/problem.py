@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 
 from labtrio.domain.study import read_study
-from labtrio.domain.study.unasked import completed, questions
+from labtrio.domain.study.unasked import completed, likely_factors, questions
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import ModelName
 from labtrio.schema.words import listed
@@ -19,6 +20,7 @@ from labtrio.stats.layout import Layout
 from labtrio.stats.linear import Model
 from labtrio.stats.mixed import is_mixed
 from labtrio.stats.summary import has_groups
+from labtrio.stats.terms import Term
 
 
 class Problem:
@@ -28,7 +30,8 @@ class Problem:
         filled = completed(request.table, request, request.responses)
         self.request = request = filled.roles
         if not (request.factors or request.random):
-            raise LabtrioError("name at least one factor to analyse, or a random grouping")
+            likely = likely_factors(request.table, request, response)
+            raise LabtrioError(f"name at least one factor to analyse, or a random grouping{likely}")
         self.study = read_study(request.table, request, response)
         self.assumptions = [*filled.notes, *self.study.assumptions]
         self.questions = questions(self.study, request, request.responses)
@@ -50,6 +53,12 @@ class Problem:
     def label(self) -> str:
         """What the response's values are, which with trials or an exposure are shares or rates."""
         return " / ".join(filter(None, (self.response.name, self.request.trials, self.request.exposure)))
+
+    @property
+    def pairs_left_out(self) -> list[Term]:
+        """The interactions that the chosen model lacks because some of their combinations were never run."""
+        pairs = combinations(self.layout.factors, 2) if self.request.model == "auto" else ()
+        return [p for p in pairs if p not in self.model.terms and choice.has_empty_cells(self.layout, p)]
 
     @cached_property
     def worked(self) -> Worked:

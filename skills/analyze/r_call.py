@@ -14,7 +14,7 @@ from labtrio.stats.strata import Source
 from labtrio.stats.welch import Welch
 
 _RESERVED = "if|else|repeat|while|function|for|next|break|in|TRUE|FALSE|NULL|Inf|NaN|NA(_.+_)?"
-_SUMMARY = "summary(fit)  # the same estimates; these p-values are Wald's, so they differ from labtrio's"
+_SUMMARY = "summary(fit)  # the same fit, but Wald's p-values; with interactions, effects are at the baseline"
 _MOST_LEVELS = 30  # to spell out; the order of more does not matter to a reader
 
 
@@ -113,6 +113,11 @@ def _least_squares(response: str, terms: str, worked: Worked) -> list[str]:
         return [fit, "car::Anova(fit)"]
     if len(model.terms) == 1 and model.terms[0][0] in model.layout.categorical:
         return [fit, f"oneway.test({response} ~ {terms}, d)"]
+    if model.leverages().max() > 1 - 1e-8:
+        return [
+            fit,
+            "car::Anova(fit)  # with one variance, since R's HC2 fails where a row is fitted exactly",
+        ]
     return [fit, 'car::Anova(fit, white.adjust = "hc2")']
 
 

@@ -23,6 +23,7 @@ from labtrio.stats.matrix import Array
 
 _FEWEST_DF = 3  # with fewer, the scatter says nothing of the kind or the scale
 _NEAR_ZERO = 10  # whole numbers that reach down to this are counts, unless they are far too even
+_LONGEST_SCALE = 10  # points of a rating
 _CLEARLY_LIKELIER = 2.0  # in log likelihood: as much as a test of one parameter at 5% asks for
 _WIDE_SPAN = 3.0  # of the largest result over the smallest; within less, logs hardly differ from the results
 
@@ -94,7 +95,18 @@ def _kind(study: Study, request: Input) -> tuple[Kind, str]:
         return "measurement", "a measurement"
     if request.model == "dose-response" or request.random:
         return "measurement", "whole numbers, taken as measured"
+    if _are_ratings(y) and not names_a_count(results.name):
+        return (
+            "measurement",
+            f"ratings from 1 to {high:g}, taken as measured; kind 'grade' uses only their order",
+        )
     return _counted_or_rounded(layout, y, names_a_count(results.name))
+
+
+def _are_ratings(y: Array) -> bool:
+    """Counts thin out towards their largest value, and a scale stops short at its top."""
+    at_top = int((y == y.max()).sum())
+    return bool(y.min() == 1 and y.max() <= _LONGEST_SCALE and at_top >= max(0.1 * len(y), 4))
 
 
 def _counted_or_rounded(layout: Layout, y: Array, named_so: bool) -> tuple[Kind, str]:

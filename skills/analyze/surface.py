@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from labtrio.schema.lab import stream
-from labtrio.skills.analyze.results import LackOfFit, Optimum
+from labtrio.skills.analyze.results import Evidence, LackOfFit, Optimum
 from labtrio.stats.anova import Fit
 from labtrio.stats.column import Column
 from labtrio.stats.fitted import Fitted, f_test, spanning
@@ -19,6 +19,7 @@ from labtrio.stats.matrix import Array
 _DRAWS = 1000
 _SURE = 0.95
 _MOST_STRETCHES = 8  # into which a factor of more values is cut, to see whether the response turns
+_CLEAR_MISFIT, _LARGE_MISFIT = 0.001, 0.03  # a p-value, and a share of the total sum of squares
 
 
 def lack_of_fit(fit: Fit) -> LackOfFit | None:
@@ -37,44 +38,67 @@ def lack_of_fit(fit: Fit) -> LackOfFit | None:
     return LackOfFit(df=df, df_error=df_error, F=ratio or 0, p=p or 0, pure_error_sd=(pure / df_error) ** 0.5)
 
 
-def stationary(fitted: Fitted, plain: Fit) -> tuple[dict[str, float] | None, Optimum | None]:
-    """The flat point over the factors that have a curve, with the others at their middle or average.
+def missed_shapes(fit: Fit) -> list[Evidence]:
+    """The quantities along which the residuals swing widely, as for a parabola through a sharp peak."""
+    layout, found = fit.model.layout, []
+    for name in (name for name in layout.factors if name not in layout.categorical | layout.components):
+        stretches = _stretches(layout.columns[name], 3 * _MOST_STRETCHES)
+        df = len(stretches.levels) - 1
+        swing = float((np.bincount(stretches.codes, fit.residuals) ** 2 / stretches.counts).sum())
+        df_error = fit.model.df_within - df
+        if df > 2 and df_error > 0 and swing > _LARGE_MISFIT * fit.ss_total:
+            p = f_test(swing, df, (fit.ss_within - swing) / df_error, df_error)[1] or 0.0
+            curve = "parabola" if (name, name) in fit.model.spans else "straight line"
+            finding = f"the results do not follow a {curve} in {name}"
+            found += [Evidence(check="shape", finding=finding, p=p)] if p < _CLEAR_MISFIT else []
+    return found
 
-    Its intervals come from surfaces drawn from the coefficients' sampling distribution.
-    """
+
+def _stretches(column: Column, most: int = _MOST_STRETCHES) -> Column:
+    count = min(len(column.levels), most, max(len(column.codes) // 3, 3))
+    return Column.of(column.name, column.codes * count // len(column.levels), True)
+
+
+def stationary(fitted: Fitted, plain: Fit) -> tuple[dict[str, float] | None, Optimum | None]:
+    """The flat point over the factors that have a curve, with the others at their middle or average."""
     model, layout = fitted.model, fitted.model.layout
     names = [n for n in layout.factors if (n, n) in model.spans and len(layout.columns[n].levels) > 2]
     terms = [*((name,) for name in names), *combinations_with_replacement(names, 2)]
-    if not names or layout.mixtures or not all(term in model.spans for term in terms):
+    if not names or layout.mixtures or not set(terms) <= set(model.spans) or not np.ptp(plain.y):
         return None, None
     used = [model.spans[term].start for term in terms]
-    best, count = fitted.coefficients[used], len(names)
-    eigenvalues = np.linalg.eigvalsh(_curvatures(best[None], count)[0])[::-1]
+    best = fitted.coefficients[used]
+    eigenvalues = np.linalg.eigvalsh(_curvatures(best[None], len(names))[0])[::-1]
     # A plane or a ridge has no single flat point.
-    if (
-        not fitted.gram.identified[used].all()
-        or np.abs(eigenvalues).min() <= 1e-9 * np.abs(best).max()
-        or not np.ptp(plain.y)
-    ):
+    if not fitted.gram.identified[used].all() or np.abs(eigenvalues).min() <= 1e-9 * np.abs(best).max():
         return None, None
-    point = _flat_points(best[None], count)[0]
     columns = [layout.columns[name] for name in names]
-    middle, half = np.array([(column.middle, column.half_range) for column in columns]).T
-    settings = dict(zip(names, (middle + half * point).tolist(), strict=True))
+    point = _flat_points(best[None], len(names))[0]
+    settings = dict(zip(names, _uncoded(columns, point).tolist(), strict=True))
+    return settings, _optimum(fitted, plain, columns, used, point, eigenvalues)
 
+
+def _optimum(
+    fitted: Fitted, plain: Fit, columns: list[Column], used: list[int], point: Array, eigenvalues: Array
+) -> Optimum | None:
+    """The intervals come from surfaces drawn from the sampling distribution of the `used` coefficients."""
+    model, layout, names = fitted.model, fitted.model.layout, [column.name for column in columns]
     at = {name: np.zeros((1, 1)) for name in layout.factors if name not in layout.categorical}
     predicted = fitted.predict(at | dict(zip(names, point[:, None, None], strict=True)))
     df = float(fitted.errors(np.eye(model.width)[used], None)[1].min())
     if not (df and predicted.has_interval(0)):
-        return settings, None
+        return None
     sizes, directions = np.linalg.eigh(fitted.covariance[used][:, used])
-    draws = best + _t_draws(len(used), df) @ (directions * np.sqrt(sizes.clip(min=0))) @ directions.T
-    low, high = middle + half * np.sort(_flat_points(draws, count), axis=0)[[_DRAWS // 40 - 1, -_DRAWS // 40]]
-    kind, certainty = _kind(eigenvalues, _curvatures(draws, count))
+    errors = _t_draws(len(used), df) @ (directions * np.sqrt(sizes.clip(min=0))) @ directions.T
+    draws = fitted.coefficients[used] + errors
+    flat = np.sort(_flat_points(draws, len(names)), axis=0)
+    low, high = _uncoded(columns, flat[[_DRAWS // 40 - 1, -_DRAWS // 40]])
+    settings = dict(zip(names, _uncoded(columns, point).tolist(), strict=True))
+    kind, certainty = _kind(eigenvalues, _curvatures(draws, len(names)))
     outside = _outside(np.hstack([column.coded() for column in columns]), point)
     if kind != "saddle" and certainty >= _SURE and not outside and _levels_off(plain, settings, kind):
         kind = "plateau"
-    return settings, Optimum(
+    return Optimum(
         kind=kind,
         settings={name: spanning(settings[name], low[i], high[i]) for i, name in enumerate(names)},
         predicted=predicted.interval(0, stdtrit(predicted.df[0], 0.975), fitted.link.mean),
@@ -82,6 +106,11 @@ def stationary(fitted: Fitted, plain: Fit) -> tuple[dict[str, float] | None, Opt
         certainty=certainty,
         eigenvalues=eigenvalues.tolist(),
     )
+
+
+def _uncoded(columns: list[Column], points: Array) -> Array:
+    middle, half = np.array([(column.middle, column.half_range) for column in columns]).T
+    return np.asarray(middle + half * points)
 
 
 def _curvatures(coefficients: Array, count: int) -> Array:
@@ -125,8 +154,8 @@ def _levels_off(plain: Fit, settings: dict[str, float], kind: str) -> bool:
 def _turns(plain: Fit, name: str, peak: float, sign: int) -> bool:
     """Whether the level next to the peak clearly beats the nearer end of the range."""
     layout, column = plain.model.layout, plain.model.layout.columns[name]
-    count = min(len(column.levels), _MOST_STRETCHES, max(layout.n // 3, 3))
-    stretches = Column.of(name, column.codes * count // len(column.levels), True)
+    stretches = _stretches(column)
+    count = len(stretches.levels)
     places = np.bincount(stretches.codes, column.values) / stretches.counts
     best, end = 1 + int(np.abs(places[1:-1] - peak).argmin()), 0 if peak < column.middle else count - 1
     others = [term for term in plain.model.factor_terms if name not in term]

@@ -1,6 +1,6 @@
 """The answer and its cautions, in sentences."""
 
-from itertools import combinations
+import numpy as np
 
 from labtrio.domain.study.names import names_a_count
 from labtrio.schema.words import counted, first_few, listed, verb
@@ -18,7 +18,7 @@ def p_text(p: float) -> str:
 
 def answer(problem: Problem, analysis: Analysis) -> list[str]:
     """Clear effects first, then what is unclear, untested or beyond this design, and last any question."""
-    outcome, optimum = problem.layout.outcome, analysis.optimum
+    outcome = problem.layout.outcome
     subject = f"the share of {outcome}" if outcome else analysis.response
     if analysis.curves:
         return [*_curves(analysis, problem.layout.factors[0]), *analysis.questions]
@@ -29,12 +29,29 @@ def answer(problem: Problem, analysis: Analysis) -> list[str]:
         sentences = [*_equivalence(own, subject, margin), *sentences]
     if problem.request.random and analysis.variances:
         sentences += _scatter(analysis)
-    if optimum:
-        squares = (own[term_name((name, name))].p for name in optimum.settings)
-        curved = any(p is not None and p < 0.05 for p in squares)
-        leads = curved and optimum.kind != "saddle" and not optimum.outside_data and optimum.certainty >= 0.95
-        sentences.insert(0 if leads else len(sentences), _flat_point(optimum, subject, curved))
+    sentences = _with_the_shape(sentences, analysis, subject, problem.request.model != "auto")
     return [*(sentences or [f"These runs cannot say what {subject} varies with."]), *analysis.questions]
+
+
+def _with_the_shape(sentences: list[str], analysis: Analysis, subject: str, asked: bool) -> list[str]:
+    """A sound optimum leads. One that nobody `asked` for is left out where no curve shows or fits."""
+    if missed := [each.finding for each in analysis.evidence if each.check == "shape"]:
+        doubt = (
+            f"These effects are only rough, and no optimum is given: {listed(missed)}. "
+            "Try that factor's log, or mark it categorical."
+        )
+        return [*sentences, doubt]
+    if not (optimum := analysis.optimum):
+        return sentences
+    squares = (analysis.terms[term_name((name, name))].p for name in optimum.settings)
+    curved = any(p is not None and p < 0.05 for p in squares)
+    if not (asked or curved):
+        return sentences
+    if not asked and optimum.outside_data:
+        return [*sentences, "No optimum was found: the fitted surface is flat only outside the data."]
+    is_sound = optimum.kind in ("maximum", "minimum") and optimum.certainty >= 0.95
+    flat = _flat_point(optimum, subject, curved)
+    return [flat, *sentences] if curved and is_sound and not optimum.outside_data else [*sentences, flat]
 
 
 def _findings(terms: dict[str, TermResult], subject: str, ratio_name: str) -> list[str]:
@@ -177,7 +194,12 @@ def cautions(problem: Problem, analysis: Analysis) -> list[str]:
     if analysis.curves:
         return []
     layout = problem.layout
-    notes = [*_about_counts(problem), *_about_numbers(problem), *_about_the_design(problem)]
+    notes = [
+        *_about_counts(problem),
+        *_about_duplicates(problem, analysis),
+        *_about_numbers(problem),
+        *_about_the_design(problem),
+    ]
     if layout.outcome and analysis.kind == "measurement":
         notes.append(
             f"The response counts {layout.outcome} as 1 and the other outcome as 0; give kind 'pass-fail'."
@@ -209,6 +231,17 @@ def _about_counts(problem: Problem) -> list[str]:
     return [f"{response.name} is read as counts; give kind 'measurement' if it was measured and rounded."]
 
 
+def _about_duplicates(problem: Problem, analysis: Analysis) -> list[str]:
+    """No test of useful power holds its 5% here, as docs/methods.md shows."""
+    columns = [problem.layout.columns[name] for name in analysis.means if _significant(analysis.terms[name])]
+    return [
+        f"Two runs at {each.name} = {each.label(int(each.counts.argmin()))} cannot show how much that group "
+        "scatters. If it may scatter far more than the others, repeat it before you rely on p."
+        for each in columns
+        if analysis.method == "welch" and each.counts.min() == 2 < each.counts.max()
+    ]
+
+
 def _about_the_design(problem: Problem) -> list[str]:
     """Units that may be nested or crossed, and interactions that empty cells ruled out."""
     layout = problem.layout
@@ -217,16 +250,11 @@ def _about_the_design(problem: Problem) -> list[str]:
         f"throughout, and {larger}:{name} for the rest. If each {larger} has its own, read the second."
         for larger, name in (unit for unit in layout.other_units if len(unit) == 2)
     ]
-    if problem.request.model != "auto" or problem.model_name != "main":
-        return notes
-    categories = [layout.columns[name] for name in layout.factors if name in layout.categorical]
-    for one, other in combinations(categories, 2):
-        if layout.cells([one.name, other.name]).max() + 1 < len(one.levels) * len(other.levels):
-            return [
-                *notes,
-                f"No interaction was looked for, since some combinations of {one.name} and {other.name} were "
-                "never run; model 'interactions' tests those that these runs allow.",
-            ]
+    if pairs := problem.pairs_left_out:
+        notes.append(
+            f"No interaction was looked for in {_few(list(map(term_name, pairs)))}, since some combinations "
+            "were never run; model 'interactions' tests those that these runs allow."
+        )
     return notes
 
 
@@ -238,7 +266,8 @@ def _about_numbers(problem: Problem) -> list[str]:
         if column.categorical or len(column.levels) <= 2 or (column.levels % 1).any():
             continue
         if column.name in layout.nuisance and column.name not in problem.request.covariates:
-            notes.append(f"{column.name} is fitted as a straight line; {remedy}.")
+            repeats = np.median(column.counts) > 2
+            notes += [f"{column.name} is fitted as a straight line; {remedy}."] if repeats else []
         elif column.levels.tolist() == [*range(1, len(column.levels) + 1)]:
             notes.append(f"{column.name} is read as a quantity; {remedy}.")
     return notes

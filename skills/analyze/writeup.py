@@ -7,6 +7,7 @@ from labtrio.skills.analyze.results import Analysis
 from labtrio.stats.lenth import Lenth
 from labtrio.stats.likelihood import Likelihood
 from labtrio.stats.sphericity import Sphericity
+from labtrio.stats.terms import term_name
 from labtrio.stats.welch import Welch
 
 _MODELS = {
@@ -24,6 +25,8 @@ def paragraph(problem: Problem, analysis: Analysis) -> str:
     subject = f"The {'natural log of' if problem.response.logs else 'response'} {analysis.response}"
     model = "the effect of" if len(problem.model.factor_terms) == 1 else _MODELS[problem.model_name]
     terms = f", with {model} {joined(layout.factors)}" if layout.factors else ""
+    if problem.model_name == "interactions" and problem.pairs_left_out:
+        terms += f" except {joined(map(term_name, problem.pairs_left_out))}"
     nuisance = f", adjusted for {joined(layout.nuisance)}" if layout.nuisance else ""
     sentences = [f"{subject} (n = {analysis.n:,}) was analysed by {_fitter(worked)}{terms}{nuisance}."]
     sentences += _of_the_data(problem, analysis)

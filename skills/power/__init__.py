@@ -8,7 +8,7 @@ import numpy as np
 from labtrio.domain.study import read_study
 from labtrio.domain.study.blocks import without_row_labels
 from labtrio.domain.study.scales import Scale, read_scale
-from labtrio.domain.study.unasked import completed, questions
+from labtrio.domain.study.unasked import completed, likely_factors, questions
 from labtrio.schema.base import Frozen
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.lab import stream
@@ -67,7 +67,9 @@ def run(request: Input) -> Output:
     filled = completed(request.table, request, list(filter(None, [request.response])))
     request = filled.roles
     if not request.factors:
-        raise LabtrioError("name at least one factor")
+        raise LabtrioError(
+            f"name at least one factor{likely_factors(request.table, request, request.response)}"
+        )
     study = read_study(request.table, request)
     if request.unit_sd and not study.planned.groupings:
         raise LabtrioError("unit_sd needs a unit column, to say which rows share a unit")

@@ -20,12 +20,7 @@ def page(result: Output, with_picture: bool = False) -> Page:
     blocks: list[Block] = [
         Text(_answer(result), "answer"),
         Grid(_HEADER, rows).without_empty_columns(),
-        Text(
-            f"For {assumed} and the {result.model} model. The detectable effect and the runs needed are for "
-            f"{result.target:.0%} power. Exaggeration is how many times too large a significant "
-            "estimate would be.",
-            "small",
-        ),
+        Text(f"For {assumed} and the {result.model} model. {_legend(result)}", "small"),
         *(Text(note, "note") for note in result.notes),
     ]
     if problems := [f"{name}: {term.note}" for name, term in result.terms.items() if term.note]:
@@ -35,6 +30,15 @@ def page(result: Output, with_picture: bool = False) -> Page:
     if with_picture and any(term.curve for term in result.terms.values()):
         blocks.append(_curves(result))
     return Page(f"Power of {result.runs:,} runs", blocks)
+
+
+def _legend(result: Output) -> str:
+    if result.effect is None:
+        return "Give the effect that matters to get its power, and the runs that it needs."
+    return (
+        f"The detectable effect and the runs needed are for {result.target:.0%} power. "
+        "Exaggeration is how many times too large a significant estimate would be."
+    )
 
 
 def _in_sds(result: Output) -> bool:
@@ -50,7 +54,8 @@ def _answer(result: Output) -> str:
     rest = f" They cannot test {len(untested)} of the {len(result.terms)} terms." if untested else ""
     weakest, effect = f"The weakest test, of {name},", f"an effect of {cell(result.effect)}"
     if (power := result.terms[name].power) is None:
-        return f"{weakest} detects an effect of {cell(reach[name])}{' SDs' if _in_sds(result) else ''}.{rest}"
+        size = f"{cell(reach[name])}{' SDs' if _in_sds(result) else ''}"
+        return f"{weakest} detects an effect of {size} with {result.target:.0%} power.{rest}"
     if power >= result.target:
         return f"Every test has at least {int(100 * power)}% power for {effect}.{rest}"
     runs = result.terms[name].runs_needed

@@ -253,7 +253,9 @@ def test_a_curve_that_is_not_clear_neither_leads_the_answer_nor_is_said_to_level
     result = labtrio.analyze(table, "y", factors=["x"])
     assert result.optimum.kind == "plateau" and result.terms["x^2"].p > 0.05
     assert result.answer[0].startswith("x has")
-    assert result.answer[-1] == "No optimum was found: the runs show no clear curve in x."
+    assert not any("optimum" in sentence for sentence in result.answer)
+    asked = labtrio.analyze(table, "y", "quadratic", factors=["x"])
+    assert asked.answer[-1] == "No optimum was found: the runs show no clear curve in x."
 
 
 def test_units_whose_labels_restart_keep_their_sd(random):
@@ -283,5 +285,7 @@ def test_interactions_that_an_empty_cell_rules_out_are_mentioned(random):
     table = pd.DataFrame(list(product(["25-29", ">29", "<25"], "ab", "cd")) * 3, columns=["age", "B", "C"])
     table = table.assign(y=random.normal(size=36)).query("age != '>29' or B != 'b'")
     result = labtrio.analyze(table, "y", factors=["age", "B", "C"])
-    assert any("combinations of age and B were never run" in note for note in result.notes)
+    assert any("in age:B, since some combinations were never run" in note for note in result.notes)
+    assert {"age:C", "B:C"} < set(result.terms) and "age:B" not in result.terms
+    assert "interactions of age, B and C except age:B" in result.methods
     assert list(result.means["age"]) == ["<25", "25-29", ">29"]

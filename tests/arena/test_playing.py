@@ -130,10 +130,12 @@ def test_comparisons_are_paired_and_the_page_shows_where_an_agent_was_fooled(tmp
     "world", [3, *(pytest.param(each, marks=pytest.mark.slow) for each in ("own", "pcr"))]
 )
 def test_every_entrant_finds_a_good_setting(name, world, bakery):
-    [episode] = run_arena(load_agent(name), bakery if world == "own" else world).episodes
-    # The PCR optimum is too narrow for 48 trials of TPE. One setting in twenty has a regret under 0.49.
-    good = 0.49 if (name, world) == ("optuna", "pcr") else 0.3
-    assert episode.lost is None and episode.regret < good and episode.right
+    # On PCR, TPE's regret runs from 0.1 to 0.4 with the seed. Random search averages 0.42 on these twelve.
+    seeds = range(12 if (name, world) == ("optuna", "pcr") else 1)
+    lab = bakery if world == "own" else world
+    episodes = [run_arena(load_agent(name), lab, seed=seed).episodes[0] for seed in seeds]
+    assert all(each.lost is None for each in episodes) and episodes[0].right
+    assert np.mean([each.regret for each in episodes]) < 0.3
 
 
 def test_the_team_claims_what_is_supported_or_likelier_than_not():
