@@ -49,6 +49,8 @@ def check_policy(make_policy: Callable[[], Any], role: str, repeatable: bool = T
     policy at every step has to end the same as one that is not.
     """
     with _rejecting(f"the {role}'s policy"):
+        if not callable(make_policy):
+            raise LabtrioError("give its class, or a function that makes one, since several are needed")
         kept = make_policy()
         digest = _played(_TRIAL, lambda: {role: kept})
         if repeatable and digest != _played(_TRIAL, lambda: {role: make_policy()}):

@@ -10,7 +10,7 @@ from labtrio.stats.matrix import Array
 
 _DF_FOR_WELCH = 3  # of each group, for each df that is tested; with fewer, Welch's test misses its 5%
 # The more groups, the likelier one agrees with itself by chance. These hold 5% in simulations of 2 to 24.
-_PRIOR_DF_PER_GROUP, _LEAST_PRIOR_DF, _MOST_PRIOR_DF = 0.075, 0.3, 1.0
+_PRIOR_DF_PER_GROUP, _LEAST_PRIOR_DF, _MOST_PRIOR_DF = 0.1, 0.3, 1.0
 _PRIOR_DF_OF_TWO_PAIRS = 0.8  # with less, their test rejects only 3% of the time
 
 

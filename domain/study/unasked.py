@@ -3,9 +3,8 @@
 The others become questions.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -72,7 +71,11 @@ def plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str | None) ->
     """The first column, if any, whose name and cells plainly say how the response is to be read."""
     if response is None or response not in table.columns:
         return {}
-    return dict(islice(_plain_roles(table, roles, response), 1))
+    for name in (name for name in table.columns if name not in {*_named(roles), response}):
+        role = _plain_role(table, name, roles, response)
+        if role and not getattr(roles, role):
+            return {role: name}
+    return {}
 
 
 def likely_factors(table: pd.DataFrame, roles: StudyRoles, response: str | None) -> str:
@@ -118,21 +121,18 @@ def _sheet_factors(table: pd.DataFrame, spare: list[str], responses: list[str]) 
     ]
 
 
-def _plain_roles(table: pd.DataFrame, roles: StudyRoles, response: str) -> Iterator[tuple[str, str]]:
-    kind, results = roles.stated_kind, table[response]
-    for name in (name for name in table.columns if name not in {*_named(roles), response}):
-        cells, word = table[name], "".join(words_of(name))
-        if word in _CENSORING and not roles.censored and kind in (None, "measurement") and are_flags(cells):
-            yield "censored", name
-        if word in _FREQUENCIES and not roles.frequency and _tabulates(table, name, roles, response):
-            yield "frequency", name
-        if not (_are_counts(results) and cells.dtype.kind in "iuf" and (cells.dropna() >= 0).all()):
-            continue
-        if word in _EXPOSURES and not roles.exposure and kind in (None, "count"):
-            yield "exposure", name
-        sure = kind == "pass-fail" or (kind is None and word in ("trials", "attempts"))
-        if word in _TRIALS and sure and not roles.trials and _holds_passes(cells, results):
-            yield "trials", name
+def _plain_role(table: pd.DataFrame, name: str, roles: StudyRoles, response: str) -> str | None:
+    cells, results, kind, word = table[name], table[response], roles.stated_kind, "".join(words_of(name))
+    if word in _CENSORING and kind in (None, "measurement") and are_flags(cells):
+        return "censored"
+    if word in _FREQUENCIES and not roles.frequency and _tabulates(table, name, roles, response):
+        return "frequency"
+    if not (_are_counts(results) and cells.dtype.kind in "iuf" and (cells.dropna() >= 0).all()):
+        return None
+    if word in _EXPOSURES and kind in (None, "count"):
+        return "exposure"
+    sure = kind == "pass-fail" or (kind is None and word in ("trials", "attempts"))
+    return "trials" if word in _TRIALS and sure and _holds_passes(cells, results) else None
 
 
 def _are_counts(cells: pd.Series) -> bool:

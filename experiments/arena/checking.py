@@ -54,7 +54,9 @@ def _is_label(cell: Any) -> bool:
 def checked_settings(settings: Any, world: World) -> dict[str, Level]:
     if not isinstance(settings, Mapping):
         raise LabtrioError(f"settings should give a value for each factor, not {reprlib.repr(settings)}")
-    _check_names("settings", settings, world, ["run", *BOOKKEEPING])
+    # The best row of the results may be handed in as it is.
+    of_results = ["reading", "status", "lot", "position", *world.spec.responses]
+    _check_names("settings", settings, world, ["run", *BOOKKEEPING, *of_results])
     try:
         return _settings(settings, world)
     except LabtrioError as error:

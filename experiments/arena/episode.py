@@ -50,7 +50,8 @@ class Episode:
 
     def run(self, sheet: Sheet) -> pd.DataFrame:
         """Run one batch from top to bottom, and return a row for each reading. A bad sheet costs nothing."""
-        rows = to_records(as_table(sheet))
+        is_one_run = isinstance(sheet, Mapping) and all(map(np.isscalar, sheet.values()))
+        rows = to_records(as_table([sheet] if is_one_run and sheet else sheet))
         readings = self._ask("run", _plain(rows))
         self.left -= len(rows)
         results = pd.DataFrame(readings)

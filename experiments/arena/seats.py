@@ -12,8 +12,10 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
@@ -32,8 +34,15 @@ def play(agent: Agent, ask: Callable[..., Any]) -> str:
         if inspect.iscoroutine(outcome):
             asyncio.run(outcome)
     except BaseException as error:  # a user's code can raise anything, sys.exit included
-        return f"it crashed with {described(error)}"
+        return f"it crashed with {described(error)}{_where(agent, error)}"
     return "it ended without submitting"
+
+
+def _where(agent: Agent, error: BaseException) -> str:
+    """The last line of the agent's own file that was reached."""
+    file = getattr(getattr(agent, "__code__", None), "co_filename", "")
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    return f" ({Path(file).name}, line {lines[-1]})" if lines else ""
 
 
 def _stalled(timeout: float) -> str:

@@ -14,6 +14,7 @@ from labtrio.skills.analyze.methods import Worked
 from labtrio.skills.analyze.request import Input
 from labtrio.skills.analyze.results import Size, TermResult
 from labtrio.stats.anova import Fit
+from labtrio.stats.column import Column
 from labtrio.stats.differences import Differences
 from labtrio.stats.fitted import KNOWN, Tested, bounded_exp, f_test, spanning
 from labtrio.stats.layout import Layout

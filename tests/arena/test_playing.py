@@ -233,3 +233,19 @@ def test_the_teams_model_takes_a_condition_that_all_its_runs_share():
     about = {"factors": {"x": {"low": 0, "high": 7}}, "responses": {"y": {"goal": "maximize"}}}
     landscape = Landscape(CampaignData(**about, observations=runs, conditions={"lot": "L1"}))
     assert landscape.features(landscape.space.encode([{"x": 1}])).axes.shape == (1, 1)
+
+
+def test_one_run_is_a_sheet_and_a_row_of_results_is_a_submission():
+    episode = labtrio.Episode(1)
+    settings = {
+        name: (each.get("levels") or [each["low"]])[0] for name, each in episode.brief.factors.items()
+    }
+    assert episode.submit(episode.run(settings).iloc[0]).regret == labtrio.Episode(1).submit(settings).regret
+
+
+def test_a_crash_names_the_agents_own_line():
+    def careless(episode):
+        episode.run([{"nothing": 1}])
+
+    line = careless.__code__.co_firstlineno + 1
+    assert run_arena(careless, 0).episodes[0].lost.endswith(f"(test_playing.py, line {line})")
