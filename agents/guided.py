@@ -17,7 +17,7 @@ from labtrio.domain.space import Space
 from labtrio.schema.base import Level
 from labtrio.schema.findings import Finding
 from labtrio.schema.hypotheses import OpenQuestion
-from labtrio.schema.messages import Plan, Review
+from labtrio.schema.messages import FROM_RELATED_RUNS, Plan, Review
 from labtrio.schema.observations import Recommendation
 from labtrio.schema.runs import Run
 from labtrio.schema.words import counted, numbered
@@ -76,9 +76,7 @@ def guided_plan(desk: Desk, seed: int, strategy: str) -> Plan:
         why = (
             "They go where the related runs promise most, and differ enough to show whether those carry over."
         )
-        return Plan(
-            purpose="optimise", strategy="guided by related runs", why=why + _reasons(required), runs=runs
-        )
+        return Plan(purpose="optimise", strategy=FROM_RELATED_RUNS, why=why + _reasons(required), runs=runs)
     if not state.best_settings:
         cause = "" if strategy == SPACE_FILLING else f"No orthogonal design fits {counted(size, 'run')}. "
         why = f"{cause}They are spread as widely as they can be."

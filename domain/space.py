@@ -14,6 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labtrio.domain.listing import Listing, fixed_totals, listed_values
+from labtrio.domain.repairing import repaired
+from labtrio.domain.settable import as_setting, is_allowed, settable, spacing_of
 from labtrio.schema.base import Level
 from labtrio.schema.constraints import ROUNDING, Constraint, Linear, Listed
 from labtrio.schema.errors import LabtrioError, unknown
@@ -21,12 +23,6 @@ from labtrio.schema.factors import Factor
 from labtrio.schema.lab import stream
 from labtrio.stats.matrix import Array, contrasts
 
-SIGNIFICANT_DIGITS = 4  # of a setting on a log scale that has no step
-REPAIR_ATTEMPTS = 24
-SHORTEST_ATTEMPTS = 4  # later ones move a factor at random, as the shortest move can round back or go round
-EXACT_ATTEMPTS = 6  # later ones overshoot an inequality, by `OVERSHOOT` more each time
-OVERSHOOT = 1.3
-GRID_POINTS = 33  # tried across a range, for a constraint that names no thresholds
 ROWS_TO_SHOW_A_TOTAL = 500
 MOST_TO_ENUMERATE = 5000
 FEWEST_DRAWS = 512  # before constraints are said to leave no setting
@@ -54,21 +50,21 @@ class Space:
         # The factor that each column of `coded` belongs to.
         self.factor_of = np.arange(len(each)).repeat(np.maximum(self.categories - 1, 1))
         self.low, self.high = np.array([(0.0, 1.0) if f.categorical else f.bounds for f in each]).T
-        self._log = np.array([factor.scale == "log" for factor in each])
+        self.is_log = np.array([factor.scale == "log" for factor in each])
         self._origin = self._scaled(self.low)
         self._width = self._scaled(self.high) - self._origin
-        self.spacing = np.array([_spacing(factor) for factor in each])
+        self.spacing = np.array([spacing_of(factor) for factor in each])
         self.linear = [c for c in constraints if isinstance(c, Linear)]
         self.nonlinear = [c for c in constraints if not isinstance(c, Linear)]
         self.listed = next((c for c in constraints if isinstance(c, Listed)), None)
-        self._listed_columns = [self.names.index(name) for name in self.listed.names] if self.listed else []
+        self.listed_columns = [self.names.index(name) for name in self.listed.names] if self.listed else []
         self.weights, self.lower, self.upper = _as_arrays(self.linear, self.names)
         # For each constraint, the factors that it names.
         self.tied = np.array([np.isin(self.names, c.names) for c in constraints], bool).reshape(-1, len(each))
 
     def _scaled(self, values: Array) -> Array:
         scaled = np.array(values, dtype=float)
-        scaled[..., self._log] = np.log(np.maximum(scaled[..., self._log], 1e-300))
+        scaled[..., self.is_log] = np.log(np.maximum(scaled[..., self.is_log], 1e-300))
         return scaled
 
     def points(self, values: Array) -> Array:
@@ -78,7 +74,7 @@ class Space:
 
     def values(self, points: Array) -> Array:
         values: Array = self._origin + points * self._width
-        values[..., self._log] = np.exp(values[..., self._log])
+        values[..., self.is_log] = np.exp(values[..., self.is_log])
         return values
 
     def encode(self, settings: pd.DataFrame | Sequence[Mapping[str, Level]]) -> Array:
@@ -121,7 +117,7 @@ class Space:
         """Each point's settings, free of rounding dust."""
         factors = self.factors.items()
         return [
-            {name: _setting(factor, value) for (name, factor), value in zip(factors, row, strict=True)}
+            {name: as_setting(factor, value) for (name, factor), value in zip(factors, row, strict=True)}
             for row in self.values(points).tolist()
         ]
 
@@ -130,47 +126,47 @@ class Space:
 
     def snap(self, points: Array) -> Array:
         """The nearest points inside the ranges and on the steps; constraints are left to `repair`."""
-        return self.points(self._snapped(self.values(points)))
+        return self.points(self.snapped_values(self.values(points)))
 
-    def _snapped(self, values: Array) -> Array:
+    def snapped_values(self, values: Array) -> Array:
         snapped = np.where(self.categorical, values, np.clip(values, self.low, self.high))
         in_an_equality = self.weights[self.lower == self.upper].any(axis=0)
         for column, factor in enumerate(self.factors.values()):
-            if not factor.categorical and column not in self._listed_columns:  # the list has its own steps
-                snapped[:, column] = _settable(factor, snapped[:, column], exact=in_an_equality[column])
+            if not factor.categorical and column not in self.listed_columns:  # the list has its own steps
+                snapped[:, column] = settable(factor, snapped[:, column], exact=in_an_equality[column])
         return snapped
 
-    def _excess(self, values: Array) -> Array:
+    def linear_excess(self, values: Array) -> Array:
         """How far each linear constraint's sum lies outside its limits, with its sign."""
         sums = values @ self.weights.T
         excess: Array = sums - np.clip(sums, self.lower, self.upper)
         return np.where(np.abs(excess) <= ROUNDING * (np.abs(values) @ np.abs(self.weights).T), 0.0, excess)
 
-    def _cells(self, column: int, values: Array) -> NDArray[Any]:
+    def cells(self, column: int, values: Array) -> NDArray[Any]:
         """One factor's values as a constraint takes them: categories by name, and zero free of dust."""
         factor = self.factors[self.names[column]]
         if factor.categorical:
             return np.array(factor.levels, dtype=object)[values.round().astype(np.intp)]
-        dust = 0.0 if self._log[column] else 1e-12 * (self.high[column] - self.low[column])
+        dust = 0.0 if self.is_log[column] else 1e-12 * (self.high[column] - self.low[column])
         return np.where(np.abs(values) <= dust, 0.0, values)
 
-    def _columns(self, constraint: Constraint, values: Array) -> dict[str, NDArray[Any]]:
+    def columns_for(self, constraint: Constraint, values: Array) -> dict[str, NDArray[Any]]:
         columns = map(self.names.index, constraint.names)
-        return {self.names[column]: self._cells(column, values[:, column]) for column in columns}
+        return {self.names[column]: self.cells(column, values[:, column]) for column in columns}
 
-    def _breaks(self, values: Array) -> NDArray[np.bool_]:
-        broken = np.asarray(self._excess(values).any(axis=1))
+    def breaks(self, values: Array) -> NDArray[np.bool_]:
+        broken = np.asarray(self.linear_excess(values).any(axis=1))
         for constraint in self.nonlinear:
-            broken |= constraint.excess(self._columns(constraint, values)) > 0
+            broken |= constraint.excess(self.columns_for(constraint, values)) > 0
         return broken
 
     def feasible(self, points: Array) -> NDArray[np.bool_]:
         """Which points meet every constraint."""
-        return ~self._breaks(self.values(points))
+        return ~self.breaks(self.values(points))
 
     def allows(self, settings: Mapping[str, Level]) -> bool:
         """Whether one setting is among the levels, inside the ranges and within the constraints."""
-        if not all(_allows(factor, settings[name]) for name, factor in self.factors.items()):
+        if not all(is_allowed(factor, settings[name]) for name, factor in self.factors.items()):
             return False
         return bool(self.feasible(self.encode([settings]))[0])
 
@@ -182,120 +178,16 @@ class Space:
         A point can stay infeasible, so check with `feasible`. Without `nearby`, chance decides which factor
         gives way to a nonlinear constraint; else only small amounts would ever be set to zero.
         """
-        values = self._snapped(self.values(points))
-        if listed := self._listed_columns:
-            pinned = [listed.index(column) for column in fixed if column in listed]
-            values[:, listed] = self.values(self._onto_the_list(points, pinned))[:, listed]
-            fixed = [*fixed, *listed]
-        mobility = (self.high - self.low) ** 2
-        mobility[list(fixed)] = 0
-        for attempt in range(REPAIR_ATTEMPTS):
-            bad = np.flatnonzero(self._breaks(values))
-            if not len(bad) or len(set(fixed)) == len(self.names):
-                break
-            shortest = nearby and attempt < SHORTEST_ATTEMPTS
-            for constraint in self.nonlinear:
-                values[bad] = self._mended(values[bad], constraint, fixed, shortest, rng)
-            for row in range(len(self.linear)):
-                values[bad] = self._projected(values[bad], row, mobility, attempt, rng)
-        return self.points(values)
-
-    def _onto_the_list(self, points: Array, pinned: Sequence[int]) -> Array:
-        """Where no candidate has a point's `pinned` settings, the point stays, and so is infeasible."""
-        listed, moved = self._listed_columns, points.copy()
-        if len(self.listing.points) and len(points):
-            nearest = self.listing.nearest(points[:, listed], pinned)
-            keeps_them = np.isclose(nearest, points[:, listed], atol=1e-9)[:, pinned].all(
-                axis=1, keepdims=True
-            )
-            moved[:, listed] = np.where(keeps_them, nearest, points[:, listed])
-        return moved
+        return repaired(self, points, rng, fixed, nearby)
 
     @cached_property
     def listing(self) -> Listing:
         """The candidates that lie within the factors and meet the constraints among their own columns."""
         assert self.listed
         names = self.listed.names
-        among = [c for c in self.constraints if c is not self.listed and set(c.names) <= set(names)]
+        inside = [c for c in self.constraints if c is not self.listed and set(c.names) <= set(names)]
         factors = tuple(self.factors[name].but(descriptors=None) for name in names)
-        return _listing(self.listed, factors, _Alike(among))
-
-    def _mended(
-        self,
-        values: Array,
-        constraint: Constraint,
-        fixed: Sequence[int],
-        shortest: bool,
-        rng: np.random.Generator,
-    ) -> Array:
-        """Change one factor at a time, always so as to leave the least excess (min-conflicts search)."""
-        free = [column for column in map(self.names.index, constraint.names) if column not in fixed]
-        moves = [(column, setting) for column in free for setting in self._ways_out(constraint, column)]
-        columns = np.array([column for column, _ in moves], dtype=np.intp)
-        settings = np.array([setting for _, setting in moves])
-        for _ in free:
-            excess = constraint.excess(self._columns(constraint, values))
-            bad = np.flatnonzero(excess)
-            if not len(bad):
-                break
-            left = self._excess_after(constraint, values[bad], moves)
-            lengths = np.abs(settings - values[bad][:, columns]) / (self.high - self.low)[columns]
-            lengths = np.where(self.categorical[columns], 1.0, lengths.round(9)) * shortest
-            best = np.lexsort((rng.random(left.shape), lengths, left))[:, 0]
-            helps = left.min(axis=1) < excess[bad]
-            values[bad[helps], columns[best[helps]]] = settings[best[helps]]
-        return values
-
-    def _excess_after(self, constraint: Constraint, values: Array, moves: list[tuple[int, float]]) -> Array:
-        """A column for each move: the constraint's excess once that factor has that setting."""
-        runs, excesses = self._columns(constraint, values), []
-        for column, setting in moves:
-            cells = self._cells(column, np.full(len(values), setting))
-            excesses.append(constraint.excess(runs | {self.names[column]: cells}))
-        return np.column_stack(excesses)
-
-    def _ways_out(self, constraint: Constraint, column: int) -> list[float]:
-        """The settings of one factor that are worth trying: its levels, or those around each threshold."""
-        name = self.names[column]
-        factor = self.factors[name]
-        if factor.categorical:
-            return list(range(self.categories[column]))
-        if factor.levels:
-            return [float(level) for level in factor.levels]
-        if thresholds := np.array(constraint.thresholds(name)).tolist():
-            steps = factor.stepped().step or np.abs(thresholds) * 10.0 ** (1 - SIGNIFICANT_DIGITS)
-            wanted = thresholds + steps * np.array([[-1], [0], [1]])
-        else:
-            wanted = (np.geomspace if self._log[column] else np.linspace)(*factor.bounds, GRID_POINTS)
-        return list(np.unique(_settable(factor, np.clip(wanted, *factor.bounds), exact=False)))
-
-    def _has_room(self, values: Array, downwards: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Which values can move down, or else up, within their ranges and break no nonlinear constraint."""
-        ends = np.asarray(np.where(downwards, self.low, self.high))
-        room = np.where(downwards, values > self.low, values < self.high)
-        for constraint in (each for each in self.nonlinear if each is not self.listed):
-            runs = self._columns(constraint, values)
-            excess = constraint.excess(runs)
-            for name in constraint.names:
-                if not self.categorical[column := self.names.index(name)]:
-                    room[:, column] &= constraint.excess(runs | {name: ends[:, column]}) <= excess
-        return np.asarray(room)
-
-    def _projected(
-        self, values: Array, row: int, mobility: Array, attempt: int, rng: np.random.Generator
-    ) -> Array:
-        """Move values onto one linear constraint, by the shortest way that their ranges leave open."""
-        weights = self.weights[row]
-        excess = self._excess(values)[:, [row]]
-        has_room = self._has_room(values, downwards=excess * weights > 0)
-        direction = weights * mobility * has_room
-        if attempt >= SHORTEST_ATTEMPTS:
-            draw = rng.random(direction.shape) * (direction != 0)
-            direction = direction * (draw == draw.max(axis=1, keepdims=True))
-        is_equality = self.lower[row] == self.upper[row]
-        stretch = 1.0 if is_equality else OVERSHOOT ** max(attempt - EXACT_ATTEMPTS, 0)
-        change_in_sum = np.maximum(direction @ weights, 1e-300)[:, None]
-        return self._snapped(values - stretch * excess * direction / change_in_sum)
+        return _listing(self.listed, factors, _Alike(inside))
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """`count` feasible points, evenly spread where the constraints leave room for that."""
@@ -313,7 +205,7 @@ class Space:
             if not len(rows):
                 return points[:0]
             drawn = rng.choice(len(rows), min(draws, len(rows)), replace=False)
-            points[:, self._listed_columns] = rows[np.resize(drawn, draws)]
+            points[:, self.listed_columns] = rows[np.resize(drawn, draws)]
         if (kept := self.feasible(points)).sum() < count:
             moved = self.repair(points[~kept], rng, nearby=False)
             points = np.vstack([points[kept], moved])
@@ -323,9 +215,9 @@ class Space:
     @cached_property
     def every_point(self) -> Array | None:
         """All the feasible points, or None where a factor is a range or they are too many to score."""
-        parts = [(self._listed_columns, self.listing.points)] if self.listed else []
+        parts = [(self.listed_columns, self.listing.points)] if self.listed else []
         for column, factor in enumerate(self.factors.values()):
-            if column not in self._listed_columns:
+            if column not in self.listed_columns:
                 if not factor.levels:
                     return None
                 alone = Space({"factor": factor})
@@ -343,7 +235,7 @@ class Space:
         """For asking what a factor does, where a list only counts by the totals that it holds fixed."""
         if not self.listed:
             return self
-        numeric = [column for column in self._listed_columns if not self.categorical[column]]
+        numeric = [column for column in self.listed_columns if not self.categorical[column]]
         points = self.sample(ROWS_TO_SHOW_A_TOTAL, stream(0, "totals"))
         totals = fixed_totals([self.names[column] for column in numeric], self.values(points)[:, numeric])
         return Space(self.factors, [*(each for each in self.constraints if each is not self.listed), *totals])
@@ -410,56 +302,14 @@ class _Alike(list[Constraint]):
 
 
 @lru_cache(maxsize=4)  # every skill call makes its own space, and a long list takes seconds to index
-def _listing(listed: Listed, factors: tuple[Factor, ...], among: _Alike) -> Listing:
-    space = Space(dict(zip(listed.names, factors, strict=True)), among)
+def _listing(listed: Listed, factors: tuple[Factor, ...], constraints: _Alike) -> Listing:
+    space = Space(dict(zip(listed.names, factors, strict=True)), constraints)
     values = np.column_stack([listed_values(listed.candidates, name, f) for name, f in space.factors.items()])
     values = values[~np.isnan(values).any(axis=1)]
-    return Listing(space.points(values[~space._breaks(values)]), space.categories)
+    return Listing(space.points(values[~space.breaks(values)]), space.categories)
 
 
 def _as_arrays(constraints: list[Linear], names: list[str]) -> tuple[Array, Array, Array]:
     weights = np.array([[each.terms.get(name, 0.0) for name in names] for each in constraints])
     lower, upper = np.array([each.limits for each in constraints]).reshape(-1, 2).T
     return weights.reshape(-1, len(names)), lower, upper
-
-
-def _settable(factor: Factor, values: Array, exact: bool) -> Array:
-    """Round values to a numeric factor's levels or steps. With neither, `exact` keeps every digit."""
-    if factor.levels:
-        levels = np.sort(np.array(factor.levels, dtype=float))
-        midpoints = (levels[1:] + levels[:-1]) / 2
-        return levels[np.searchsorted(midpoints, values)]
-    low, high = factor.bounds
-    if factor.step:
-        most_steps = np.floor((high - low) / factor.step + 1e-9)
-        steps = np.minimum(np.round((values - low) / factor.step), most_steps)
-        return np.asarray(low + factor.step * steps)
-    if factor.spans_decades and not exact:
-        place = 10.0 ** (np.floor(np.log10(values)) - (SIGNIFICANT_DIGITS - 1))
-        return np.asarray(np.clip(place * np.round(values / place), low, high))
-    return values
-
-
-def _allows(factor: Factor, value: Level) -> bool:
-    if factor.levels is not None:
-        return value in factor.levels or str(value) in map(str, factor.levels)
-    low, high = factor.bounds
-    return low <= float(value) <= high
-
-
-def _spacing(factor: Factor) -> float:
-    """The mean gap between settable values, as a share of the range; 0 where there is none."""
-    if factor.levels:
-        return 0.0 if factor.categorical else 1 / (len(factor.levels) - 1)
-    return (factor.step or 0.0) / (factor.bounds[1] - factor.bounds[0])
-
-
-def _setting(factor: Factor, value: float) -> Level:
-    if factor.categorical:
-        return (factor.levels or ())[round(value)]
-    if factor.levels:
-        return min(factor.levels, key=lambda level: abs(float(level) - value))
-    low, high = factor.bounds
-    value = float(f"{value:.12g}") if factor.scale == "log" or abs(value) > 1e-12 * (high - low) else 0.0
-    whole = factor.step and factor.step % 1 == 0 and low % 1 == 0 and value % 1 == 0
-    return int(value) if whole else value

@@ -25,7 +25,7 @@ VERSION = "4"
 
 Role = Literal["researcher", "critic", "executor"]
 Purpose = Literal["screen", "optimise", "confirm"]
-OWN_PLAN = "the person's own"  # as a plan's strategy
+OWN_PLAN, FROM_RELATED_RUNS = "the person's own", "guided by related runs"  # as a plan's strategy
 Confirmed = Literal["confirmed", "failed", "unconfirmed"]
 
 

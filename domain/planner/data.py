@@ -71,19 +71,22 @@ class Data:
         ignored[rows] = True
         return replace(self, ignored=ignored)
 
-    def nuisance(self) -> list[Array]:
-        """List the covariance patterns of noise, block offsets, drift, whole plots and recorded nuisance."""
-        same_block = _same(self.blocks)
-        drift = (same_block + SHARED_DRIFT) * np.outer(self.along, self.along)
-        patterns = [np.eye(len(self)), same_block, drift]
-        patterns += [_same(self.plots)] if self.plots is not None else []
-        patterns += [_same(labels) for labels in self.groups]
-        patterns += [np.outer(values, values) for values in self.covariates]
+    def nuisance(self, rows: slice = slice(None)) -> list[Array]:
+        """List the covariance patterns of noise, block offsets, drift, whole plots and recorded nuisance.
+
+        Each has these `rows`, and a column for every run.
+        """
+
+        def same(labels: Codes) -> Array:
+            return np.asarray(labels[rows, None] == labels, dtype=float)
+
+        same_block = same(self.blocks)
+        drift = (same_block + SHARED_DRIFT) * np.outer(self.along[rows], self.along)
+        patterns = [same(np.arange(len(self))), same_block, drift]
+        patterns += [same(self.plots)] if self.plots is not None else []
+        patterns += [same(labels) for labels in self.groups]
+        patterns += [np.outer(values[rows], values) for values in self.covariates]
         return patterns
-
-
-def _same(labels: Codes) -> Array:
-    return np.asarray(labels[:, None] == labels, dtype=float)
 
 
 def positions(blocks: Codes) -> Array:

@@ -60,10 +60,13 @@ class _Model:
         self.link = link
         self.regressors = Regressors(assumptions.sources, link.bend)
         self.runs = Features(data.points, data.space)
-        self.patterns = data.nuisance()
         self.kernel_sizes = len(PARTS) + aspects(data.space)
         self.censored = np.flatnonzero((data.sides != 0) & ~data.ignored)
         self.limits = link.standardised(data.readings[self.censored])
+
+    @cached_property
+    def patterns(self) -> Array:
+        return np.array(self.data.nuisance())
 
     def first_approximation(self) -> Approximation:
         data = self.data
@@ -76,12 +79,18 @@ class _Model:
         """Return the surface through the runs. `covariance` is the kernel's, if it is already at hand."""
         kernel = Kernel(logs[: self.kernel_sizes], self.regressors)
         sizes = np.exp(logs[self.kernel_sizes :])
-        if covariance is None:
-            covariance = kernel.covariance(self.runs, self.runs)
         linked, slopes, missed = self.link.linearised(about.latent, about.latent_variance)
-        total = covariance * np.outer(slopes, slopes) + self.link.asymptote_variance
-        for size, pattern in zip(sizes, self.patterns, strict=True):
-            total += size * pattern
+        total = kernel.covariance(self.runs, self.runs) if covariance is None else covariance.copy()
+        # In place and by strips, since thousands of runs make each such matrix hundreds of megabytes.
+        for start in range(0, len(total), MOST_RUNS_TO_TUNE):
+            rows = slice(start, start + MOST_RUNS_TO_TUNE)
+            patterns = (
+                self.patterns if len(total) <= MOST_RUNS_TO_TUNE else np.array(self.data.nuisance(rows))
+            )
+            total[rows] *= np.outer(slopes[rows], slopes)
+            total[rows] += self.link.asymptote_variance + (sizes @ patterns.reshape(len(sizes), -1)).reshape(
+                -1, len(total)
+            )
         total.flat[:: len(total) + 1] += missed + about.extra + JITTER
         whiten = inverse_cholesky(total)
         prior_mean = linked + slopes * (kernel.mean(self.runs) - about.latent)
@@ -137,12 +146,11 @@ def _tune(data: Data, link: Link, assumptions: Assumptions) -> Tuned:
     model = _Model(data, link, assumptions)
     prior = Prior(data, link, assumptions)
     derivatives = Derivatives(model.runs, aspects(data.space))
-    patterns = np.array(model.patterns)
     logs, about = prior.mean, model.first_approximation()
     for step_size in STEP_SIZES:
         covariance, of_covariance, of_mean = derivatives(Kernel(logs[: model.kernel_sizes], model.regressors))
         surface = model.condition(logs, about, covariance)
-        of_nuisance = patterns * np.exp(logs[model.kernel_sizes :])[:, None, None]
+        of_nuisance = model.patterns * np.exp(logs[model.kernel_sizes :])[:, None, None]
         gradient, information = _score(surface, of_covariance, of_mean, of_nuisance)
         _, prior_gradient, prior_curvature = prior.log_density(logs)
         # Average information understates the curvature for a variance that is on its way to zero.
@@ -204,8 +212,9 @@ class Fit:
             if number:
                 about = model.rematched(about, surface)
             if is_curved:
-                posterior = Posterior(surface, model.runs)
-                about = replace(about, latent=posterior.latent, latent_variance=posterior.latent_variance)
+                latent, variance = _at_every_run(surface, self.data)
+                about = replace(about, latent=latent, latent_variance=variance)
+            del surface  # so that two are never held at once
             surface = model.condition(self.tuned.logs, about)
         return surface
 
@@ -222,6 +231,16 @@ class Fit:
         shifts = np.linalg.solve(cholesky(self.tuned.information).T, normals).T
         shifts = shifts.clip(-2, 2)  # the approximation holds only near the mode
         return [self._model.condition(logs + sign * shift, about) for shift in shifts for sign in (1, -1)]
+
+
+def _at_every_run(surface: Surface, data: Data) -> tuple[Array, Array]:
+    """Return the latent means and variances, a strip of runs at a time."""
+    latent, variance = [], []
+    for start in range(0, len(data), MOST_RUNS_TO_TUNE):
+        posterior = Posterior(surface, Features(data.points[start : start + MOST_RUNS_TO_TUNE], data.space))
+        latent.append(posterior.latent)
+        variance.append(posterior.latent_variance)
+    return np.concatenate(latent), np.concatenate(variance)
 
 
 def _stretches(runs: int) -> Codes:

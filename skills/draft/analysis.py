@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from labtrio.schema import messages as m
-from labtrio.schema.words import joined, verb
+from labtrio.schema.words import counted, joined, verb
 from labtrio.skills.draft.story import Story, amount, policy_of
 
 
@@ -59,8 +59,16 @@ def _likelihood(story: Story) -> Iterator[str]:
         "The likelihood allowed for a small share of wild readings (Box and Tiao, 1968), so the model "
         "discounted a result far from what the other runs predicted, unless we or a repeat bore it out."
     )
-    if hard := [name for name, factor in story.spec.factors.items() if factor.hard_to_change]:
+    if hard := [name for name, factor in story.spec.factors.items() if factor.is_whole_plot]:
         yield f"Neighbouring runs at one setting of {joined(hard)} formed a whole plot, with its own error."
+    if described := [name for name, factor in story.spec.factors.items() if factor.descriptors is not None]:
+        yield f"The levels of {joined(described)} were also represented by the ranks of their descriptors."
+    if related := story.attachments.related:
+        runs = counted(sum(map(len, related)), "run")
+        yield (
+            f"Predictions from {runs} of {counted(len(related), 'related process')} entered the model as "
+            "regressors with estimated slopes (Kennedy and O'Hagan, 2000); no verdict rested on them."
+        )
     censored = [name for name in story.spec.responses if any(name in row.censored for row in story.kept)]
     if censored:
         yield f"Results for {joined(censored)} that lay beyond a limit were modelled as censored."

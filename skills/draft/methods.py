@@ -30,9 +30,17 @@ def variables(story: Story) -> Iterator[str]:
         yield f"We held {joined(f'{name} at {amount(value)}' for name, value in spec.fixed.items())}."
     if spec.constraints:
         yield f"The settings were constrained: {joined(spec.constraints, '; ')}."
+    if listed := story.attachments.candidates:
+        yield f"Every run was chosen from a list of {counted(len(listed), 'candidate')}."
+    for name, factor in spec.factors.items():
+        if factor.per_batch:
+            values = "one value" if factor.per_batch == 1 else f"up to {factor.per_batch} values"
+            yield f"A batch had {values} of {name}."
     aimed = objectives(spec.responses)
-    responses = [_response(name, each, name in aimed) for name, each in spec.responses.items()]
-    yield f"We measured {joined(responses)}."
+    responses = {name: _response(name, each, name in aimed) for name, each in spec.responses.items()}
+    yield f"We measured {joined(responses[name] for name in spec.measured)}."
+    if computed := [each for name, each in responses.items() if name not in spec.measured]:
+        yield f"We computed {joined(computed)} from the settings."
     for ruling in story.rulings.values():
         if ruling.subject.kind == "range":
             yield sentence(f"For {ruling.subject.name}, the ruling was to {ruling.action} ({ruling.why})")
@@ -98,6 +106,8 @@ def _origin(story: Story, plan: m.Plan) -> tuple[str, str]:
         return "our own plan", ", in the order given and not randomised by the software"
     if policy := policy_of(plan):
         return f"the plan of our own policy, {policy}", ", in the order that it gave"
+    if plan.strategy == m.FROM_RELATED_RUNS:
+        return "a model of the related runs", ""
     strategy = _DESIGNS.get(plan.strategy, plan.strategy)
     return f"the {strategy} design{_PURPOSES[plan.purpose]}", ""
 

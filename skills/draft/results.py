@@ -52,7 +52,7 @@ def _settings(story: Story, best: Recommendation) -> str:
 def _predicted(story: Story, best: Recommendation) -> str:
     predictions = []
     for name, interval in best.predicted.items():
-        if name not in story.spec.responses:
+        if name not in story.spec.measured:
             predictions.append(f"{interval.spelt()} for {name}")
         elif story.as_modelled(name).kind == "pass-fail":
             predictions.append(f"{interval.spelt()} for the share of passes in {name}")

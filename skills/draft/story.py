@@ -34,7 +34,7 @@ class Story:
             raise LabtrioError("messages should begin with a campaign's brief")
         self.messages, self.versions, self.figures = messages, versions, figures
         self.brief = messages[0]
-        self.spec = self.brief.spec
+        self.spec, self.attachments = self.brief.spec, self.brief.attachments
         self.runs: dict[int, Run] = {}
         self.rulings: dict[str, Ruling] = {}
         self.conclusion: m.Conclusion | None = None
@@ -51,7 +51,7 @@ class Story:
     def _take_input(self, message: m.Event) -> None:
         match message:
             case m.Amendment():
-                self.spec = message.spec
+                self.spec, self.attachments = message.spec, message.attachments or self.attachments
             case m.Results():
                 self._ledger = self._ledger.with_sheet(message.readings)
             case m.Retraction():

@@ -228,3 +228,34 @@ def test_a_factor_is_added_in_place(tmp_path, how):
     campaign.report()
     assert set(pd.read_csv(tmp_path / "data" / "runs.csv")["stir"][:16]) == {200}
     assert replay(tmp_path).matches
+
+
+def test_a_sheet_that_went_out_before_a_factor_was_added_is_still_taken(tmp_path):
+    campaign = Campaign.create(SPEC | {"budget": 24, "batch": 8}, tmp_path)
+    sheet = campaign.ask()
+    campaign.amend({"factors": {"stir": {"low": 100, "high": 800, "earlier": 200}}}, "mixing may matter")
+    campaign.tell(sheet.assign(y=process(sheet)))
+    assert campaign.ask()["stir"].nunique() > 1
+
+
+def test_a_draft_says_what_the_campaign_was_told(tmp_path, allowed, command):
+    allowed.assign(y=process(allowed))[:30].to_csv(tmp_path / "similar.csv", index=False)
+    (tmp_path / "solvents.csv").write_text("solvent,polarity\nwater,80\nDMF,37\nTHF,8\n")
+    solvent = FACTORS["solvent"] | {"descriptors": str(tmp_path / "solvents.csv"), "per_batch": 2}
+    told = {
+        "factors": FACTORS | {"solvent": solvent},
+        "responses": {"y": {"goal": "maximize"}, "cost": COST | {"goal": "minimize"}},
+        "candidates": str(tmp_path / "allowed.csv"),
+        "related": [str(tmp_path / "similar.csv")],
+    }
+    finish(Campaign.create(SPEC | told, tmp_path / "c"))
+    drafted = command("draft", "c")
+    assert drafted.returncode == 0, drafted.stderr
+    text = " ".join(path.read_text() for path in (tmp_path / "c").rglob("*.md"))
+    for words in (
+        "150 candidates",
+        "up to 2 values of solvent",
+        "We computed cost",
+        "30 runs of 1 related process",
+    ):
+        assert words in text
