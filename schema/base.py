@@ -75,8 +75,10 @@ class Interval(Frozen):
         value, low, high = (
             f"{round(x, places) + 0:.{max(places, 0)}f}" if plain else f"{x:.4g}" for x in ends
         )
-        if plain and self.low * self.high > 0 and not (float(low) and float(high)):
-            # An interval that excludes zero must not seem to reach it.
+        near, far = sorted((abs(self.low), abs(self.high)))
+        is_skewed = near < abs(self.value) < far / 3 and near < 10.0**-places
+        if plain and self.low * self.high > 0 and (is_skewed or not (float(low) and float(high))):
+            # The end that is nearer to zero would be rounded beyond recognition.
             value, low, high = (f"{float(f'{x:.2g}'):g}" for x in ends)
         return value, f"{low} to {high}"
 

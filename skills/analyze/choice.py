@@ -9,10 +9,12 @@ import numpy as np
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.roles import ModelName
 from labtrio.skills.analyze.results import Evidence
+from labtrio.stats.column import Column
 from labtrio.stats.families import Family
 from labtrio.stats.layout import Layout
 from labtrio.stats.lenth import lenth_terms
 from labtrio.stats.linear import Model
+from labtrio.stats.matrix import Array
 from labtrio.stats.terms import Term, model_terms
 
 _FEWEST_DF = 3  # for error
@@ -47,7 +49,40 @@ def small_blocks_as_units(layout: Layout, family: Family) -> Layout:
     count = len(largest.levels)
     if count <= _MANY_BLOCKS and family.sizes.sum() >= family.fewest_in_block * count:
         return layout
-    return replace(layout, unit=largest.name, nuisance=tuple(n for n in layout.nuisance if n != largest.name))
+    means = {}
+    for name, (factor, level) in block_means(layout, largest.name).items():
+        values = np.bincount(largest.codes, _averaged(layout.columns[factor], level)) / largest.counts
+        means[name] = Column.of(name, values[largest.codes], False)
+    if len(means) > count / 2:  # they would use up the blocks anyway
+        return layout
+    nuisance = (*(name for name in layout.nuisance if name != largest.name), *means)
+    return replace(layout, unit=largest.name, nuisance=nuisance, columns=layout.columns | means)
+
+
+def block_means(layout: Layout, block: str) -> dict[str, tuple[str, int | None]]:
+    """By a name for it, each factor or level whose mean differs between the blocks.
+
+    Adjusting for those means keeps the comparisons within blocks that are fitted as units (Mundlak 1978).
+    A factor that never changes within a block has no such comparison, and is judged between them.
+    """
+    blocks, found = layout.columns[block], {}
+    for column in (layout.columns[name] for name in layout.factors):
+        if layout.constant_within(column.name, blocks.codes):
+            continue
+        for level in range(1, len(column.levels)) if column.categorical else [None]:
+            values = _averaged(column, level)
+            if np.ptp(np.bincount(blocks.codes, values) / blocks.counts) > 1e-9 * np.ptp(values):
+                what = (
+                    f"mean {column.name}"
+                    if level is None
+                    else f"share of {column.name} {column.label(level)}"
+                )
+                found[f"{what} in its {block}"] = (column.name, level)
+    return found
+
+
+def _averaged(column: Column, level: int | None) -> Array:
+    return np.asarray(column.values if level is None else column.codes == level, dtype=float)
 
 
 def nesting(layout: Layout) -> Evidence:

@@ -3,9 +3,11 @@
 import json
 import re
 
+from labtrio.skills.analyze.choice import block_means
 from labtrio.skills.analyze.methods import Worked
 from labtrio.skills.analyze.problem import Problem
 from labtrio.stats.families.censored import Censored
+from labtrio.stats.layout import Layout
 from labtrio.stats.lenth import Lenth
 from labtrio.stats.likelihood import Likelihood
 from labtrio.stats.mixed import Mixed
@@ -70,12 +72,21 @@ def _preparation(problem: Problem) -> list[str]:
                 and len(column.levels) <= _MOST_LEVELS
             )
             lines.append(_factor(name, column.labels if spelt else []))
+    lines += _block_means(layout) if layout.unit and layout.unit in problem.study.finished.nuisance else []
     if results.outcome:
         passed = f"tolower({_column(results.name)}) == {_text(results.outcome.lower())}"
         lines.append(f"{_column(results.name)} <- as.numeric({passed})")
     if results.grades:
         grades = ", ".join(_text(grade.lower()) for grade in results.grades)
         lines.append(f"{_column(results.name)} <- match(tolower({_column(results.name)}), c({grades}))")
+    return lines
+
+
+def _block_means(layout: Layout) -> list[str]:
+    lines = []
+    for name, (factor, level) in block_means(layout, str(layout.unit)).items():
+        values = _column(factor) + ("" if level is None else f" == levels({_column(factor)})[{level + 1}]")
+        lines.append(f"{_column(name)} <- ave(as.numeric({values}), {_column(str(layout.unit))})")
     return lines
 
 

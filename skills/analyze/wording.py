@@ -250,6 +250,13 @@ def _about_the_design(problem: Problem) -> list[str]:
         f"throughout, and {larger}:{name} for the rest. If each {larger} has its own, read the second."
         for larger, name in (unit for unit in layout.other_units if len(unit) == 2)
     ]
+    if problem.response.kind == "pass-fail" and layout.unit in problem.study.finished.nuisance:
+        cases = np.bincount(layout.cells([str(layout.unit)]), problem.response.values)
+        if (cases == 1).all():
+            notes.append(
+                f"Each {layout.unit} has exactly one case, as matched sets do. The odds ratios are then too "
+                "far from 1, and need conditional logistic regression, which labtrio lacks."
+            )
     if pairs := problem.pairs_left_out:
         notes.append(
             f"No interaction was looked for in {_few(list(map(term_name, pairs)))}, since some combinations "
@@ -265,7 +272,7 @@ def _about_numbers(problem: Problem) -> list[str]:
     for column in (layout.columns[name] for name in (*layout.factors, *layout.nuisance)):
         if column.categorical or len(column.levels) <= 2 or (column.levels % 1).any():
             continue
-        if column.name in layout.nuisance and column.name not in problem.request.covariates:
+        if column.name in {*problem.request.nuisance} - {*problem.request.covariates}:
             repeats = np.median(column.counts) > 2
             notes += [f"{column.name} is fitted as a straight line; {remedy}."] if repeats else []
         elif column.levels.tolist() == [*range(1, len(column.levels) + 1)]:

@@ -208,6 +208,14 @@ def clustered_pass_fail(within):
     return study
 
 
+def confounded_batches(random, shift):
+    """A good batch is likelier both to get the treatment and to pass."""
+    batch = np.repeat(range(30), 4)
+    chance = expit(1.5 * random.normal(size=30)[batch])
+    a, y = (random.random((2, 120)) < chance).astype(int)
+    return pd.DataFrame({"A": a, "batch": batch, "y": y}), {"factors": ["A"], "nuisance": ["batch"]}, 0
+
+
 def counts(size, extra):
     def study(random, shift):
         a, b = np.repeat([0, 1], size), np.tile([0, 1], size)
@@ -408,15 +416,16 @@ SMALL_STUDIES = {
     "unreplicated 2^3": factorial(3, 1),
     "eight groups of 2, counts": groups([2] * 8, poisson),
     "two groups of 5, overdispersed counts": groups([5, 5], clumped),
+    "pass/fail in 30 batches of 4, tied to the treatment": confounded_batches,
     "four groups of 10, pass/fail": groups([10] * 4, coin),
     "two groups of 4, a quarter not detected": below(-0.6, groups([4, 4], normal(1)), "not detected"),
 }
 
 # So few readings cannot tell a wide group from an outlier or from chance. Each keeps to its own range.
 HARD_STUDIES = {
-    "two groups of 2, SDs 4 and 1": (groups([2, 2], normal(4, 1)), 0.035, 0.10),
+    "two groups of 2, SDs 4 and 1": (groups([2, 2], normal(4, 1)), 0.035, 0.065),
     "2 against 8, SDs 4 and 1": (groups([2, 8], normal(4, 1)), 0.035, 0.10),
-    "eight groups of 2, one with SD 4": (groups([2] * 8, normal(4, *[1] * 7)), 0.035, 0.07),
+    "eight groups of 2, one with SD 4": (groups([2] * 8, normal(4, *[1] * 7)), 0.035, 0.065),
     "four groups of 6, lognormal": (groups([6] * 4, skewed), 0.015, 0.065),
     "four groups of 6, 8% wild readings": (groups([6] * 4, outliers), 0.015, 0.065),
 }
@@ -450,6 +459,11 @@ def test_small_studies_hold_their_false_positives(name):
     print(f"\n| {name} | {alarms:.1%} |")
     chance = 2 * (0.05 * 0.95 / REPEATS) ** 0.5  # two standard errors of the simulation
     assert low - chance <= alarms <= high + chance
+
+
+def test_small_blocks_are_still_adjusted_for():
+    """Taken as units and no more, they pass for the treatment in nearly half of these."""
+    assert false_positives(confounded_batches, "batches", 60) < 0.15
 
 
 def test_many_duplicates_do_not_pass_for_unequal_spreads():

@@ -105,6 +105,13 @@ def test_welchs_df_are_bell_and_mccaffreys_where_a_few_rows_pull_hard(random):
 
 def test_an_interval_that_excludes_zero_is_not_rounded_down_to_it():
     assert str(Interval(value=3835, low=418, high=35177)) == "3800 (95% interval 420 to 35000)"
+    assert str(Interval(value=428.7, low=63.4, high=2896)) == "430 (95% interval 63 to 2900)"
+
+
+def test_matched_sets_are_named(random):
+    table = crossed(1, pair=range(20), y=[0, 1]).assign(A=random.integers(0, 2, 40))
+    notes = labtrio.analyze(table, "y", factors=["A"], nuisance=["pair"]).notes
+    assert any(note.startswith("Each pair has exactly one case") for note in notes)
 
 
 def test_the_questions_suit_the_response(random):
