@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from labtrio.domain.wells import row_letter
+from labtrio.formats.wells import row_letter
 from labtrio.formats.writing import write_table
 from labtrio.schema.bench import PLATES
 from labtrio.schema.plates import Load

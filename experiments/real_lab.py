@@ -10,7 +10,6 @@ import pandas as pd
 
 from labtrio.agents.state import State
 from labtrio.domain.bench.loads import laid_out
-from labtrio.domain.wells import wells_of
 from labtrio.experiments.bench_files import BenchFiles
 from labtrio.experiments.campaign import Campaign, TableLike
 from labtrio.experiments.campaign_file import FILE
@@ -24,6 +23,7 @@ from labtrio.experiments.sheets.results import results_sheet
 from labtrio.formats.page import Block, Grid, Page, Text
 from labtrio.formats.saving import write_file
 from labtrio.formats.table import Table, as_table
+from labtrio.formats.wells import wells_of
 from labtrio.schema.base import Frozen
 from labtrio.schema.bench import CONTROL
 from labtrio.schema.errors import LabtrioError

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.wells import wells_of
+from labtrio.formats.wells import wells_of
 from labtrio.schema.bench import PLATES
 from labtrio.schema.words import one_line
 from labtrio.simulators.inputs import Array

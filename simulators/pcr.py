@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.wells import on_rim, wells_of
+from labtrio.formats.wells import on_rim, wells_of
 from labtrio.schema.lab import WELL_COLUMNS, Batch, LabResult
 from labtrio.simulators import readout
 from labtrio.simulators.amplification import (

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from labtrio.domain.bench.signals import Signal
 from labtrio.domain.bench.standards import FEWEST_QUANTITIES, quantity, standard_curve
 from labtrio.domain.critic.plate_effects import FEWEST_DF, plate_effects
-from labtrio.domain.wells import wells_of
+from labtrio.formats.wells import wells_of
 from labtrio.schema.bench import ControlKind, Limits
 from labtrio.schema.findings import Finding, Severity
 from labtrio.schema.plates import Load, Place, PlateResult, StandardCurve

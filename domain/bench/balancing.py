@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labtrio.domain.wells import Well, patterns_of
+from labtrio.formats.wells import Well, patterns_of
 from labtrio.stats.matrix import Array, Codes
 
 # A rim effect and a steady gradient are the common faults of a plate, so they count for more than one line.

@@ -9,7 +9,7 @@ import numpy as np
 from labtrio.domain.bench.balancing import balanced, group_traits, standardised, well_traits
 from labtrio.domain.bench.slots import Region, Setting, Slot, line_name, region
 from labtrio.domain.space import Space
-from labtrio.domain.wells import Well, plate_size, well_name, well_of, wells_of
+from labtrio.formats.wells import Well, plate_size, well_name, well_of, wells_of
 from labtrio.schema.base import Level
 from labtrio.schema.bench import PLATES
 from labtrio.schema.errors import LabtrioError

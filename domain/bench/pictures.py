@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from labtrio.domain.wells import plate_size, wells_of
 from labtrio.formats.page import Block, Bullets, Picture, Text
 from labtrio.formats.plate_map import Mark, plate_svg, shade
+from labtrio.formats.wells import plate_size, wells_of
 from labtrio.schema.bench import PLATES
 from labtrio.schema.plates import PlateResult
 

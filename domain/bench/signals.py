@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from labtrio.domain.wells import well_name, wells_of
 from labtrio.formats.reading.censoring import censored, is_cycle_number
 from labtrio.formats.table import require_columns
+from labtrio.formats.wells import well_name, wells_of
 from labtrio.schema.bench import Readout, Reduction
 from labtrio.schema.errors import LabtrioError, unknown
 from labtrio.schema.responses import Side

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import ceil
 
-from labtrio.domain.wells import Well, row_letter
+from labtrio.formats.wells import Well, row_letter
 from labtrio.schema.base import Level
 from labtrio.schema.bench import PLATES
 from labtrio.schema.spec import Spec

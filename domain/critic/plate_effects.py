@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from labtrio.domain.wells import Well, on_rim, patterns_of, row_letter, well_name
+from labtrio.formats.wells import Well, on_rim, patterns_of, row_letter, well_name
 from labtrio.schema.findings import Finding
 from labtrio.stats.matrix import Array, Codes, Mask
 from labtrio.stats.rounding import rough

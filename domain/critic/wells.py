@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labtrio.domain.wells import well_of
+from labtrio.formats.wells import well_of
 from labtrio.stats.column import Column
 
 FEWEST_WELLS = 12  # fewer labels such as A1 and B2 may as well be names

@@ -11,7 +11,7 @@ from labtrio.domain.planner.links import IDENTITY
 from labtrio.domain.planner.priors import Assumptions
 from labtrio.domain.planner.whole_plots import plot_labels
 from labtrio.domain.space import Space
-from labtrio.domain.wells import well_of
+from labtrio.formats.wells import well_of
 from labtrio.schema.base import Level
 from labtrio.schema.observations import MOST_LABELS_A_RUN, Observation, recorded_nuisance
 from labtrio.stats.matrix import Array

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from labtrio.agents.state import State
-from labtrio.domain.wells import plate_size, well_name, well_of, wells_of
+from labtrio.formats.wells import plate_size, well_name, well_of, wells_of
 from labtrio.schema.bench import PLATES
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.plates import Load, PlateResult

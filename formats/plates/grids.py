@@ -9,8 +9,8 @@ import numpy as np
 from labtrio.formats.plates import names
 from labtrio.formats.plates.headings import Heading
 from labtrio.formats.plates.sheet import Block, Sheet
-from labtrio.formats.plates.wells import MOST_COLUMNS, SHAPES, well_at
 from labtrio.formats.reading.grid import Mask, Rows
+from labtrio.formats.wells import MOST_COLUMNS, SHAPES, well_at
 from labtrio.schema.errors import LabtrioError
 
 _BARE_SHAPES = [SHAPES[wells] for wells in (24, 48, 96, 384, 1536)]  # any small table has a smaller plate's

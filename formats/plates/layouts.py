@@ -5,8 +5,8 @@ import pandas as pd
 from labtrio.formats.plates.names import COLUMN, PLATE, ROW, WELL
 from labtrio.formats.plates.readings import COLUMNS, FURTHER_COLUMNS, cells_of
 from labtrio.formats.plates.sheet import Block
-from labtrio.formats.plates.wells import ROW_LETTERS, well_name
 from labtrio.formats.reading.grid import label_text
+from labtrio.formats.wells import ROW_LETTERS, named_well
 from labtrio.schema.errors import LabtrioError
 from labtrio.schema.words import listed
 
@@ -27,7 +27,7 @@ def listed_map(table: pd.DataFrame) -> pd.DataFrame | None:
     """A table with a column of wells, or with a row and a column, indexed as `map_of` is. Else None."""
     names = [str(name) for name in table.columns]
     table = table.set_axis(names, axis=1).dropna(how="all")
-    wells = {name: table[name].map(lambda cell: well_name(label_text(cell))) for name in names}
+    wells = {name: table[name].map(lambda cell: named_well(label_text(cell))) for name in names}
     rows, columns = ([name for name in names if each.fullmatch(name)] for each in (ROW, COLUMN))
     named = [name for name in names if WELL.fullmatch(name) and (wells[name] != "").any()]
     unnamed = [name for name in names[:1] if len(table) and (wells[name] != "").all()]
@@ -43,12 +43,12 @@ def listed_map(table: pd.DataFrame) -> pd.DataFrame | None:
     else:
         return None
     written = written.dropna()
-    if wrong := [each for each in written if not well_name(each)]:
+    if wrong := [each for each in written if not named_well(each)]:
         raise LabtrioError(f"{wrong[0]!r} in the column {used[0]!r} is no well, such as B7")
     plate = [name for name in names if PLATE.fullmatch(name)][:1]
     table = table.loc[written.index]
     plates = table[plate[0]].map(label_text) if plate else [""] * len(table)
-    index = pd.MultiIndex.from_arrays([plates, written.map(well_name)], names=["plate", "well"])
+    index = pd.MultiIndex.from_arrays([plates, written.map(named_well)], names=["plate", "well"])
     return table.drop(columns=used + plate).set_axis(index)
 
 

@@ -9,8 +9,8 @@ from labtrio.formats.plates import names
 from labtrio.formats.plates.sheet import Sheet
 from labtrio.formats.plates.times import TIME_NAME, is_time
 from labtrio.formats.plates.well_list import WellList
-from labtrio.formats.plates.wells import MOST_COLUMNS, ROW_LETTERS, SHAPES, place_of, well_at
 from labtrio.formats.reading.grid import Cells, Rows
+from labtrio.formats.wells import MOST_COLUMNS, ROW_LETTERS, SHAPES, place_of, well_at
 from labtrio.schema.errors import LabtrioError
 
 _MOST_HEAD_ROWS = 6

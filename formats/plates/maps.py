@@ -6,7 +6,7 @@ import pandas as pd
 
 from labtrio.formats.page import Picture, cell
 from labtrio.formats.plate_map import WHITE, Mark, plate_svg, shade
-from labtrio.formats.plates.wells import SHAPES, place_of
+from labtrio.formats.wells import SHAPES, place_of
 
 _TINTS = ("#a6d3f0", "#f5cf7f", "#e6bcd3", "#80cfb9", "#f7f1a0", "#d1d5db")  # Okabe and Ito's, made pale
 

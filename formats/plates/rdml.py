@@ -7,7 +7,7 @@ import zlib
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from labtrio.formats.plates.wells import MOST_COLUMNS, ROW_LETTERS, well_at, well_name
+from labtrio.formats.wells import MOST_COLUMNS, ROW_LETTERS, named_well, well_at
 from labtrio.schema.errors import LabtrioError
 
 MAX_UNPACKED = 200_000_000
@@ -80,7 +80,7 @@ def _cq(data: Element) -> str:
 
 def _well(label: str, run: Element) -> str:
     """Reactions are numbered from 1, row by row. The tubes of a rotor are taken as rows of 12."""
-    if name := well_name(label):
+    if name := named_well(label):
         return name
     width = run.findtext("{*}pcrFormat/{*}columns", "").strip()
     size = re.match(r"\d*", run.findtext("{*}pcrFormat", "").strip())

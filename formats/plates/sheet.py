@@ -14,11 +14,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labtrio.formats.plates import names
-from labtrio.formats.plates.wells import MOST_COLUMNS, row_number, well_name
 from labtrio.formats.reading import WORKBOOK_MARKS, sheet_named, sheets_in
 from labtrio.formats.reading.grid import ERROR, MAX_ROWS, MISSING, Cells, Grid, Mask, Rows
 from labtrio.formats.reading.numbers import number
 from labtrio.formats.text import decoded
+from labtrio.formats.wells import MOST_COLUMNS, named_well, row_number
 from labtrio.schema.errors import LabtrioError
 
 MAX_CELLS = 5_000_000  # three reads of 384 wells every minute for three days
@@ -152,7 +152,7 @@ def _facts(cell: Any) -> tuple[str, float, bool, bool, int, int, str, bool]:
         whole = _SMALL_WHOLE.fullmatch(text)
         return text, stored, True, False, int(whole[1]) if whole else 0, 0, "", False
     failed = bool(text and (text.casefold() in MISSING or ERROR.match(text) or _FAILED.fullmatch(text)))
-    return text, np.nan, False, failed, 0, row_number(text), well_name(text), bool(names.ROW.fullmatch(text))
+    return text, np.nan, False, failed, 0, row_number(text), named_well(text), bool(names.ROW.fullmatch(text))
 
 
 def _name_rows_past_z(facts: NDArray[np.void]) -> None:
@@ -165,7 +165,7 @@ def _name_rows_past_z(facts: NDArray[np.void]) -> None:
         for index in places:
             if (text := facts["text"][index])[0] in "abcdef":
                 facts["letter"][index] = row_number(f"A{text}")
-                facts["well"][index] = well_name(f"A{text.upper()}")
+                facts["well"][index] = named_well(f"A{text.upper()}")
 
 
 def _text(cell: Any) -> str:

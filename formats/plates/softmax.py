@@ -7,8 +7,8 @@ import numpy as np
 
 from labtrio.formats.plates.sheet import Block, Sheet
 from labtrio.formats.plates.times import with_unit
-from labtrio.formats.plates.wells import SHAPES, well_at
 from labtrio.formats.reading.grid import Cells, Rows
+from labtrio.formats.wells import SHAPES, well_at
 from labtrio.schema.errors import LabtrioError
 
 _FORMATS = ("PlateFormat", "TimeFormat")

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from labtrio.formats.plates.wells import ROW_LETTERS, SHAPES, well_name
+from labtrio.formats.wells import ROW_LETTERS, SHAPES, named_well
 
 
 def is_one_grid(table: pd.DataFrame) -> bool:
@@ -17,7 +17,7 @@ def is_one_grid(table: pd.DataFrame) -> bool:
 def lists_wells(table: pd.DataFrame) -> bool:
     """Whether a column names wells, so that it could be read as an export too."""
     texts = (cells.dropna() for _, cells in table.items() if cells.dtype.kind not in "iufbM")
-    return any(len(cells) and all(well_name(str(each)) for each in cells.unique()) for cells in texts)
+    return any(len(cells) and all(named_well(str(each)) for each in cells.unique()) for cells in texts)
 
 
 def of_one_measure(readings: pd.DataFrame, measure: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 
 from labtrio.domain.bench.balancing import EFFORT, balanced, well_traits
 from labtrio.domain.traits import Trait
-from labtrio.domain.wells import Well, on_rim, well_name, wells_of
+from labtrio.formats.wells import Well, on_rim, well_name, wells_of
 from labtrio.schema.bench import PLATES
 from labtrio.schema.errors import LabtrioError
 from labtrio.stats.matrix import Codes

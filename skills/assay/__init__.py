@@ -7,9 +7,9 @@ from pydantic import Field
 
 from labtrio.domain.bench.assay import Assay, blanks_by_well
 from labtrio.domain.bench.signals import as_readings, is_cq, of_one_measure, well_signals
-from labtrio.domain.wells import plate_size, wells_of
 from labtrio.formats.plates import PlateOptions, read_plate, with_layout
 from labtrio.formats.table import Table, require_columns
+from labtrio.formats.wells import plate_size, wells_of
 from labtrio.schema.base import Frozen
 from labtrio.schema.bench import ControlKind, Readout
 from labtrio.schema.errors import LabtrioError

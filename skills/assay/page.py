@@ -1,8 +1,8 @@
 """An assay for a person to read."""
 
 from labtrio.domain.bench.pictures import plate_blocks
-from labtrio.domain.wells import plate_size, wells_of
 from labtrio.formats.page import Block, Grid, Heading, Page, Text
+from labtrio.formats.wells import plate_size, wells_of
 from labtrio.schema.words import counted
 from labtrio.skills.assay import Output
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
-from labtrio.domain.wells import well_of
 from labtrio.formats.page import Block, Bullets, Grid, Heading, Page, Picture, Text
 from labtrio.formats.plate_map import Mark, plate_svg, tint
+from labtrio.formats.wells import well_of
 from labtrio.schema.base import Level
 from labtrio.schema.bench import CONTROL, LOAD_COLUMNS, PLATES
 from labtrio.schema.plates import Load, Place

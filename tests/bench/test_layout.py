@@ -9,7 +9,7 @@ import pytest
 import labtrio
 from labtrio import LabtrioError
 from labtrio.domain.bench.loads import laid_out
-from labtrio.domain.wells import on_rim, well_of
+from labtrio.formats.wells import on_rim, well_of
 from labtrio.schema.base import validated
 from labtrio.schema.runs import Run
 from labtrio.schema.spec import Spec

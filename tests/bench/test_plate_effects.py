@@ -9,7 +9,7 @@ import pytest
 import labtrio
 from labtrio.domain.bench.loads import laid_out
 from labtrio.domain.critic.plate_effects import plate_effects
-from labtrio.domain.wells import patterns_of, well_name, wells_of
+from labtrio.formats.wells import patterns_of, well_name, wells_of
 from labtrio.schema.base import validated
 from labtrio.schema.runs import Run
 from labtrio.schema.spec import Spec

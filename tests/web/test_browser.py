@@ -17,7 +17,7 @@ import labtrio
 from labtrio import Campaign
 from labtrio.benchmarks.speed._served import Server, chromium, chromium_path
 from labtrio.formats.page import Page
-from labtrio.formats.plates.wells import ROW_LETTERS
+from labtrio.formats.wells import ROW_LETTERS
 from labtrio.schema.base import Interval
 
 expect = pytest.importorskip("playwright.sync_api").expect

@@ -8,7 +8,7 @@ from labtrio.domain.critic.adjustment import finished
 from labtrio.domain.critic.plate_effects import FEWEST_DF, plate_effects
 from labtrio.domain.critic.reviewed import ReviewedStudy
 from labtrio.domain.critic.wells import FEWEST_WELLS
-from labtrio.domain.wells import Well, patterns_of, plate_size, wells_of
+from labtrio.formats.wells import Well, patterns_of, plate_size, wells_of
 from labtrio.schema.findings import Finding
 from labtrio.stats.column import Column
 from labtrio.stats.layout import Layout
