@@ -98,7 +98,9 @@ class Input(Typed):
     @model_validator(mode="after")
     def _suits_the_strategy(self) -> Self:
         if self.block_size and self.strategy != "incomplete-blocks":
-            raise ValueError(f"block_size belongs to strategy 'incomplete-blocks', not {self.strategy!r}")
+            raise ValueError(
+                f"block_size belongs to strategy 'incomplete-blocks', not {self.strategy!r}; give blocks instead"
+            )
         unsuited = {
             "existing runs": self.existing is not None,
             "centre points": self.center_points,

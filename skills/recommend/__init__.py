@@ -37,7 +37,8 @@ def run(request: Input) -> Output:
     for name, surrogate in landscape.surrogates.items():
         variances = surrogate.ensemble.likeliest.variances
         noise_sd[name] = rounded(surrogate.natural_sd(variances.noise))
-        block_sd[name] = rounded(surrogate.natural_sd(variances.block))
+        if len({each.block for each in surrogate.runs}) > 1:  # with one, it would only be the prior's
+            block_sd[name] = rounded(surrogate.natural_sd(variances.block))
     rng = stream(request.seed, "recommend")
     best = recommend(landscape, request.confirmed, rng)
     [point] = landscape.space.encode([best.settings])
