@@ -99,7 +99,7 @@ class Input(Typed):
     def _suits_the_strategy(self) -> Self:
         if self.block_size and self.strategy != "incomplete-blocks":
             raise ValueError(
-                f"block_size belongs to strategy 'incomplete-blocks', not {self.strategy!r}; give blocks instead"
+                f"block_size belongs to strategy 'incomplete-blocks', not {self.strategy!r}; use blocks"
             )
         unsuited = {
             "existing runs": self.existing is not None,

@@ -50,7 +50,7 @@ def _shared_units(
         code="pseudoreplication",
         severity=severity,
         columns=[*factors, unit.name],
-        message=f"{listed(factors)} {how_often} {verb(factors, 'changes', 'change')} within a {unit.name}, "
+        message=f"{listed(factors)} {how_often} {verb(factors, 'changes', 'change')} within one {unit.name}, "
         f"so the {rows:,} rows are only {len(unit.levels):,} independent replicates.",
         evidence={
             "rows": rows,
