@@ -189,8 +189,17 @@ def bare_grids(sheet: Sheet) -> Iterator[PlateGrid]:
         left = sheet[rows, max(columns[0] - 1, 0)]
         is_lettered = np.array_equal(left.letter, letters)
         is_table = top and rows[0] == top and sheet.words[top - 1, columns].all()
-        if is_lettered or not (is_table or left.words.all()):
+        if is_lettered or not (is_table or left.words.all() or _is_part_of_a_table(sheet, run, columns)):
             yield PlateGrid(sheet, top, rows, letters, columns, numbers)
+
+
+def _is_part_of_a_table(sheet: Sheet, run: Rows, columns: Rows) -> bool:
+    """A grid has no column of words within it, and the lines that touch it are not more of the same."""
+    beside = [row for row in (run[0] - 1, run[-1] + 1) if 0 <= row < len(sheet.text)]
+    goes_on = any(
+        sheet.filled[row, columns].all() and sheet.numeric[row, columns].mean() >= 0.5 for row in beside
+    )
+    return bool(goes_on or sheet.words[np.ix_(run, columns)].all(axis=0).any())
 
 
 def _grids_of_whole_lines(sheet: Sheet) -> Iterator[PlateGrid]:

@@ -327,3 +327,11 @@ def test_bare_columns_keep_their_pairs_and_lose_their_padding(command, file, tmp
     ).read_text() == "record,condition,value\n1,before,1.5\n1,after,2.5\n2,before,3.5\n"
     with pytest.raises(LabtrioError, match="did you mean 'after'"):
         labtrio.read_table(tmp_path / "export.csv", long=["before", "aftr"])
+
+
+def test_some_lines_of_an_ordinary_table_are_not_taken_for_a_small_plate(tmp_path):
+    primers = ["silane"] * 3 + ["none"] * 4 + ["silane"] * 3  # "none" could be a well with no reading
+    lines = [f"{run},70,{primer},smooth,1,{9 + run / 7:.2f}" for run, primer in enumerate(primers, 1)]
+    (tmp_path / "study.csv").write_text("\n".join(["run,temp,primer,roughness,day,adhesion", *lines]))
+    with pytest.raises(labtrio.LabtrioError):
+        labtrio.read_plate(tmp_path / "study.csv")
