@@ -10,12 +10,13 @@ from labtrio.formats.plates.sheet import Sheet
 from labtrio.formats.plates.times import TIME_NAME, is_time
 from labtrio.formats.plates.well_list import WellList
 from labtrio.formats.reading.grid import Cells, Rows
-from labtrio.formats.wells import MOST_COLUMNS, ROW_LETTERS, SHAPES, place_of, well_at
+from labtrio.formats.wells import MOST_COLUMNS, ROW_LETTERS, SHAPES, named_well, place_of, well_at
 from labtrio.schema.errors import LabtrioError
 
 _MOST_HEAD_ROWS = 6
 _LAST_USUAL_ROW = SHAPES[384][0]  # "S1" and "T2" are more often samples than wells
 _PLATE_SIZE = re.compile(r"\b(48|96|384|1536)[- ]?(well|fast|alum)", re.IGNORECASE)
+_SERIAL = re.compile(r"[A-Za-z]\d+")  # a list that runs from A048 on to A049 is of samples, not of wells
 _SETTINGS_LINES = 80  # within which a qPCR export names its block
 
 
@@ -83,7 +84,11 @@ def lists_down(sheet: Sheet) -> Iterator[WellList]:
         for rows in np.split(wells, np.flatnonzero(np.diff(breaks.cumsum()[wells])) + 1):
             head = _head_rows(sheet, rows, column)
             is_named = any(map(_names_wells, sheet.text[head, column]))
-            if is_named or _are_surely_wells(sheet.well[rows, column], sheet.text[head, column]):
+            after = sheet.text[rows[-1] + 1 : rows[-1] + 2, column]
+            counts_on = any(_SERIAL.fullmatch(each) and not named_well(each) for each in after)
+            if is_named or (
+                not counts_on and _are_surely_wells(sheet.well[rows, column], sheet.text[head, column])
+            ):
                 found.append((not is_named, column, head, rows))
     for _, column, head, rows in sorted(found, key=lambda each: each[:2]):
         if not sheet.taken[rows, column].any():

@@ -335,3 +335,8 @@ def test_some_lines_of_an_ordinary_table_are_not_taken_for_a_small_plate(tmp_pat
     (tmp_path / "study.csv").write_text("\n".join(["run,temp,primer,roughness,day,adhesion", *lines]))
     with pytest.raises(labtrio.LabtrioError):
         labtrio.read_plate(tmp_path / "study.csv")
+
+
+def test_serial_numbers_that_outrun_a_plate_are_not_wells(file):
+    with pytest.raises(LabtrioError):
+        labtrio.read_plate(file("additive,area\n" + "".join(f"A{n:03},{n / 7:.3f}\n" for n in range(1, 120))))
