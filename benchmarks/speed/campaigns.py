@@ -57,6 +57,6 @@ CASES = [
             setup=_BENCH + f"history({runs}, 15)",
             code="labtrio.Campaign.create(spec(15, 192, 96, history='old.csv'), 'large').ask()",
         )
-        for runs in (100, 1000, 3000)
+        for runs in (100, 1000, 5000)
     ),
 ]
