@@ -72,8 +72,8 @@ def _reported(comparison: Comparison, effect: Interval, among: int) -> Interval:
     if comparison.claim.shape == "none":
         return effect
     widened = allowing_for_rivals(effect, among)
-    least, most = comparison.model.surrogate.response.possible
-    reach = (most - least) * (2 if comparison.claim.other else 1)
+    scale = comparison.model.surrogate.scale
+    reach = (scale.high - scale.low) * (2 if comparison.claim.other else 1)
     return widened.but(low=rounded(max(widened.low, -reach)), high=rounded(min(widened.high, reach)))
 
 

@@ -5,8 +5,6 @@ posterior gives that gap's distribution, and stopping is advised once it is very
 Stopping Bayesian Optimization with Probabilistic Regret Bounds).
 """
 
-import math
-
 import numpy as np
 
 from labtrio.domain.planner.draws import contenders, score_draws
@@ -17,9 +15,7 @@ from labtrio.stats.matrix import Array
 from labtrio.stats.rounding import rough
 
 FEWEST_BATCHES, RUNS_A_COEFFICIENT = 3, 3  # before the model's own doubt can be trusted to be small
-POSTERIOR_SCALE = (
-    1.9  # the model is surer of a peak than it should be; at this, its 90% held on the tuning set
-)
+POSTERIOR_SCALE = 1.9  # the model is too sure of a peak; so widened, its 90% held on the tuning set
 SURE = 0.9
 WORTHWHILE_SHARE = 0.05  # of the range of the results, where nobody has said what difference matters
 
@@ -40,8 +36,4 @@ def outlook(landscape: Landscape, best: Array, rng: np.random.Generator) -> Outl
     gain = in_units * float(np.quantile(scores.max(axis=0) - scores[0], SURE))
     by_range = WORTHWHILE_SHARE * float(np.ptp(primary.results))
     worthwhile = primary.response.smallest_effect or by_range
-    return (
-        Outlook(response=landscape.primary_name, gain=rough(gain, 2), worthwhile=rough(worthwhile, 2))
-        if math.isfinite(gain)
-        else None
-    )
+    return Outlook(response=landscape.primary_name, gain=rough(gain, 2), worthwhile=rough(worthwhile, 2))

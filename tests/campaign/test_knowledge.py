@@ -1,14 +1,14 @@
 """Descriptors and related runs, and what a user can ask of the model."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from labtrio import Campaign, LabtrioError
 from labtrio.benchmarks.campaigns.functions import HELD_OUT
 from labtrio.benchmarks.campaigns.problems import load_problem
-from labtrio.cli import cli
 from labtrio.experiments.replay import replay
 
 RANGES = {name: {"low": 0, "high": 1} for name in "abc"}
@@ -189,7 +189,7 @@ def test_the_trade_off_lies_along_the_true_front(two_goals):
     assert "one response can gain only if another loses" in campaign.report().read_text()
 
 
-def test_predictions_agree_with_the_recommendation_and_mark_what_cannot_be_run(two_goals, tmp_path):
+def test_predictions_agree_with_the_recommendation_and_mark_what_cannot_be_run(two_goals, tmp_path, command):
     campaign, _ = two_goals
     best = campaign.recommendation()
     found = campaign.predict([best.settings, {"a": 1.5, "b": 0.5}])
@@ -198,8 +198,8 @@ def test_predictions_agree_with_the_recommendation_and_mark_what_cannot_be_run(t
     with pytest.raises(LabtrioError, match="no column 'b'"):
         campaign.predict([{"a": 1}])
     (tmp_path / "at.csv").write_text("A;B\n0,5;0,5\n")
-    said = CliRunner().invoke(cli, ["predict", str(campaign.directory), str(tmp_path / "at.csv"), "--json"])
-    assert said.exit_code == 0 and '"strength low"' in said.output
+    [row] = json.loads(command("predict", campaign.directory, "at.csv", "--json").stdout)["table"]
+    assert row["strength low"] < 5 < row["strength high"]
 
 
 def test_leaving_a_run_out_predicts_a_smooth_process_and_not_noise(two_goals, tmp_path):
