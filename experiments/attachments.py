@@ -51,7 +51,9 @@ def attached(spec: Spec, files: Files, known: Attachments = Attachments()) -> At
             return
         path = files.get(key) or named_files(spec, Path())[key]
         try:
-            yield PackedTable.of(read(as_table(path)), path.name)
+            if (rows := as_table(path)).empty:
+                raise LabtrioError("it has no rows")
+            yield PackedTable.of(read(rows), path.name)
         except LabtrioError as error:
             problems.append(f"{key.removesuffix('.' + path.name)} {path.name}: {error}")
 
@@ -63,7 +65,7 @@ def attached(spec: Spec, files: Files, known: Attachments = Attachments()) -> At
         name: each
         for name, factor in spec.factors.items()
         if isinstance(factor.descriptors, str)
-        for each in table(f"factors.{name}.descriptors", partial(_descriptors, factor))
+        for each in table(f"factors.{name}.descriptors", partial(_descriptors, name, factor))
     }
     found = Attachments(
         candidates=next(iter(candidates), None), related=tuple(related), descriptors=descriptors
@@ -132,7 +134,7 @@ def _numbers(table: pd.DataFrame, name: str) -> "pd.Series[float]":
     if (unusable := table[name].notna() & ~(numbers.abs() < float("inf"))).any():
         row = int(unusable.argmax())
         raise LabtrioError(
-            f"{row_name(table, row)}, column {name!r}: {table[name].iloc[row]!r} is not a number"
+            f"{row_name(table, row)}, column {name!r}: {str(table[name].iloc[row])!r} is not a number"
         )
     return numbers
 
@@ -149,21 +151,23 @@ def _as_levels(cells: "pd.Series[str]", factor: Factor) -> "pd.Series[str]":
     return cells.map({cell: spelt(label(cell)) for cell in cells.dropna().unique().tolist()})
 
 
-def _descriptors(factor: Factor, table: pd.DataFrame) -> pd.DataFrame:
-    """The first column names the levels. Without numbers, those come from a `smiles` column."""
-    levels = _as_levels(table.iloc[:, 0], factor)
-    rest = table.iloc[:, 1:]
+def _descriptors(name: str, factor: Factor, table: pd.DataFrame) -> pd.DataFrame:
+    """The levels are in the column named for the factor, or else the first. SMILES can stand for numbers."""
+    naming = next((each for each in table.columns if folded(each) == folded(name)), table.columns[0])
+    levels, rest = _as_levels(table[naming], factor), table.drop(columns=naming)
     numbers = rest.select_dtypes(["number", "bool"]).astype(float).dropna(axis=1, how="all")
     if len(numbers.columns) > MAX_DESCRIPTORS:
         raise LabtrioError(
             f"it has {len(numbers.columns):,} descriptors, and the limit is {MAX_DESCRIPTORS:,}"
         )
     if numbers.empty:
-        if not (smiles := [name for name in table.columns if folded(name) == "smiles"]):
+        if not (smiles := [each for each in table.columns if folded(each) == "smiles"]):
             raise LabtrioError("after the column of levels it needs columns of numbers, or one named smiles")
         wanted = levels.isin([str(level) for level in factor.levels or ()])
         levels, numbers = levels[wanted], smiles_descriptors(table.loc[wanted, smiles[0]].fillna(""))
     described: pd.DataFrame = pd.concat([levels, numbers], axis=1)[levels.notna()].drop_duplicates()
+    if described.empty:
+        raise LabtrioError(f"its column {naming!r} names no level")
     if len(twice := described.iloc[:, 0][described.iloc[:, 0].duplicated()]):
         raise LabtrioError(f"it describes {twice.iloc[0]!r} twice, with different numbers")
     return described

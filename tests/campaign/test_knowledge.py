@@ -65,6 +65,12 @@ def solvent_campaign(tmp_path, text):
     return Campaign.create({"budget": 8, "factors": {"solvent": solvent}, "responses": GOAL}, tmp_path / "c")
 
 
+def test_the_levels_need_not_stand_first_among_the_descriptors(tmp_path):
+    campaign = solvent_campaign(tmp_path, "bp,Solvent\n111,toluene\n100,water\n78,ethanol\n")
+    table = campaign.record.state.attachments.descriptors["solvent"]
+    assert dict(zip(*map(table.column, table.columns), strict=True))["water"] == 100
+
+
 def test_descriptors_come_from_smiles(tmp_path):
     pytest.importorskip("rdkit")
     table = solvent_campaign(tmp_path, SOLVENTS).record.state.attachments.descriptors["solvent"]
@@ -76,6 +82,7 @@ def test_descriptors_come_from_smiles(tmp_path):
     [
         ("solvent,bp\nwater,100\nethanol,78\n", "solvents.csv: it has no row for toluene"),
         ("solvent,bp\nwater,100\nethanol,78\ntoluene,111\nWater,99\n", "describes 'water' twice"),
+        ("solvent,bp\n", "it has no rows"),
         ("solvent,smell\nwater,none\nethanol,sweet\ntoluene,sharp\n", "needs columns of numbers"),
         (SOLVENTS.replace("CCO", "C(CO"), r"'C\(CO' is not the SMILES of a molecule|rdkit is not installed"),
     ],
